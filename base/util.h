@@ -1,0 +1,46 @@
+/* Small things that every part uses. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <time.h>
+
+#define NR_VERSION "0.1.0"
+
+#define NR_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define NR_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define NR_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "weights and frames are used in place");
+
+static inline size_t nr_divide_up(size_t value, size_t step)
+{
+    return (value + step - 1) / step;
+}
+
+static inline size_t nr_round_up(size_t value, size_t step)
+{
+    return nr_divide_up(value, step) * step;
+}
+
+/* A little-endian number of 1 to 8 bytes, at any alignment. */
+static inline uint64_t nr_load_le(const void *bytes, size_t size)
+{
+    uint64_t value = 0;
+    memcpy(&value, bytes, size);
+    return value;
+}
+
+static inline void nr_store_le(void *bytes, uint64_t value, size_t size)
+{
+    memcpy(bytes, &value, size);
+}
+
+/* Seconds on a clock that never steps. */
+static inline double nr_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}

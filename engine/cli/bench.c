@@ -1,0 +1,199 @@
+/* Times whole frames as pipe mode runs them: 8-bit 4:2:0 in and out, with a history. */
+#include "base/util.h"
+#include "engine/cli/commands.h"
+#include "engine/cli/sgemm.h"
+#include "engine/model/model.h"
+#include "engine/network.h"
+#include "engine/probe/card.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+
+enum { MOST_FRAMES = 1000, LEAST_FRAMES = 3, SECONDS_WANTED = 3 };
+
+typedef struct arguments {
+    nr_size size;
+    uint32_t frames;
+    bool json;
+} arguments;
+
+typedef struct results {
+    nr_device_info device;
+    nr_depths depths;
+    nr_size size, field;
+    uint32_t frames;
+    double startup_seconds, frame_seconds, gflop, peak_mib;
+    double stage_seconds[NR_TIMED_STAGES], stage_gflop[NR_TIMED_STAGES];
+    nr_sgemm_rate sgemm; /* 0 when it was not measured */
+} results;
+
+static const nr_option options[] = {
+    {"--size", "WxH", nr_read_size, offsetof(arguments, size), .help = "of the frames"},
+    {"--frames", "N", nr_read_count, offsetof(arguments, frames),
+     .help = "how many to time (default: three, or three seconds' worth)", .low = 1, .high = MOST_FRAMES},
+    {"--json", NULL, nr_read_switch, offsetof(arguments, json), .help = "print JSON"},
+    {0},
+};
+
+static void draw_card(const nr_picture *picture)
+{
+    for (uint32_t plane = 0; plane < 3; plane++) {
+        nr_size size = nr_format_plane_size(&picture->format, picture->size, plane);
+        for (uint32_t y = 0; y < size.height; y++) {
+            for (uint32_t x = 0; x < size.width; x++) {
+                float rgb[3];
+                nr_card_colour(size, x, y, rgb);
+                picture->data[plane][y * picture->stride[plane] + x] = (uint8_t)(64 + 128 * rgb[plane]);
+            }
+        }
+    }
+}
+
+static int time_frames(nr_stream *stream, const arguments *given, results *out, nr_error *error)
+{
+    const nr_format format = {.layout = NR_YUV, .bits = 8, .chroma_shift_x = 1, .chroma_shift_y = 1};
+    size_t bytes = nr_picture_packed_bytes(&format, given->size);
+    uint8_t *pixels = malloc(2 * bytes);
+    if (!pixels)
+        return nr_fail_memory(error, "the frames");
+    nr_frame frame = nr_default_frame(nr_picture_packed(&format, given->size, pixels));
+    nr_picture output = nr_picture_packed(&format, given->size, pixels + bytes);
+    draw_card(&frame.colour);
+
+    /* The first frame has no history, and faults the memory in. */
+    int status = nr_stream_process(stream, &frame, &output, NULL, error);
+    static double seconds[1 + NR_TIMED_STAGES][MOST_FRAMES];
+    double start = nr_now();
+    while (!status && out->frames < (given->frames ? given->frames : MOST_FRAMES) &&
+           (given->frames || out->frames < LEAST_FRAMES || nr_now() - start < SECONDS_WANTED)) {
+        nr_frame_report report = {0};
+        frame.index++;
+        status = nr_stream_process(stream, &frame, &output, &report, error);
+        for (int stage = 0; stage < NR_TIMED_STAGES; stage++)
+            seconds[stage][out->frames] = report.stage_seconds[stage];
+        seconds[NR_TIMED_STAGES][out->frames++] = report.seconds;
+    }
+    free(pixels);
+    if (status)
+        return status;
+    for (int stage = 0; stage < NR_TIMED_STAGES; stage++)
+        out->stage_seconds[stage] = nr_median(seconds[stage], out->frames);
+    out->frame_seconds = nr_median(seconds[NR_TIMED_STAGES], out->frames);
+    return 0;
+}
+
+static void count_work(const nr_graph *graph, results *out)
+{
+    out->size = graph->picture;
+    out->field = graph->field;
+    for (const nr_step *step = graph->steps; step < graph->steps + graph->step_count; step++) {
+        double gflop = 2 * nr_step_multiply_adds(step) / 1e9;
+        out->stage_gflop[nr_step_stage(step)] += gflop;
+        out->gflop += gflop;
+    }
+}
+
+static int measure(const nr_engine_options *setup, const arguments *given, results *out, nr_error *error)
+{
+    double start = nr_now();
+    nr_engine engine;
+    nr_stream *stream = NULL;
+    int status = nr_engine_open(&engine, setup, error);
+    if (!status)
+        status = nr_stream_open(engine.network, given->size, &stream, error);
+    if (!status) {
+        out->startup_seconds = nr_now() - start;
+        out->device = *nr_device_describe(engine.device);
+        out->depths = engine.network->depths;
+        count_work(&engine.network->plans->graph, out);
+        status = time_frames(stream, given, out, error);
+    }
+    nr_stream_close(stream);
+    nr_engine_close(&engine);
+
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    out->peak_mib = (double)usage.ru_maxrss / 1024;
+    nr_error why;
+    if (!status && out->device.backend == NR_BACKEND_CPU && nr_measure_sgemm(out->device.threads, &out->sgemm, &why))
+        nr_say("there is no sgemm rate to compare with: %s", why.message);
+    return status;
+}
+
+static void print_text(const results *r)
+{
+    double rate = r->gflop / r->frame_seconds;
+    printf("Device       %s\n", nr_device_format(&r->device).text);
+    printf("Network      %s, depths %s\n", nr_depths_name(&r->depths), nr_depths_format(&r->depths).text);
+    printf("Size         %ux%u on a %ux%u field, %.1f GFLOP\n", r->size.width, r->size.height, r->field.width,
+           r->field.height, r->gflop);
+    printf("Start-up     %.3f s\n", r->startup_seconds);
+    printf("Frame        %.1f ms (median of %u), %.1f GFLOP/s\n", 1e3 * r->frame_seconds, r->frames, rate);
+    if (r->sgemm.gflops > 0)
+        printf("sgemm        %.1f GFLOP/s (OpenBLAS, %s); the frame runs at %.2f of that\n", r->sgemm.gflops,
+               r->sgemm.core, rate / r->sgemm.gflops);
+    printf("Peak memory  %.0f MiB\n\n%-8s %9s %9s\n", r->peak_mib, "Stage", "ms", "GFLOP/s");
+    for (int stage = 0; stage < NR_TIMED_STAGES; stage++) {
+        printf("%-8s %9.1f", nr_stage_name(stage), 1e3 * r->stage_seconds[stage]);
+        if (r->stage_gflop[stage] > 0)
+            printf(" %9.1f", r->stage_gflop[stage] / r->stage_seconds[stage]);
+        printf("\n");
+    }
+}
+
+static cJSON *to_json(const results *r)
+{
+    cJSON *root = cJSON_CreateObject();
+    cJSON_AddStringToObject(root, "backend", nr_backend_name(r->device.backend));
+    cJSON_AddStringToObject(root, "device", r->device.name);
+    cJSON_AddNumberToObject(root, "threads", r->device.threads);
+    cJSON_AddStringToObject(root, "precision", nr_precision_name(r->device.precision));
+    cJSON_AddStringToObject(root, "depths", nr_depths_format(&r->depths).text);
+    cJSON_AddNumberToObject(root, "width", r->size.width);
+    cJSON_AddNumberToObject(root, "height", r->size.height);
+    cJSON_AddNumberToObject(root, "frames", r->frames);
+    cJSON_AddNumberToObject(root, "startup_seconds", r->startup_seconds);
+    cJSON_AddNumberToObject(root, "frame_seconds", r->frame_seconds);
+    cJSON_AddNumberToObject(root, "frame_gflop", r->gflop);
+    cJSON_AddNumberToObject(root, "gflops", r->gflop / r->frame_seconds);
+    cJSON_AddNumberToObject(root, "peak_memory_mib", r->peak_mib);
+    if (r->sgemm.gflops > 0) {
+        cJSON_AddNumberToObject(root, "sgemm_gflops", r->sgemm.gflops);
+        cJSON_AddStringToObject(root, "sgemm_core", r->sgemm.core);
+        cJSON_AddNumberToObject(root, "share_of_sgemm", r->gflop / r->frame_seconds / r->sgemm.gflops);
+    }
+    cJSON *stages = cJSON_AddArrayToObject(root, "stages");
+    for (int stage = 0; stages && stage < NR_TIMED_STAGES; stage++) {
+        cJSON *entry = cJSON_CreateObject();
+        cJSON_AddStringToObject(entry, "name", nr_stage_name(stage));
+        cJSON_AddNumberToObject(entry, "seconds", r->stage_seconds[stage]);
+        cJSON_AddNumberToObject(entry, "gflop", r->stage_gflop[stage]);
+        cJSON_AddItemToArray(stages, entry);
+    }
+    return root;
+}
+
+int nr_command_bench(int argc, char **argv)
+{
+    nr_engine_options setup = {0};
+    arguments given = {0};
+    nr_command_line line = {"Usage: nr-model bench MODEL --size WxH [OPTIONS]\n"
+                            "Times whole frames, and on the CPU compares their rate with OpenBLAS's sgemm.",
+                            {{"Model", nr_model_arguments, &setup},
+                             {"Options", options, &given},
+                             {"Device", nr_device_option_table, &setup}}};
+    nr_error error;
+    int status = nr_options_parse(&line, argc, argv, &error);
+    if (!status && !given.size.width)
+        status = nr_fail(&error, -EINVAL, "bench needs the frames' size: --size WxH");
+    if (status)
+        return nr_program_end_usage(status, &error);
+
+    results measured = {0};
+    status = measure(&setup, &given, &measured, &error);
+    if (!status && given.json)
+        status = nr_print_json(to_json(&measured), &error);
+    else if (!status)
+        print_text(&measured);
+    return nr_program_end(status, &error);
+}

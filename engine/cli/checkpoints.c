@@ -1,0 +1,146 @@
+/* The commands that run the test card: digests and drift. */
+#include "base/file.h"
+#include "engine/cli/commands.h"
+#include "engine/model/model.h"
+#include "engine/probe/drift.h"
+#include "engine/probe/probe.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+typedef struct arguments {
+    nr_engine_options engine;
+    nr_size size, field;
+    const char *dump;
+} arguments;
+
+static const nr_option card_options[] = {
+    {"--size", "WxH", nr_read_size, offsetof(arguments, size), .help = "of the test card"},
+    {"--field", "WxH", nr_read_size, offsetof(arguments, field), .help = "run on this field instead of the card's own"},
+    {0},
+};
+
+static const nr_option dump_options[] = {
+    {"--dump", "DIR", nr_read_text, offsetof(arguments, dump), .help = "write each checkpoint's bytes to a file there"},
+    {0},
+};
+
+static int parse(arguments *given, const char *usage, const nr_option *more, int argc, char **argv, nr_error *error)
+{
+    nr_command_line line = {usage,
+                            {{"Model", nr_model_arguments, &given->engine},
+                             {"Test card", card_options, given},
+                             {"Device", nr_device_option_table, &given->engine},
+                             {"Output", more, given}}};
+    int status = nr_options_parse(&line, argc, argv, error);
+    if (!status && !given->size.width)
+        return nr_fail(error, -EINVAL, "%s needs the test card's size: --size WxH", argv[0]);
+    return status;
+}
+
+static int print_digest(const nr_tensor *tensor, const void *data, size_t bytes, double rms, const char *dump,
+                        nr_error *error)
+{
+    printf("%s\t%ux%ux%u\t%.4g\t%.16s\n", tensor->checkpoint, tensor->size.width, tensor->size.height,
+           tensor->channels, rms, nr_sha256_of(data, bytes).hex);
+    if (!dump)
+        return 0;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", dump, tensor->checkpoint);
+    return nr_write_file(path, data, bytes, error);
+}
+
+static int print_checkpoint(const nr_probe *probe, int index, const char *dump, nr_error *error)
+{
+    if (index == NR_NO_TENSOR || !probe->graph->tensors[index].checkpoint[0])
+        return 0;
+    int status = nr_probe_read(probe, index, error);
+    if (status)
+        return status;
+
+    const nr_tensor *tensor = &probe->graph->tensors[index];
+    size_t count = nr_tensor_elements(tensor);
+    double squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        double value = nr_tensor_value(tensor, probe->host, i);
+        squares += value * value;
+    }
+    double rms = sqrt(squares / (double)count);
+    if (index != probe->graph->head)
+        return print_digest(tensor, probe->host, nr_tensor_bytes(tensor), rms, dump, error);
+
+    /* The published digest of the head is of floats. The probe has room for them after the halves. */
+    float *widened = (float *)((uint8_t *)probe->host + nr_tensor_bytes(tensor));
+    for (size_t i = 0; i < count; i++)
+        widened[i] = nr_tensor_value(tensor, probe->host, i);
+    return print_digest(tensor, widened, count * sizeof *widened, rms, dump, error);
+}
+
+static int print_digests(nr_network *network, const arguments *given, nr_error *error)
+{
+    if (given->dump && mkdir(given->dump, 0777) < 0 && errno != EEXIST)
+        return nr_fail_errno(error, "cannot make the folder %s", given->dump);
+    nr_probe probe;
+    int status = nr_probe_open(&probe, network, given->size, given->field, error);
+    for (uint32_t step = 0; !status && step < probe.graph->step_count; step++) {
+        status = nr_probe_run(&probe, step, error);
+        for (nr_slot slot = NR_FIRST_OUTPUT; !status && slot < NR_SLOT_COUNT; slot++)
+            status = print_checkpoint(&probe, probe.graph->steps[step].tensors[slot], given->dump, error);
+    }
+    nr_probe_close(&probe);
+    return status;
+}
+
+int nr_command_digests(int argc, char **argv)
+{
+    arguments given = {.engine.device.precision = NR_EXACT};
+    nr_error error;
+    int status = parse(&given,
+                       "Usage: nr-model digests MODEL --size WxH [OPTIONS]\n"
+                       "Prints each checkpoint's name, shape, RMS and digest. The default precision is exact.",
+                       dump_options, argc, argv, &error);
+    if (status)
+        return nr_program_end_usage(status, &error);
+
+    nr_engine engine;
+    status = nr_engine_open(&engine, &given.engine, &error);
+    if (!status)
+        status = print_digests(engine.network, &given, &error);
+    nr_engine_close(&engine);
+    return nr_program_end(status, &error);
+}
+
+static void print_drift(void *context, const char *checkpoint, double drift, double limit)
+{
+    *(int *)context += !(drift <= limit);
+    printf("%s\t%.4f\t%.2f\n", checkpoint, drift, limit);
+}
+
+int nr_command_drift(int argc, char **argv)
+{
+    arguments given = {0};
+    nr_error error;
+    int status = parse(&given,
+                       "Usage: nr-model drift MODEL --size WxH [OPTIONS]\n"
+                       "Prints each checkpoint's relative L2 error against exact precision on the CPU, and its\n"
+                       "limit. Each block starts from exact inputs; the last line is the head of a whole run.",
+                       NULL, argc, argv, &error);
+    if (status)
+        return nr_program_end_usage(status, &error);
+
+    nr_engine_options reference = given.engine;
+    reference.device = (nr_device_options){.backend = NR_BACKEND_CPU, .threads = given.engine.device.threads, .precision = NR_EXACT};
+    nr_engine subject, exact = {0};
+    int over = 0;
+    status = nr_engine_open(&subject, &given.engine, &error);
+    if (!status)
+        status = nr_engine_open(&exact, &reference, &error);
+    if (!status)
+        status = nr_measure_drift(exact.network, subject.network, given.size, given.field, print_drift, &over, &error);
+    if (!status && over)
+        status = nr_fail(&error, -ERANGE, "the drift is over its limit at %d of the checkpoints", over);
+    nr_engine_close(&exact);
+    nr_engine_close(&subject);
+    return nr_program_end(status, &error);
+}

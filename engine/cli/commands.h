@@ -1,0 +1,19 @@
+/* The commands of nr-model. Each takes the arguments from its own name on, and returns the exit status. */
+#pragma once
+
+#include "base/program.h"
+#include "engine/setup.h"
+
+#include <cjson/cJSON.h>
+
+int nr_command_inspect(int argc, char **argv);
+int nr_command_synth(int argc, char **argv);
+int nr_command_digests(int argc, char **argv);
+int nr_command_drift(int argc, char **argv);
+int nr_command_bench(int argc, char **argv);
+
+/* MODEL as an argument, with --network. Offsets into nr_engine_options. */
+extern const nr_option nr_model_arguments[];
+
+/* Prints a document and deletes it. */
+int nr_print_json(cJSON *document, nr_error *error);

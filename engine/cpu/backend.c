@@ -1,0 +1,208 @@
+/* The CPU backend: its plans, and the passes of a frame. */
+#include "engine/backend.h"
+
+#include "base/util.h"
+#include "engine/cpu/pages.h"
+#include "engine/cpu/schedule.h"
+#include "engine/graph/placement.h"
+
+#include <stdlib.h>
+
+enum { HISTORY_PIXEL_BYTES = 8, ROWS_PER_TASK = 8 };
+
+typedef struct cpu_plan {
+    const nr_cpu *cpu;
+    const nr_cpu_weights *weights;
+    const nr_graph *graph;
+    nr_placement placement;
+    uint8_t *arena, *colour, *past;
+} cpu_plan;
+
+static int make_plan(void *weights, const nr_graph *graph, void **result, nr_error *error)
+{
+    cpu_plan *plan = *result = calloc(1, sizeof *plan);
+    if (!plan)
+        return nr_fail_memory(error, "the plan");
+    plan->weights = weights;
+    plan->cpu = plan->weights->cpu;
+    plan->graph = graph;
+    nr_place(graph, nr_cpu_scratch_bytes, &plan->placement);
+
+    size_t surface = nr_size_area(graph->picture) * sizeof(vec4);
+    plan->arena = nr_pages_allocate(plan->placement.arena_bytes);
+    plan->colour = nr_pages_allocate(surface);
+    plan->past = nr_pages_allocate(surface);
+    if (!plan->arena || !plan->colour || !plan->past)
+        return nr_fail(error, -ENOMEM, "there is not enough memory for %ux%u frames, which need %zu MiB",
+                       graph->picture.width, graph->picture.height, (plan->placement.arena_bytes + 2 * surface) >> 20);
+    return 0;
+}
+
+static void drop_plan(void *state)
+{
+    cpu_plan *plan = state;
+    if (!plan)
+        return;
+    nr_pages_free(plan->arena);
+    nr_pages_free(plan->colour);
+    nr_pages_free(plan->past);
+    free(plan);
+}
+
+static size_t history_bytes(const cpu_plan *plan)
+{
+    return nr_size_area(plan->graph->picture) * HISTORY_PIXEL_BYTES;
+}
+
+static int make_history(void *plan, void **history, nr_error *error)
+{
+    *history = nr_pages_allocate(history_bytes(plan));
+    return *history ? 0 : nr_fail_memory(error, "the history");
+}
+
+static nr_cpu_tensor tensor_of(const cpu_plan *plan, int index)
+{
+    if (index == NR_NO_TENSOR)
+        return (nr_cpu_tensor){0};
+    const nr_tensor *tensor = &plan->graph->tensors[index];
+    return (nr_cpu_tensor){plan->arena + plan->placement.tensor_offsets[index], tensor->size, tensor->channels,
+                           tensor->element};
+}
+
+static void run_bound_step(const cpu_plan *plan, uint32_t index, const frame_parameters *frame)
+{
+    const nr_step *step = &plan->graph->steps[index];
+    nr_cpu_step bound = {.cpu = plan->cpu,
+                         .step = step,
+                         .parts = plan->weights->blocks[step->block].parts,
+                         .frame = frame,
+                         .scratch = (nr_operand *)(plan->arena + plan->placement.scratch_offsets[index])};
+    for (nr_slot slot = 0; slot < NR_SLOT_COUNT; slot++)
+        bound.tensors[slot] = tensor_of(plan, step->tensors[slot]);
+    nr_cpu_run_step(&bound);
+}
+
+typedef struct pixel_pass {
+    const cpu_plan *plan;
+    const frame_parameters *frame;
+    nr_pass pass;
+} pixel_pass;
+
+static void run_rows(void *context, size_t band, uint32_t worker)
+{
+    (void)worker;
+    const pixel_pass *run = context;
+    const nr_pixel_kernels *pixels = run->plan->cpu->pixels;
+    nr_cpu_tensor head = tensor_of(run->plan, run->plan->graph->head);
+    int top = (int)band * ROWS_PER_TASK;
+    for (int y = top; y < NR_MIN(top + ROWS_PER_TASK, run->frame->height); y++) {
+        if (run->pass == NR_PASS_UNPACK)
+            pixels->unpack(run->frame, y);
+        else if (run->pass == NR_PASS_REPROJECT)
+            pixels->reproject(run->frame, y);
+        else if (run->pass == NR_PASS_COMPOSE)
+            pixels->compose(run->frame, y, (const uint16_t *)nr_tensor_at(&head, 0, (uint32_t)(y - y % NR_TILE_SIDE), 0));
+        else
+            pixels->pack(run->frame, y);
+    }
+}
+
+static void store_features(void *context, size_t tile_row, uint32_t worker)
+{
+    const pixel_pass *run = context;
+    const nr_cpu *cpu = run->plan->cpu;
+    nr_cpu_tensor features = tensor_of(run->plan, run->plan->graph->features);
+    nr_values *values = cpu->workers[worker].values;
+    for (uint32_t x = 0, y = (uint32_t)tile_row * NR_TILE_SIDE; x < features.size.width; x += NR_TILE_SIDE) {
+        cpu->pixels->features(run->frame, (int)x, (int)y, values, 0);
+        cpu->kernels->store_half((uint16_t *)nr_tensor_at(&features, x, y, 0), values, 0, NR_FEATURES);
+    }
+}
+
+/* Adds the time since `since` to a stage, and moves `since` on. */
+static void charge(double *stage_seconds, double *since)
+{
+    double now = nr_now();
+    *stage_seconds += now - *since;
+    *since = now;
+}
+
+static int run_frame(void *state, const nr_frame_job *job, double stage_seconds[NR_TIMED_STAGES], nr_error *error)
+{
+    const cpu_plan *plan = state;
+    const nr_graph *graph = plan->graph;
+    frame_parameters frame = job->parameters;
+    frame.colour = plan->colour;
+    frame.past = frame.result = plan->past;
+    frame.history_in = job->history_in;
+    frame.history_out = job->history_out;
+
+    double since = nr_now();
+    for (uint32_t i = 0; i < job->pass_count; i++) {
+        pixel_pass run = {plan, &frame, job->passes[i]};
+        if (run.pass == NR_PASS_NETWORK) {
+            for (uint32_t step = 0; step < graph->step_count; step++) {
+                run_bound_step(plan, step, &frame);
+                charge(&stage_seconds[nr_step_stage(&graph->steps[step])], &since);
+            }
+        } else if (run.pass == NR_PASS_FEATURES) {
+            nr_pool_run(plan->cpu->pool, graph->field.height / NR_TILE_SIDE, store_features, &run);
+        } else {
+            nr_pool_run(plan->cpu->pool, nr_divide_up(graph->picture.height, ROWS_PER_TASK), run_rows, &run);
+        }
+        charge(&stage_seconds[0], &since);
+    }
+    return nr_pool_status(plan->cpu->pool, error);
+}
+
+static int run_step(void *state, uint32_t step, nr_error *error)
+{
+    const cpu_plan *plan = state;
+    run_bound_step(plan, step, NULL);
+    return nr_pool_status(plan->cpu->pool, error);
+}
+
+static void copy(void *device, void *host, size_t bytes, nr_direction direction)
+{
+    memcpy(direction == NR_TO_HOST ? host : device, direction == NR_TO_HOST ? device : host, bytes);
+}
+
+static int copy_tensor(void *plan, int index, void *host, nr_direction direction, nr_error *error)
+{
+    (void)error;
+    nr_cpu_tensor tensor = tensor_of(plan, index);
+    uint8_t *next = host;
+    for (uint32_t y = 0; y < tensor.size.height; y++) {
+        for (uint32_t x = 0; x < tensor.size.width; x++) {
+            uint8_t *token = nr_tensor_at(&tensor, x, y, 0);
+            for (size_t c = 0; tensor.element == NR_E4M3 && c < tensor.channels; c++, next++)
+                copy(token + c * NR_TILE, next, 1, direction);
+            for (size_t c = 0; tensor.element == NR_HALF && c < tensor.channels; c++, next += 2)
+                copy(token + c * NR_TILE * 2, next, 2, direction);
+        }
+    }
+    return 0;
+}
+
+static int copy_history(void *plan, void *history, void *host, nr_direction direction, nr_error *error)
+{
+    (void)error;
+    copy(history, host, history_bytes(plan), direction);
+    return 0;
+}
+
+const nr_backend nr_cpu_backend = {
+    .open = nr_cpu_open,
+    .close = nr_cpu_close,
+    .cancel = nr_cpu_cancel,
+    .load = nr_cpu_load,
+    .unload = nr_cpu_unload,
+    .make_plan = make_plan,
+    .drop_plan = drop_plan,
+    .make_history = make_history,
+    .drop_history = nr_pages_free,
+    .run_frame = run_frame,
+    .run_step = run_step,
+    .copy_tensor = copy_tensor,
+    .copy_history = copy_history,
+};

@@ -1,0 +1,80 @@
+/* The engine's only entry: open a device, load a model onto it, make a stream, process frames.
+ *
+ * A device, and the networks and streams made from it, belong to one thread at a time. Close them in the
+ * reverse of the order they were made in. Every close accepts NULL. A function that can fail returns 0 or a
+ * negative errno value with a sentence in `error`. Nothing here prints or exits. */
+#pragma once
+
+#include "base/frame.h"
+
+typedef struct nr_model nr_model;     /* weights in host memory, checked */
+typedef struct nr_device nr_device;   /* a processor and its kernels */
+typedef struct nr_network nr_network; /* a model, resident on a device */
+typedef struct nr_stream nr_stream;   /* one sequence of frames, and its history */
+
+/* Which network to take from a DLL. ANY prefers the large one. */
+typedef enum nr_network_choice { NR_NETWORK_ANY, NR_NETWORK_LARGE, NR_NETWORK_SMALL } nr_network_choice;
+
+/* Opens nvngx_dlssnr.dll or a bare container. The file is mapped, and must not change while it is open. */
+int nr_model_open(const char *path, nr_network_choice choice, nr_model **model, nr_error *error);
+
+/* The model that needs no file: tame synthetic weights, whose picture means nothing. */
+int nr_model_builtin(nr_model **model, nr_error *error);
+
+void nr_model_close(nr_model *model);
+
+typedef enum nr_backend_kind { NR_BACKEND_AUTO, NR_BACKEND_CPU, NR_BACKEND_CUDA, NR_BACKEND_VULKAN } nr_backend_kind;
+typedef enum nr_precision { NR_FAST, NR_EXACT } nr_precision;
+
+enum { NR_MAX_THREADS = 256 };
+
+/* All zero is the default. */
+typedef struct nr_device_options {
+    nr_backend_kind backend;
+    const char *device; /* on the CPU, the kernels: "avx512", "avx2" or "portable"; NULL takes the best */
+    uint32_t threads;   /* 0 takes every core that the process may use */
+    nr_precision precision;
+} nr_device_options;
+
+typedef struct nr_device_info {
+    nr_backend_kind backend;
+    nr_precision precision;
+    uint32_t threads; /* 0 on a GPU */
+    char name[128];
+} nr_device_info;
+
+/* Returns -ENODEV if the backend or device named is not there. It never falls back to another. */
+int nr_device_open(const nr_device_options *options, nr_device **device, nr_error *error);
+void nr_device_close(nr_device *device);
+const nr_device_info *nr_device_describe(const nr_device *device);
+
+/* Makes the work in progress, and all later work, fail soon with -ECANCELED. Any thread may call this. */
+void nr_device_cancel(nr_device *device);
+
+/* Copies the weights to the device. The model may be closed afterwards. */
+int nr_network_load(nr_device *device, const nr_model *model, nr_network **network, nr_error *error);
+void nr_network_close(nr_network *network);
+
+/* Allocates all that frames of `size` need. Streams of one size and network share their working memory. */
+int nr_stream_open(nr_network *network, nr_size size, nr_stream **stream, nr_error *error);
+void nr_stream_close(nr_stream *stream);
+
+enum { NR_TIMED_STAGES = 8 };
+
+/* Stage 0 is the work around the network, 1 the two blocks on the whole field, and 2 to 7 its six levels. */
+const char *nr_stage_name(int stage);
+
+typedef struct nr_frame_report {
+    nr_reset reset;
+    double seconds;
+    double stage_seconds[NR_TIMED_STAGES];
+} nr_frame_report;
+
+/* Renders one frame into `output`, which has the colour's format and does not overlap it. The output's size is
+ * the size rendered, and the colour and the guides are stretched to it. Nothing is allocated unless that size
+ * changes. On failure the history stays as it was. `report` may be NULL. Returns 0, or:
+ *   -EINVAL     something in the frame or the output is out of range
+ *   -ENOMEM     the size changed, and the new one does not fit
+ *   -ECANCELED  the device was cancelled */
+int nr_stream_process(nr_stream *stream, const nr_frame *frame, const nr_picture *output,
+                      nr_frame_report *report, nr_error *error);

@@ -1,0 +1,40 @@
+#include "engine/graph/geometry.h"
+
+#include "base/util.h"
+
+enum { LEVELS = 6, LEAST_SIDE = 33, LEAST_FIELD_SIDE = 320 };
+
+static uint32_t halve(uint32_t side)
+{
+    return (uint32_t)nr_round_up(nr_divide_up(side, 2), NR_TILE_SIDE);
+}
+
+static uint32_t alignment_of(uint32_t side)
+{
+    side = NR_MAX(side, (uint32_t)LEAST_SIDE);
+    uint32_t alignment = halve(side) % NR_WINDOW_SIDE ? 2 : 1;
+    for (int level = 0; level < LEVELS; level++, side = halve(side))
+        if (halve(side) < side)
+            alignment *= 2;
+    return alignment;
+}
+
+nr_size nr_field_of(nr_size picture)
+{
+    uint32_t across = alignment_of(picture.width), down = alignment_of(picture.height);
+    nr_size field = {NR_MAX((uint32_t)nr_round_up(picture.width, across), (uint32_t)LEAST_FIELD_SIDE),
+                     NR_MAX((uint32_t)nr_round_up(picture.height, down), (uint32_t)LEAST_FIELD_SIDE)};
+    if (field.width % (4 * across) == 0 && field.height % (4 * down) == 0)
+        field.width += across;
+    return field;
+}
+
+nr_size nr_halve(nr_size size)
+{
+    return (nr_size){halve(size.width), halve(size.height)};
+}
+
+nr_size nr_window_shift(uint32_t phase)
+{
+    return (nr_size){phase == 1 || phase == 2 ? NR_TILE_SIDE : 0, phase == 1 || phase == 3 ? NR_TILE_SIDE : 0};
+}

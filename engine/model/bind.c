@@ -1,0 +1,77 @@
+#include "engine/model/bind.h"
+
+/* Whether block `index` has the last record that `shape` calls for, at its size. */
+static bool looks_like(const nr_container *container, uint32_t index, nr_block_shape shape)
+{
+    nr_block_layout layout;
+    nr_block_layout_of(&shape, &layout);
+    uint32_t last = layout.records - 1;
+    const nr_record *record = nr_container_find(container, nr_record_name_of(index, shape.kind, last).text);
+    return record && record->bytes == layout.record_bytes[last];
+}
+
+/* A stage of the encoder runs up to its down block. Where a block is neither that nor a plain one, the stage
+ * ends too, and binding then names the record at fault. */
+static nr_depths infer_depths(const nr_container *container)
+{
+    nr_depths depths = {0};
+    uint32_t index = 1;
+    for (int stage = 0; stage < NR_STAGES; stage++, index++) {
+        depths.stage[stage] = 1;
+        while (depths.stage[stage] < NR_MAX_DEPTH &&
+               !looks_like(container, index, nr_stage_shape(stage, true, false)) &&
+               (looks_like(container, index, nr_stage_shape(stage, false, false)) ||
+                looks_like(container, index + 1, nr_stage_shape(stage, false, false)) ||
+                looks_like(container, index + 1, nr_stage_shape(stage, true, false)))) {
+            depths.stage[stage]++;
+            index++;
+        }
+    }
+
+    /* The bridge has one record, so any other marks a global block. */
+    while (depths.globals < NR_MAX_DEPTH &&
+           (nr_container_find(container, nr_record_name_of(index, NR_GLOBAL, 1).text) ||
+            looks_like(container, index, nr_global_shape()))) {
+        depths.globals++;
+        index++;
+    }
+    return depths;
+}
+
+static int bind_block(const nr_container *container, uint32_t index, nr_block *block, bool *used,
+                      nr_error *error)
+{
+    nr_block_layout_of(&block->shape, &block->layout);
+    for (uint32_t i = 0; i < block->layout.records; i++) {
+        nr_record_name name = nr_record_name_of(index, block->shape.kind, i);
+        const nr_record *record = nr_container_find(container, name.text);
+        if (!record)
+            return nr_fail(error, -EINVAL, "the weights lack record %s", name.text);
+        if (record->bytes != block->layout.record_bytes[i])
+            return nr_fail(error, -EINVAL, "record %s has %zu bytes, where its place in the network needs %zu",
+                           name.text, record->bytes, block->layout.record_bytes[i]);
+        block->records[i] = record->payload;
+        used[record - container->records] = true;
+    }
+    return 0;
+}
+
+int nr_model_bind(nr_model *model, nr_error *error)
+{
+    const nr_container *container = &model->container;
+    nr_block_shape shapes[NR_MAX_BLOCKS];
+    model->depths = infer_depths(container);
+    model->block_count = nr_topology(&model->depths, shapes);
+
+    bool used[NR_MAX_RECORDS] = {0};
+    for (uint32_t i = 0; i < model->block_count; i++) {
+        model->blocks[i].shape = shapes[i];
+        if (bind_block(container, i, &model->blocks[i], used, error))
+            return -EINVAL;
+    }
+    for (uint32_t i = 0; i < container->count; i++)
+        if (!used[i])
+            return nr_fail(error, -EINVAL, "record %s has no place in a network of depths %s",
+                           container->records[i].name.text, nr_depths_format(&model->depths).text);
+    return 0;
+}

@@ -1,0 +1,48 @@
+/* One in-memory model, whatever file it came from. Backends read their weights from here. */
+#pragma once
+
+#include "engine/engine.h"
+#include "engine/model/container.h"
+
+typedef struct nr_block {
+    nr_block_shape shape;
+    nr_block_layout layout;
+    const uint8_t *records[NR_MAX_BLOCK_RECORDS];
+} nr_block;
+
+struct nr_model {
+    void *mapping; /* owned; NULL when the caller keeps the bytes */
+    size_t mapping_bytes;
+    const char *resource; /* its name in the DLL, or NULL */
+    nr_container container;
+    nr_depths depths;
+    uint32_t block_count;
+    nr_block blocks[NR_MAX_BLOCKS];
+};
+
+/* Like nr_model_open, from a file's bytes. They must outlive the model. */
+int nr_model_parse(const uint8_t *file, size_t bytes, nr_network_choice choice, nr_model **model,
+                   nr_error *error);
+
+/* The same for bytes from mmap, which the model takes over. On failure they are unmapped. */
+int nr_model_adopt(void *mapping, size_t bytes, nr_network_choice choice, nr_model **model, nr_error *error);
+
+/* A part's bytes, at no particular alignment. */
+static inline const uint8_t *nr_part_data(const nr_block *block, nr_part_id id)
+{
+    const nr_part *part = &block->layout.parts[id];
+    return block->records[part->record] + part->offset;
+}
+
+/* Element `index`, in storage order, of a part made of halves or floats. */
+float nr_part_value(const nr_block *block, nr_part_id id, size_t index);
+
+float nr_model_blend_scale(const nr_model *model);
+
+typedef struct nr_sha256 {
+    char hex[65];
+} nr_sha256;
+nr_sha256 nr_sha256_of(const void *data, size_t bytes);
+
+/* "large" or "small" if a container with this digest is one that the vendor ships, else NULL. */
+const char *nr_vendor_network(const nr_sha256 *digest);

@@ -1,0 +1,96 @@
+#include "engine/model/topology.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { USUAL_GLOBALS = 8, PHASES = 4 };
+
+static bool read_depth(const char **text, uint32_t least, uint32_t *depth)
+{
+    if (!isdigit((unsigned char)**text))
+        return false;
+    char *end;
+    unsigned long value = strtoul(*text, &end, 10);
+    *text = end;
+    *depth = (uint32_t)value;
+    return value >= least && value <= NR_MAX_DEPTH;
+}
+
+int nr_depths_parse(const char *text, nr_depths *depths, nr_error *error)
+{
+    const char *next = text;
+    bool valid = true;
+    for (int stage = 0; valid && stage < NR_STAGES; stage++)
+        valid = (stage == 0 || *next++ == ',') && read_depth(&next, 1, &depths->stage[stage]);
+    depths->globals = USUAL_GLOBALS;
+    if (valid && *next == '/') {
+        next++;
+        valid = read_depth(&next, 0, &depths->globals);
+    }
+    if (!valid || *next)
+        return nr_fail(error, -EINVAL, "'%s' is not five depths of 1 to %d, such as 4,4,6,8,8 or 2,2,2,2,2/1",
+                       text, NR_MAX_DEPTH);
+    return 0;
+}
+
+nr_depths_text nr_depths_format(const nr_depths *depths)
+{
+    nr_depths_text result;
+    const uint32_t *d = depths->stage;
+    snprintf(result.text, sizeof result.text, "%u,%u,%u,%u,%u/%u", d[0], d[1], d[2], d[3], d[4],
+             depths->globals);
+    return result;
+}
+
+const char *nr_depths_name(const nr_depths *depths)
+{
+    static const nr_depths large = {{4, 4, 6, 8, 8}, USUAL_GLOBALS}, small = {{2, 2, 2, 2, 2}, USUAL_GLOBALS};
+    if (memcmp(depths, &large, sizeof large) == 0)
+        return "large";
+    return memcmp(depths, &small, sizeof small) == 0 ? "small" : "custom";
+}
+
+nr_block_shape nr_stage_shape(int stage, bool down, bool up)
+{
+    return (nr_block_shape){.kind = stage == NR_STAGES - 1 ? NR_SPLIT : NR_WINDOW,
+                            .down = down,
+                            .up = up,
+                            .level = stage,
+                            .channels = (uint32_t)NR_HEAD_CHANNELS << stage};
+}
+
+nr_block_shape nr_global_shape(void)
+{
+    return (nr_block_shape){.kind = NR_GLOBAL, .level = NR_STAGES, .channels = NR_HEAD_CHANNELS << NR_STAGES};
+}
+
+uint32_t nr_topology(const nr_depths *depths, nr_block_shape shapes[NR_MAX_BLOCKS])
+{
+    const int last = NR_STAGES - 1;
+    nr_block_shape *next = shapes;
+
+    *next++ = (nr_block_shape){.kind = NR_PRE, .level = NR_FIELD_LEVEL, .channels = NR_HEAD_CHANNELS};
+    for (int stage = 0; stage <= last; stage++) {
+        for (uint32_t i = 0; i < depths->stage[stage]; i++, next++) {
+            *next = nr_stage_shape(stage, i + 1 == depths->stage[stage], false);
+            next->phase = i % PHASES;
+        }
+    }
+
+    for (uint32_t i = 0; i < depths->globals; i++)
+        *next++ = nr_global_shape();
+    *next = nr_stage_shape(last, false, true);
+    next++->kind = NR_BRIDGE;
+
+    for (int stage = last; stage >= 0; stage--) {
+        for (uint32_t i = 0; i < depths->stage[stage]; i++, next++) {
+            *next = nr_stage_shape(stage, false, i == 0 && stage != last);
+            next->phase = (depths->stage[stage] + i) % PHASES;
+        }
+    }
+    *next++ =
+        (nr_block_shape){.kind = NR_POST, .level = NR_FIELD_LEVEL, .channels = NR_HEAD_CHANNELS, .phase = 1};
+    return (uint32_t)(next - shapes);
+}

@@ -1,0 +1,95 @@
+#include "engine/network.h"
+
+#include "engine/model/model.h"
+
+#include <stdlib.h>
+
+int nr_network_load(nr_device *device, const nr_model *model, nr_network **result, nr_error *error)
+{
+    nr_network *network = calloc(1, sizeof *network);
+    if (!network)
+        return nr_fail_memory(error, "the network");
+    network->backend = device->backend;
+    network->depths = model->depths;
+    network->blend_scale = nr_model_blend_scale(model);
+    int status = network->backend->load(device->state, model, &network->weights, error);
+    if (status) {
+        nr_network_close(network);
+        return status;
+    }
+    *result = network;
+    return 0;
+}
+
+void nr_network_close(nr_network *network)
+{
+    if (network)
+        network->backend->unload(network->weights);
+    free(network);
+}
+
+static int make_plan(nr_network *network, nr_size size, nr_size field, bool probing, nr_plan **result,
+                     nr_error *error)
+{
+    nr_plan *plan = calloc(1, sizeof *plan);
+    if (!plan)
+        return nr_fail_memory(error, "the plan");
+    plan->network = network;
+    plan->users = 1;
+    nr_graph_build(&plan->graph, &network->depths, size, field, probing);
+    int status = network->backend->make_plan(network->weights, &plan->graph, &plan->state, error);
+    if (status) {
+        nr_plan_release(plan);
+        return status;
+    }
+    *result = plan;
+    return 0;
+}
+
+int nr_plan_acquire(nr_network *network, nr_size size, nr_plan **result, nr_error *error)
+{
+    if (nr_size_check(size, "frame", error))
+        return -EINVAL;
+    for (nr_plan *plan = network->plans; plan; plan = plan->next) {
+        if (nr_size_equal(plan->graph.picture, size)) {
+            plan->users++;
+            *result = plan;
+            return 0;
+        }
+    }
+    int status = make_plan(network, size, nr_field_of(size), false, result, error);
+    if (status)
+        return status;
+    (*result)->next = network->plans;
+    network->plans = *result;
+    return 0;
+}
+
+int nr_plan_for_probe(nr_network *network, nr_size size, nr_size field, nr_plan **plan, nr_error *error)
+{
+    if (nr_size_check(size, "picture", error))
+        return -EINVAL;
+    if (!field.width && !field.height)
+        return make_plan(network, size, nr_field_of(size), true, plan, error);
+
+    if (nr_size_check(field, "field", error))
+        return -EINVAL;
+    if (field.width % NR_TILE_SIDE || field.height % NR_TILE_SIDE || field.width < size.width ||
+        field.height < size.height)
+        return nr_fail(error, -EINVAL, "a field must cover the %ux%u picture, with sides that are multiples of %d",
+                       size.width, size.height, NR_TILE_SIDE);
+    return make_plan(network, size, field, true, plan, error);
+}
+
+void nr_plan_release(nr_plan *plan)
+{
+    if (!plan || --plan->users > 0)
+        return;
+    nr_plan **link = &plan->network->plans;
+    while (*link && *link != plan)
+        link = &(*link)->next;
+    if (*link)
+        *link = plan->next;
+    plan->network->backend->drop_plan(plan->state);
+    free(plan);
+}

@@ -1,0 +1,36 @@
+/* The inside of devices and networks, and the plans that a network's streams share. */
+#pragma once
+
+#include "engine/backend.h"
+
+struct nr_device {
+    const nr_backend *backend;
+    void *state;
+    nr_device_info info;
+};
+
+typedef struct nr_plan nr_plan;
+
+struct nr_network {
+    const nr_backend *backend;
+    void *weights;
+    nr_depths depths;
+    float blend_scale;
+    nr_plan *plans;
+};
+
+struct nr_plan {
+    nr_network *network;
+    nr_plan *next;
+    uint32_t users;
+    void *state;
+    nr_graph graph;
+};
+
+/* The plan for frames of `size`, made on first use and shared. */
+int nr_plan_acquire(nr_network *network, nr_size size, nr_plan **plan, nr_error *error);
+
+/* A private plan on a probing graph. */
+int nr_plan_for_probe(nr_network *network, nr_size size, nr_size field, nr_plan **plan, nr_error *error);
+
+void nr_plan_release(nr_plan *plan);

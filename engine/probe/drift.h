@@ -1,0 +1,16 @@
+/* How far one network's results are from an exact one's on the test card, as relative L2 errors. */
+#pragma once
+
+#include "engine/engine.h"
+
+/* The limits of fast precision, for the weights of the digest vectors. */
+#define NR_BLOCK_DRIFT_LIMIT 0.05
+#define NR_PAIR_DRIFT_LIMIT 0.09
+#define NR_HEAD_DRIFT_LIMIT 0.08
+
+/* Called for each checkpoint, given the exact one before it, and last for "whole-network". */
+typedef void nr_drift_visitor(void *context, const char *checkpoint, double drift, double limit);
+
+/* Both networks come from one model. A field of 0x0 means the picture's own. */
+int nr_measure_drift(nr_network *exact, nr_network *subject, nr_size picture, nr_size field,
+                     nr_drift_visitor *visit, void *context, nr_error *error);

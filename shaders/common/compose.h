@@ -1,0 +1,42 @@
+/* From the network's head to the result and the next history. */
+#ifndef NR_COMMON_COMPOSE_H
+#define NR_COMMON_COMPOSE_H
+
+#include "shaders/common/planes.h"
+
+/* The filter overshoots, so wild motion could make the history grow from frame to frame without this. */
+#define HISTORY_LIMIT 16.0F
+
+NR_SHARED vec4 grade(frame_parameters p, vec4 t)
+{
+    vec4 x = sat_rgb(t * p.exposure);
+    x = x + (x * x * (3.0F - x * 2.0F) - x) * p.contrast;
+    float lightness = 0.5F * (larger(larger(x[0], x[1]), x[2]) + smaller(smaller(x[0], x[1]), x[2]));
+    return (x - lightness) * p.saturation + lightness;
+}
+
+NR_SHARED uint history_bits(float t)
+{
+    return half_bits_toward_zero(clamp_float(t, -HISTORY_LIMIT, HISTORY_LIMIT));
+}
+
+NR_SHARED void compose_pixel(frame_parameters p, int x, int y, vec4 head)
+{
+    int index = y * p.width + x;
+    vec4 colour = load_pixel(p.colour, index);
+    vec4 residual = make_vec4(zero_if_nan(head[0]), zero_if_nan(head[1]), zero_if_nan(head[2]), 0.0F);
+    vec4 t = sat_rgb(colour + residual * 0.25F);
+    if (p.has_history != 0) {
+        vec4 past = load_pixel(p.past, index);
+        t = t + (past - t) * (past[3] * sat(sigmoid(zero_if_nan(head[3])) * p.blend_scale));
+    }
+    store_bits(p.history_out, 8 * index, 4, history_bits(t[0]) | (history_bits(t[1]) << 16));
+    store_bits(p.history_out, 8 * index + 4, 4, history_bits(t[2]) | (history_bits(1.0F) << 16));
+
+    if (p.graded != 0)
+        t = grade(p, t);
+    float strength = sat(p.intensity * load_mask(p.mask, x, y, 0));
+    store_pixel(p.result, index, sat_rgb(colour + (t - colour) * strength));
+}
+
+#endif

@@ -1,0 +1,90 @@
+/* From the result back to samples. What travels back is the change, so that no change means the same bytes. */
+#ifndef NR_COMMON_PACK_H
+#define NR_COMMON_PACK_H
+
+#include "shaders/common/unpack.h"
+
+NR_SHARED vec4 change_at(frame_parameters p, int x, int y)
+{
+    vec4 colour = load_pixel(p.colour, y * p.width + x);
+    return (load_pixel(p.result, y * p.width + x) - colour) * colour[3];
+}
+
+NR_SHARED float changed_count(float original, float change, float largest)
+{
+    /* A sample that came in above its bit depth is not the network's to correct. */
+    return clamp_float(original + to_float(floor_int(change + 0.5F)), 0.0F, larger(largest, original));
+}
+
+NR_SHARED void pack_component(frame_parameters p, int c, int x, int y)
+{
+    plane_view target = p.target.component[c];
+    float value = component_at(p.source.component[c], x, y);
+    vec4 change = change_at(p, x, y);
+    if (target.type == SAMPLE_U8 || target.type == SAMPLE_U16)
+        value = changed_count(value, dot_rgb(change, p.coding.from_rgb[c]), p.coding.largest);
+    else if (p.coding.premultiplied == 0)
+        value = load_pixel(p.result, y * p.width + x)[c];
+    else if (change[c] != 0.0F)
+        value = zero_if_nan(value) + change[c];
+    store_sample(target, sample_offset(target, x, y), value);
+}
+
+/* Every component but subsampled chroma. */
+NR_SHARED void pack_pixel(frame_parameters p, int x, int y)
+{
+    pack_component(p, 0, x, y);
+    if (p.coding.subsampled == 0 && p.target.component[1].type != SAMPLE_ABSENT) {
+        pack_component(p, 1, x, y);
+        pack_component(p, 2, x, y);
+    }
+    if (p.target.component[3].type != SAMPLE_ABSENT)
+        store_sample(p.target.component[3], sample_offset(p.target.component[3], x, y),
+                     component_at(p.source.component[3], x, y));
+}
+
+/* The share of a chroma sample's footprint that lies on the pixel `offset` after the first that it covers. */
+NR_SHARED float footprint_share(chroma_axis axis, int offset)
+{
+    float reach = 0.5F * to_float(1 << axis.shift) + 0.5F;
+    return sat(reach - absolute(to_float(offset) - axis.site)) * axis.inverse_step;
+}
+
+/* The lowest offset with a share. */
+NR_SHARED int footprint_start(chroma_axis axis)
+{
+    return axis.site == 0.0F ? -((1 << axis.shift) >> 1) : 0;
+}
+
+NR_SHARED vec4 mean_change(frame_parameters p, int left, int top)
+{
+    chroma_axis across = p.coding.across;
+    chroma_axis down = p.coding.down;
+    vec4 sum = make_vec4(0.0F, 0.0F, 0.0F, 0.0F);
+    for (int dy = footprint_start(down); dy < (1 << down.shift); dy++) {
+        for (int dx = footprint_start(across); dx < (1 << across.shift); dx++) {
+            vec4 change = change_at(p, clamp_int(left + dx, 0, p.width - 1), clamp_int(top + dy, 0, p.height - 1));
+            sum = sum + change * (footprint_share(across, dx) * footprint_share(down, dy));
+        }
+    }
+    return sum;
+}
+
+/* One sample of each subsampled plane. */
+NR_SHARED void pack_chroma(frame_parameters p, int column, int row)
+{
+    int left = column << p.coding.across.shift;
+    int top = row << p.coding.down.shift;
+    vec4 change = mean_change(p, left, top);
+    int source_column = texel_of(p.source.component[0].across, left) >> p.coding.across.shift;
+    int source_row = texel_of(p.source.component[0].down, top) >> p.coding.down.shift;
+    for (int c = 1; c <= 2; c++) {
+        plane_view source = p.source.component[c];
+        plane_view target = p.target.component[c];
+        float original = load_sample(source, sample_offset(source, source_column, source_row));
+        store_sample(target, sample_offset(target, column, row),
+                     changed_count(original, dot_rgb(change, p.coding.from_rgb[c]), p.coding.largest));
+    }
+}
+
+#endif

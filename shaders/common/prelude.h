@@ -1,0 +1,101 @@
+/* What the shared per-pixel source needs from its language, for C.
+ *
+ * The other files in this folder keep to what C, CUDA and GLSL have in common: no pointers, casts or
+ * initialiser lists, and only additions, subtractions and multiplications, which round alike everywhere when
+ * the compiler is told not to contract them. */
+#pragma once
+
+#include "engine/model/numbers.h"
+
+#include <stdbool.h>
+
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
+
+#define NR_SHARED static inline __attribute__((always_inline))
+#define NR_STRUCT(name) \
+    typedef struct name name; \
+    struct name
+
+typedef uint32_t uint;
+typedef float vec4 __attribute__((vector_size(16)));
+
+/* A buffer on the device, addressed in bytes. */
+typedef uint8_t *memory;
+
+NR_SHARED vec4 make_vec4(float x, float y, float z, float w)
+{
+    return (vec4){x, y, z, w};
+}
+
+NR_SHARED float to_float(int value)
+{
+    return (float)value;
+}
+
+/* Toward zero. The value must fit. */
+NR_SHARED int to_int(float value)
+{
+    return (int)value;
+}
+
+NR_SHARED uint as_uint(int value)
+{
+    return (uint)value;
+}
+
+NR_SHARED int as_int(uint value)
+{
+    return (int)value;
+}
+
+NR_SHARED uint float_bits(float value)
+{
+    return nr_float_bits(value);
+}
+
+NR_SHARED float bits_float(uint bits)
+{
+    return nr_bits_float(bits);
+}
+
+NR_SHARED float half_bits_float(uint bits)
+{
+    return nr_half_to_float((uint16_t)bits);
+}
+
+/* `size` is 1, 2 or 4 bytes. */
+NR_SHARED uint load_bits(memory buffer, int offset, int size)
+{
+    uint bits = 0;
+    memcpy(&bits, buffer + offset, (size_t)size);
+    return bits;
+}
+
+NR_SHARED void store_bits(memory buffer, int offset, int size, uint bits)
+{
+    memcpy(buffer + offset, &bits, (size_t)size);
+}
+
+/* Surfaces are addressed in pixels of four floats, or of four halves. */
+NR_SHARED vec4 load_pixel(memory surface, int index)
+{
+    return ((const vec4 *)surface)[index];
+}
+
+NR_SHARED void store_pixel(memory surface, int index, vec4 value)
+{
+    ((vec4 *)surface)[index] = value;
+}
+
+NR_SHARED vec4 load_half_pixel(memory surface, int index)
+{
+    const uint16_t *halves = (const uint16_t *)surface + 4 * (size_t)index;
+#ifdef __F16C__
+    return (vec4)_mm_cvtph_ps(_mm_loadu_si64(halves));
+#else
+    return make_vec4(nr_half_to_float(halves[0]), nr_half_to_float(halves[1]), nr_half_to_float(halves[2]),
+                     nr_half_to_float(halves[3]));
+#endif
+}

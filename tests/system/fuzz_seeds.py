@@ -1,0 +1,30 @@
+"""Starting inputs for the fuzzers. Run it with a folder's name to write them there, by target."""
+
+import sys
+from pathlib import Path
+
+from binaries import LARGE, SMALL, container, dll
+
+TINY = container([("block0.layer0.layer", bytes(8)), ("block1.layer0.layer", b"ab")])
+
+SEEDS = {
+    "pe": [dll({LARGE: TINY, SMALL: TINY}), dll({SMALL: TINY}, pe32=True, language=0, after=[b"x"]), dll({})],
+    "container": [TINY, container([])],
+    "y4m": [
+        b"YUV4MPEG2 W2 H2 F25:1 Ip A1:1 C420jpeg XYSCSS=420JPEG\n" + b"FRAME\nabcdef" * 2,
+        b"YUV4MPEG2 C420p10 W1 H1 Im XCOLORRANGE=FULL XLENGTH=2\n" + b"FRAME Itii\nabcdef" * 2,
+        b"YUV4MPEG2 W1 H1 F2147483647:2147483646 A2147483647:2147483646 C444alpha\nFRAME\nabcd",
+        b"YUV4MPEG2 W3 H1 Cmono12 XCOLORRANGE=LIMITED\nFRAME\nabcdef",
+    ],
+}
+
+
+def write_seeds(target, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for i, seed in enumerate(SEEDS[target]):
+        (folder / f"seed-{i}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    for name in SEEDS:
+        write_seeds(name, Path(sys.argv[1]) / name)
