@@ -106,7 +106,7 @@ fuzz: fuzzers
 
 C_FILES = $(shell find base engine protocol server shaders tests -name '*.[ch]')
 PLAIN_SOURCES = $(filter-out engine/cpu/kernels/%,$(filter %.c,$(C_FILES)))
-SCRIPTS = .ci/run scripts/setup scripts/demo
+SCRIPTS = .ci/run scripts/setup scripts/demo scripts/quietly
 LINTERS = $(BUILD)/linters
 
 lint:

@@ -10,7 +10,8 @@ static bool write_and_close(FILE *file, const void *data, size_t bytes, bool syn
 {
     if (!file)
         return false;
-    bool written = fwrite(data, 1, bytes, file) == bytes && fflush(file) == 0 && (!sync || fsync(fileno(file)) == 0);
+    bool written =
+        fwrite(data, 1, bytes, file) == bytes && fflush(file) == 0 && (!sync || fsync(fileno(file)) == 0);
     int cause = errno;
     if (fclose(file) != 0)
         return false;
@@ -23,7 +24,9 @@ int nr_write_file(const char *path, const void *data, size_t bytes, nr_error *er
     /* Renaming would replace a device, a pipe or a link, rather than write to it. */
     struct stat existing;
     if (lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode))
-        return write_and_close(fopen(path, "wbe"), data, bytes, false) ? 0 : nr_fail_errno(error, "cannot write %s", path);
+        return write_and_close(fopen(path, "wbe"), data, bytes, false)
+                   ? 0
+                   : nr_fail_errno(error, "cannot write %s", path);
 
     char temporary[PATH_MAX + 32];
     snprintf(temporary, sizeof temporary, "%s.%d.part", path, (int)getpid());

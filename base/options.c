@@ -74,7 +74,8 @@ bool nr_read_size(const nr_option *option, const char *text, void *field, nr_err
 {
     (void)option;
     nr_size *size = field;
-    return (scan_count(scan_count(text, "xX", &size->width), "", &size->height) && !nr_size_check(*size, "", NULL)) ||
+    return (scan_count(scan_count(text, "xX", &size->width), "", &size->height) &&
+            !nr_size_check(*size, "", NULL)) ||
            nr_fail(wanted, false, "a size from 1x1 to %dx%d", NR_MAX_SIDE, NR_MAX_SIDE);
 }
 
@@ -168,8 +169,9 @@ int nr_options_parse(const nr_command_line *line, int argc, char **argv, nr_erro
         const char *argument = argv[i];
         if (options_ended || argument[0] != '-' || !argument[1]) {
             match found = find(line, NULL, 0, position++);
-            status = found.option ? apply(found, argument, error)
-                                  : nr_fail(error, -EINVAL, "'%s' is not expected here; see --help", argument);
+            status = found.option
+                         ? apply(found, argument, error)
+                         : nr_fail(error, -EINVAL, "'%s' is not expected here; see --help", argument);
         } else if (strcmp(argument, "--") == 0) {
             options_ended = true;
         } else if (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0) {

@@ -1,6 +1,7 @@
 /* Command-line options, described by tables that also give the help text.
  *
- * Unlike getopt_long this takes no abbreviations, so a new option can never change what an old command means. */
+ * Unlike getopt_long this takes no abbreviations, so a new option can never change what an old command means.
+ */
 #pragma once
 
 #include "base/picture.h"

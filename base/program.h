@@ -3,14 +3,15 @@
 
 #include "base/error.h"
 
-/* Ignores the signals that a failed write would die of, and keeps descriptors 0 to 2 from being reused: one that
- * was closed becomes one that fails with EBADF. */
+/* Ignores the signals that a failed write would die of, and keeps descriptors 0 to 2 from being reused: one
+ * that was closed becomes one that fails with EBADF. */
 void nr_program_start(const char *name);
 
 /* One line on stderr, after the program's name. */
 void nr_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Says the error if `status` is negative, and returns the exit status. It fails too if stdout could not be written. */
+/* Says the error if `status` is negative, and returns the exit status. It fails too if stdout could not be
+ * written. */
 int nr_program_end(int status, const nr_error *error);
 
 /* The same for the nonzero result of reading the command line. */

@@ -23,7 +23,12 @@ int nr_model_builtin(nr_model **model, nr_error *error);
 
 void nr_model_close(nr_model *model);
 
-typedef enum nr_backend_kind { NR_BACKEND_AUTO, NR_BACKEND_CPU, NR_BACKEND_CUDA, NR_BACKEND_VULKAN } nr_backend_kind;
+typedef enum nr_backend_kind {
+    NR_BACKEND_AUTO,
+    NR_BACKEND_CPU,
+    NR_BACKEND_CUDA,
+    NR_BACKEND_VULKAN
+} nr_backend_kind;
 typedef enum nr_precision { NR_FAST, NR_EXACT } nr_precision;
 
 enum { NR_MAX_THREADS = 256 };
@@ -70,11 +75,10 @@ typedef struct nr_frame_report {
     double stage_seconds[NR_TIMED_STAGES];
 } nr_frame_report;
 
-/* Renders one frame into `output`, which has the colour's format and does not overlap it. The output's size is
- * the size rendered, and the colour and the guides are stretched to it. Nothing is allocated unless that size
- * changes. On failure the history stays as it was. `report` may be NULL. Returns 0, or:
- *   -EINVAL     something in the frame or the output is out of range
- *   -ENOMEM     the size changed, and the new one does not fit
- *   -ECANCELED  the device was cancelled */
+/* Renders one frame into `output`, which has the colour's format and does not overlap it. The output's size
+ * is the size rendered, and the colour and the guides are stretched to it. Nothing is allocated unless that
+ * size changes. On failure the history stays as it was. `report` may be NULL. Returns 0, or: -EINVAL
+ * something in the frame or the output is out of range -ENOMEM     the size changed, and the new one does not
+ * fit -ECANCELED  the device was cancelled */
 int nr_stream_process(nr_stream *stream, const nr_frame *frame, const nr_picture *output,
                       nr_frame_report *report, nr_error *error);

@@ -76,7 +76,8 @@ int nr_plan_for_probe(nr_network *network, nr_size size, nr_size field, nr_plan 
         return -EINVAL;
     if (field.width % NR_TILE_SIDE || field.height % NR_TILE_SIDE || field.width < size.width ||
         field.height < size.height)
-        return nr_fail(error, -EINVAL, "a field must cover the %ux%u picture, with sides that are multiples of %d",
+        return nr_fail(error, -EINVAL,
+                       "a field must cover the %ux%u picture, with sides that are multiples of %d",
                        size.width, size.height, NR_TILE_SIDE);
     return make_plan(network, size, field, true, plan, error);
 }

@@ -5,7 +5,8 @@
 #define AT(field) offsetof(nr_engine_options, field)
 
 const nr_option nr_model_options[] = {
-    {"--model", "PATH", nr_read_text, AT(model), .help = "nvngx_dlssnr.dll, a weight container, or builtin (default)"},
+    {"--model", "PATH", nr_read_text, AT(model),
+     .help = "nvngx_dlssnr.dll, a weight container, or builtin (default)"},
     {"--network", "large|small", nr_read_choice, AT(network),
      .help = "which to take from a DLL that has both (default large)", .low = NR_NETWORK_LARGE},
     {0},
@@ -14,9 +15,12 @@ const nr_option nr_model_options[] = {
 const nr_option nr_device_option_table[] = {
     {"--backend", "auto|cpu|cuda|vulkan", nr_read_choice, AT(device.backend),
      .help = "default auto; this build has cpu only"},
-    {"--device", "NAME", nr_read_text, AT(device.device), .help = "on the CPU: avx512, avx2 or portable (default: the best)"},
-    {"--threads", "N", nr_read_count, AT(device.threads), .help = "default 0, which is every core", .high = NR_MAX_THREADS},
-    {"--precision", "fast|exact", nr_read_choice, AT(device.precision), .help = "exact gives a tensor core's bits, more slowly"},
+    {"--device", "NAME", nr_read_text, AT(device.device),
+     .help = "on the CPU: avx512, avx2 or portable (default: the best)"},
+    {"--threads", "N", nr_read_count, AT(device.threads), .help = "default 0, which is every core",
+     .high = NR_MAX_THREADS},
+    {"--precision", "fast|exact", nr_read_choice, AT(device.precision),
+     .help = "exact gives a tensor core's bits, more slowly"},
     {0},
 };
 
@@ -66,7 +70,8 @@ const char *nr_precision_name(nr_precision precision)
 nr_device_text nr_device_format(const nr_device_info *info)
 {
     nr_device_text result;
-    snprintf(result.text, sizeof result.text, "%s (%s, %u thread%s), %s precision", nr_backend_name(info->backend),
-             info->name, info->threads, info->threads == 1 ? "" : "s", nr_precision_name(info->precision));
+    snprintf(result.text, sizeof result.text, "%s (%s, %u thread%s), %s precision",
+             nr_backend_name(info->backend), info->name, info->threads, info->threads == 1 ? "" : "s",
+             nr_precision_name(info->precision));
     return result;
 }

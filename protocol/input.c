@@ -15,7 +15,8 @@ ssize_t nr_input_peek(nr_input *input, size_t bytes, const uint8_t **data, nr_er
         memmove(input->buffer, input->buffer + input->start, input->end - input->start);
         input->end -= input->start;
         input->start = 0;
-        ssize_t count = read_some(input, input->buffer + input->end, sizeof input->buffer - input->end, error);
+        ssize_t count =
+            read_some(input, input->buffer + input->end, sizeof input->buffer - input->end, error);
         if (count < 0)
             return count;
         if (count == 0)

@@ -20,7 +20,8 @@ typedef struct nr_input {
     uint8_t buffer[NR_INPUT_LOOKAHEAD];
 } nr_input;
 
-/* Each returns the number of bytes, which is short only at the end of the input, or a negative errno value. */
+/* Each returns the number of bytes, which is short only at the end of the input, or a negative errno value.
+ */
 ssize_t nr_input_read(nr_input *input, void *buffer, size_t bytes, nr_error *error);
 
 /* Shows up to NR_INPUT_LOOKAHEAD coming bytes without taking them. They last until the next call. */

@@ -29,7 +29,7 @@ static const char *name_other_kind(const uint8_t *start, size_t bytes)
         size_t offset;
         const char *signature, *name;
     } kinds[] = {
-        {4, "ftyp", "an MP4 or MOV file"}, {0, "\x1a\x45\xdf\xa3", "a Matroska or WebM file"},
+        {4, "ftyp", "an MP4 or MOV file"},  {0, "\x1a\x45\xdf\xa3", "a Matroska or WebM file"},
         {0, "RIFF", "an AVI or WebP file"}, {0, "\x89PNG", "a PNG file"},
         {0, "\xff\xd8\xff", "a JPEG file"}, {0, "nut/", "a NUT stream"},
     };
@@ -54,8 +54,9 @@ static int check_magic(nr_input *input, nr_error *error)
     const char *kind = name_other_kind(start, (size_t)count);
     if (kind)
         return nr_fail(error, -EINVAL, "the input is %s, not Y4M; decode it first, as in " DECODE_HINT, kind);
-    return nr_fail(error, -EINVAL,
-                   "the input is not Y4M; give --raw and --size for raw frames, or decode it as in " DECODE_HINT);
+    return nr_fail(
+        error, -EINVAL,
+        "the input is not Y4M; give --raw and --size for raw frames, or decode it as in " DECODE_HINT);
 }
 
 int nr_video_open_y4m(nr_video *video, nr_input *input, nr_error *error)
@@ -75,7 +76,8 @@ int nr_video_open_y4m(nr_video *video, nr_input *input, nr_error *error)
     return 0;
 }
 
-int nr_video_open_raw(nr_video *video, nr_input *input, const nr_format *format, nr_size size, nr_error *error)
+int nr_video_open_raw(nr_video *video, nr_input *input, const nr_format *format, nr_size size,
+                      nr_error *error)
 {
     *video = (nr_video){.input = input, .header = {.size = size, .format = *format}};
     if (nr_size_check(size, "frame", error) || nr_format_check(format, error))
@@ -102,13 +104,15 @@ static int read_frame_line(nr_video *video, nr_y4m_line *prefix, nr_error *error
         if (status < 0)
             return status;
         if (status == 0)
-            return nr_fail(error, -EINVAL, "the input ends in the middle of a frame, after %" PRIu64 " whole ones",
+            return nr_fail(error, -EINVAL,
+                           "the input ends in the middle of a frame, after %" PRIu64 " whole ones",
                            video->frames_read);
         if (nr_y4m_parse_frame(line, &video->header, prefix) == 0)
             return 0;
     }
     return nr_fail(error, -EINVAL,
-                   "the Y4M stream has no FRAME marker after %" PRIu64 " frames, so it is damaged or changes size",
+                   "the Y4M stream has no FRAME marker after %" PRIu64
+                   " frames, so it is damaged or changes size",
                    video->frames_read);
 }
 
@@ -155,7 +159,8 @@ int nr_video_read(nr_video *video, uint8_t *pixels, nr_y4m_line *prefix, nr_erro
                        video->header.format.bits, video->header.format.bits);
     if ((size_t)count < video->frame_bytes)
         return nr_fail(error, -EINVAL,
-                       "the input ends in the middle of a frame (%zd of %zu bytes), after %" PRIu64 " whole ones",
+                       "the input ends in the middle of a frame (%zd of %zu bytes), after %" PRIu64
+                       " whole ones",
                        count, video->frame_bytes, video->frames_read);
     video->frames_read++;
     return 1;

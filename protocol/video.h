@@ -15,7 +15,8 @@ typedef struct nr_video {
 /* Reads the header. Input of any other kind gets -EINVAL, and a sentence that says what to type. */
 int nr_video_open_y4m(nr_video *video, nr_input *input, nr_error *error);
 
-int nr_video_open_raw(nr_video *video, nr_input *input, const nr_format *format, nr_size size, nr_error *error);
+int nr_video_open_raw(nr_video *video, nr_input *input, const nr_format *format, nr_size size,
+                      nr_error *error);
 
 /* What goes before the first frame of the output. */
 nr_y4m_line nr_video_header(const nr_video *video);

@@ -15,14 +15,10 @@ static const struct colourspace {
     uint32_t shift_x, shift_y;
     nr_siting siting;
 } colourspaces[] = {
-    {"420jpeg", NULL, NR_YUV, 1, 1, NR_SITING_CENTRE},
-    {"420mpeg2", NULL, NR_YUV, 1, 1, NR_SITING_LEFT},
-    {"420paldv", NULL, NR_YUV, 1, 1, NR_SITING_TOP_LEFT},
-    {"420", "p", NR_YUV, 1, 1, NR_SITING_CENTRE},
-    {"411", "p", NR_YUV, 2, 0, NR_SITING_LEFT},
-    {"422", "p", NR_YUV, 1, 0, NR_SITING_LEFT},
-    {"444alpha", NULL, NR_YUVA, 0, 0, NR_SITING_CENTRE},
-    {"444", "p", NR_YUV, 0, 0, NR_SITING_CENTRE},
+    {"420jpeg", NULL, NR_YUV, 1, 1, NR_SITING_CENTRE},    {"420mpeg2", NULL, NR_YUV, 1, 1, NR_SITING_LEFT},
+    {"420paldv", NULL, NR_YUV, 1, 1, NR_SITING_TOP_LEFT}, {"420", "p", NR_YUV, 1, 1, NR_SITING_CENTRE},
+    {"411", "p", NR_YUV, 2, 0, NR_SITING_LEFT},           {"422", "p", NR_YUV, 1, 0, NR_SITING_LEFT},
+    {"444alpha", NULL, NR_YUVA, 0, 0, NR_SITING_CENTRE},  {"444", "p", NR_YUV, 0, 0, NR_SITING_CENTRE},
     {"mono", "", NR_GREY, 0, 0, NR_SITING_CENTRE},
 };
 
@@ -56,7 +52,8 @@ static bool read_colourspace(const char *text, nr_y4m_header *header)
         const struct colourspace *space = &colourspaces[i];
         const char *rest = after(text, space->name);
         uint32_t bits = 8;
-        if (!rest || (*rest && !number(after(rest, space->depth_prefix), '\0', &bits)) || bits < 8 || bits > 16)
+        if (!rest || (*rest && !number(after(rest, space->depth_prefix), '\0', &bits)) || bits < 8 ||
+            bits > 16)
             continue;
 
         nr_format *format = &header->format;
@@ -140,7 +137,8 @@ int nr_y4m_parse_header(const char *line, nr_y4m_header *header, nr_error *error
             continue;
         if (tag[0] == 'C')
             return nr_fail(error, -EINVAL,
-                           "the Y4M colourspace '%s' is unknown; give ffmpeg -pix_fmt yuv420p or yuv444p", tag + 1);
+                           "the Y4M colourspace '%s' is unknown; give ffmpeg -pix_fmt yuv420p or yuv444p",
+                           tag + 1);
         return nr_fail(error, -EINVAL, "the Y4M header's tag '%s' is malformed", tag);
     }
     header->format.matrix = header->size.height <= LAST_SD_LINE ? NR_BT601 : NR_BT709;

@@ -19,8 +19,8 @@ typedef struct nr_y4m_header {
     nr_ratio rate, aspect;
     char interlacing; /* p, t, b, m or ?, or 0 when the header does not say */
     bool says_range;
-    uint32_t length;       /* frames that XLENGTH promises, or 0; only a hint */
-    char colourspace[16];  /* the C tag's value, or empty */
+    uint32_t length;      /* frames that XLENGTH promises, or 0; only a hint */
+    char colourspace[16]; /* the C tag's value, or empty */
     char other_tags[128]; /* as many unknown X tags as fit, each after a space */
 } nr_y4m_header;
 

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-enum { MOST_FRAMES = 1000, LEAST_FRAMES = 3, SECONDS_WANTED = 3 };
+enum { MOST_FRAMES = 1000, LEAST_FRAMES = 3, SECONDS_WANTED = 5 };
 
 typedef struct arguments {
     nr_size size;
@@ -24,16 +24,29 @@ typedef struct results {
     uint32_t frames;
     double startup_seconds, frame_seconds, gflop, peak_mib;
     double stage_seconds[NR_TIMED_STAGES], stage_gflop[NR_TIMED_STAGES];
-    nr_sgemm_rate sgemm; /* 0 when it was not measured */
+    nr_sgemm sgemm;
+    double sgemm_gflops; /* 0 when it was not measured */
 } results;
 
 static const nr_option options[] = {
     {"--size", "WxH", nr_read_size, offsetof(arguments, size), .help = "of the frames"},
     {"--frames", "N", nr_read_count, offsetof(arguments, frames),
-     .help = "how many to time (default: three, or three seconds' worth)", .low = 1, .high = MOST_FRAMES},
+     .help = "how many to time (default: at least three, for five seconds)", .low = 1, .high = MOST_FRAMES},
     {"--json", NULL, nr_read_switch, offsetof(arguments, json), .help = "print JSON"},
     {0},
 };
+
+static int ascending(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static double median(double *values, uint32_t count)
+{
+    qsort(values, count, sizeof *values, ascending);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
 
 static void draw_card(const nr_picture *picture)
 {
@@ -49,37 +62,84 @@ static void draw_card(const nr_picture *picture)
     }
 }
 
-static int time_frames(nr_stream *stream, const arguments *given, results *out, nr_error *error)
+typedef struct subject {
+    nr_stream *stream;
+    nr_frame frame;
+    nr_picture output;
+} subject;
+
+static int next_frame(subject *run, nr_frame_report *report, nr_error *error)
+{
+    run->frame.index++;
+    return nr_stream_process(run->stream, &run->frame, &run->output, report, error);
+}
+
+static bool wants_more(const arguments *given, uint32_t frames, double seconds)
+{
+    if (given->frames)
+        return frames < given->frames;
+    return frames < LEAST_FRAMES || (frames < MOST_FRAMES && seconds < SECONDS_WANTED);
+}
+
+/* Frames and the yardstick take turns, so that a busy spell on the machine slows both. */
+static int time_frames(subject *run, const arguments *given, const nr_sgemm *sgemm, results *out,
+                       nr_error *error)
+{
+    static double stages[NR_TIMED_STAGES][MOST_FRAMES], frames[MOST_FRAMES], rates[MOST_FRAMES];
+    for (double start = nr_now(); wants_more(given, out->frames, nr_now() - start); out->frames++) {
+        nr_frame_report report;
+        int status = next_frame(run, &report, error);
+        if (status)
+            return status;
+        for (int stage = 0; stage < NR_TIMED_STAGES; stage++)
+            stages[stage][out->frames] = report.stage_seconds[stage];
+        frames[out->frames] = report.seconds;
+        rates[out->frames] = sgemm ? nr_sgemm_rate(sgemm) : 0;
+    }
+    for (int stage = 0; stage < NR_TIMED_STAGES; stage++)
+        out->stage_seconds[stage] = median(stages[stage], out->frames);
+    out->frame_seconds = median(frames, out->frames);
+    out->sgemm_gflops = median(rates, out->frames);
+    return 0;
+}
+
+static int time_beside_sgemm(subject *run, const arguments *given, results *out, nr_error *error)
+{
+    nr_error why;
+    bool compared = out->device.backend == NR_BACKEND_CPU;
+    if (compared && nr_sgemm_open(&out->sgemm, out->device.threads, &why)) {
+        nr_say("there is no sgemm rate to compare with: %s", why.message);
+        compared = false;
+    }
+    if (compared)
+        nr_sgemm_rate(&out->sgemm);
+    int status = time_frames(run, given, compared ? &out->sgemm : NULL, out, error);
+    nr_sgemm_close(&out->sgemm);
+    return status;
+}
+
+static int run_stream(nr_stream *stream, const arguments *given, results *out, nr_error *error)
 {
     const nr_format format = {.layout = NR_YUV, .bits = 8, .chroma_shift_x = 1, .chroma_shift_y = 1};
     size_t bytes = nr_picture_packed_bytes(&format, given->size);
     uint8_t *pixels = malloc(2 * bytes);
     if (!pixels)
         return nr_fail_memory(error, "the frames");
-    nr_frame frame = nr_default_frame(nr_picture_packed(&format, given->size, pixels));
-    nr_picture output = nr_picture_packed(&format, given->size, pixels + bytes);
-    draw_card(&frame.colour);
+    subject run = {stream, nr_default_frame(nr_picture_packed(&format, given->size, pixels)),
+                   nr_picture_packed(&format, given->size, pixels + bytes)};
+    draw_card(&run.frame.colour);
 
-    /* The first frame has no history, and faults the memory in. */
-    int status = nr_stream_process(stream, &frame, &output, NULL, error);
-    static double seconds[1 + NR_TIMED_STAGES][MOST_FRAMES];
-    double start = nr_now();
-    while (!status && out->frames < (given->frames ? given->frames : MOST_FRAMES) &&
-           (given->frames || out->frames < LEAST_FRAMES || nr_now() - start < SECONDS_WANTED)) {
-        nr_frame_report report = {0};
-        frame.index++;
-        status = nr_stream_process(stream, &frame, &output, &report, error);
-        for (int stage = 0; stage < NR_TIMED_STAGES; stage++)
-            seconds[stage][out->frames] = report.stage_seconds[stage];
-        seconds[NR_TIMED_STAGES][out->frames++] = report.seconds;
-    }
+    /* Two frames touch all the memory that any will, both histories included. */
+    int status = 0;
+    for (int i = 0; i < 2 && !status; i++)
+        status = next_frame(&run, NULL, error);
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    out->peak_mib = (double)usage.ru_maxrss / 1024;
+    if (!status)
+        status = time_beside_sgemm(&run, given, out, error);
     free(pixels);
-    if (status)
-        return status;
-    for (int stage = 0; stage < NR_TIMED_STAGES; stage++)
-        out->stage_seconds[stage] = nr_median(seconds[stage], out->frames);
-    out->frame_seconds = nr_median(seconds[NR_TIMED_STAGES], out->frames);
-    return 0;
+    return status;
 }
 
 static void count_work(const nr_graph *graph, results *out)
@@ -106,17 +166,10 @@ static int measure(const nr_engine_options *setup, const arguments *given, resul
         out->device = *nr_device_describe(engine.device);
         out->depths = engine.network->depths;
         count_work(&engine.network->plans->graph, out);
-        status = time_frames(stream, given, out, error);
+        status = run_stream(stream, given, out, error);
     }
     nr_stream_close(stream);
     nr_engine_close(&engine);
-
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    out->peak_mib = (double)usage.ru_maxrss / 1024;
-    nr_error why;
-    if (!status && out->device.backend == NR_BACKEND_CPU && nr_measure_sgemm(out->device.threads, &out->sgemm, &why))
-        nr_say("there is no sgemm rate to compare with: %s", why.message);
     return status;
 }
 
@@ -129,9 +182,9 @@ static void print_text(const results *r)
            r->field.height, r->gflop);
     printf("Start-up     %.3f s\n", r->startup_seconds);
     printf("Frame        %.1f ms (median of %u), %.1f GFLOP/s\n", 1e3 * r->frame_seconds, r->frames, rate);
-    if (r->sgemm.gflops > 0)
-        printf("sgemm        %.1f GFLOP/s (OpenBLAS, %s); the frame runs at %.2f of that\n", r->sgemm.gflops,
-               r->sgemm.core, rate / r->sgemm.gflops);
+    if (r->sgemm_gflops > 0)
+        printf("sgemm        %.1f GFLOP/s (OpenBLAS, %s); the frame runs at %.2f of that\n", r->sgemm_gflops,
+               r->sgemm.core, rate / r->sgemm_gflops);
     printf("Peak memory  %.0f MiB\n\n%-8s %9s %9s\n", r->peak_mib, "Stage", "ms", "GFLOP/s");
     for (int stage = 0; stage < NR_TIMED_STAGES; stage++) {
         printf("%-8s %9.1f", nr_stage_name(stage), 1e3 * r->stage_seconds[stage]);
@@ -157,10 +210,10 @@ static cJSON *to_json(const results *r)
     cJSON_AddNumberToObject(root, "frame_gflop", r->gflop);
     cJSON_AddNumberToObject(root, "gflops", r->gflop / r->frame_seconds);
     cJSON_AddNumberToObject(root, "peak_memory_mib", r->peak_mib);
-    if (r->sgemm.gflops > 0) {
-        cJSON_AddNumberToObject(root, "sgemm_gflops", r->sgemm.gflops);
+    if (r->sgemm_gflops > 0) {
+        cJSON_AddNumberToObject(root, "sgemm_gflops", r->sgemm_gflops);
         cJSON_AddStringToObject(root, "sgemm_core", r->sgemm.core);
-        cJSON_AddNumberToObject(root, "share_of_sgemm", r->gflop / r->frame_seconds / r->sgemm.gflops);
+        cJSON_AddNumberToObject(root, "share_of_sgemm", r->gflop / r->frame_seconds / r->sgemm_gflops);
     }
     cJSON *stages = cJSON_AddArrayToObject(root, "stages");
     for (int stage = 0; stages && stage < NR_TIMED_STAGES; stage++) {

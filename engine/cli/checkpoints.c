@@ -17,16 +17,19 @@ typedef struct arguments {
 
 static const nr_option card_options[] = {
     {"--size", "WxH", nr_read_size, offsetof(arguments, size), .help = "of the test card"},
-    {"--field", "WxH", nr_read_size, offsetof(arguments, field), .help = "run on this field instead of the card's own"},
+    {"--field", "WxH", nr_read_size, offsetof(arguments, field),
+     .help = "run on this field instead of the card's own"},
     {0},
 };
 
 static const nr_option dump_options[] = {
-    {"--dump", "DIR", nr_read_text, offsetof(arguments, dump), .help = "write each checkpoint's bytes to a file there"},
+    {"--dump", "DIR", nr_read_text, offsetof(arguments, dump),
+     .help = "write each checkpoint's bytes to a file there"},
     {0},
 };
 
-static int parse(arguments *given, const char *usage, const nr_option *more, int argc, char **argv, nr_error *error)
+static int parse(arguments *given, const char *usage, const nr_option *more, int argc, char **argv,
+                 nr_error *error)
 {
     nr_command_line line = {usage,
                             {{"Model", nr_model_arguments, &given->engine},
@@ -96,10 +99,11 @@ int nr_command_digests(int argc, char **argv)
 {
     arguments given = {.engine.device.precision = NR_EXACT};
     nr_error error;
-    int status = parse(&given,
-                       "Usage: nr-model digests MODEL --size WxH [OPTIONS]\n"
-                       "Prints each checkpoint's name, shape, RMS and digest. The default precision is exact.",
-                       dump_options, argc, argv, &error);
+    int status =
+        parse(&given,
+              "Usage: nr-model digests MODEL --size WxH [OPTIONS]\n"
+              "Prints each checkpoint's name, shape, RMS and digest. The default precision is exact.",
+              dump_options, argc, argv, &error);
     if (status)
         return nr_program_end_usage(status, &error);
 
@@ -121,23 +125,26 @@ int nr_command_drift(int argc, char **argv)
 {
     arguments given = {0};
     nr_error error;
-    int status = parse(&given,
-                       "Usage: nr-model drift MODEL --size WxH [OPTIONS]\n"
-                       "Prints each checkpoint's relative L2 error against exact precision on the CPU, and its\n"
-                       "limit. Each block starts from exact inputs; the last line is the head of a whole run.",
-                       NULL, argc, argv, &error);
+    int status =
+        parse(&given,
+              "Usage: nr-model drift MODEL --size WxH [OPTIONS]\n"
+              "Prints each checkpoint's relative L2 error against exact precision on the CPU, and its\n"
+              "limit. Each block starts from exact inputs; the last line is the head of a whole run.",
+              NULL, argc, argv, &error);
     if (status)
         return nr_program_end_usage(status, &error);
 
     nr_engine_options reference = given.engine;
-    reference.device = (nr_device_options){.backend = NR_BACKEND_CPU, .threads = given.engine.device.threads, .precision = NR_EXACT};
+    reference.device = (nr_device_options){
+        .backend = NR_BACKEND_CPU, .threads = given.engine.device.threads, .precision = NR_EXACT};
     nr_engine subject, exact = {0};
     int over = 0;
     status = nr_engine_open(&subject, &given.engine, &error);
     if (!status)
         status = nr_engine_open(&exact, &reference, &error);
     if (!status)
-        status = nr_measure_drift(exact.network, subject.network, given.size, given.field, print_drift, &over, &error);
+        status = nr_measure_drift(exact.network, subject.network, given.size, given.field, print_drift, &over,
+                                  &error);
     if (!status && over)
         status = nr_fail(&error, -ERANGE, "the drift is over its limit at %d of the checkpoints", over);
     nr_engine_close(&exact);

@@ -5,14 +5,16 @@
 
 #include <stdint.h>
 
-typedef struct nr_sgemm_rate {
-    double gflops;
+typedef struct nr_sgemm {
+    void *function;
+    float *matrices;
     char core[32]; /* the kernels that OpenBLAS chose */
-} nr_sgemm_rate;
+} nr_sgemm;
 
-/* The median of several runs. OpenBLAS is loaded only now, so that its idle threads and buffers disturb nothing
- * else, and so that nr-model starts without it. */
-int nr_measure_sgemm(uint32_t threads, nr_sgemm_rate *rate, nr_error *error);
+/* OpenBLAS is loaded only now, so that its threads and buffers disturb nothing else, and so that nr-model
+ * starts without it. Close it on failure too. */
+int nr_sgemm_open(nr_sgemm *sgemm, uint32_t threads, nr_error *error);
+void nr_sgemm_close(nr_sgemm *sgemm);
 
-/* Sorts the values. */
-double nr_median(double *values, uint32_t count);
+/* GFLOP/s, from the best of a few products. It returns once OpenBLAS's threads have stopped spinning. */
+double nr_sgemm_rate(const nr_sgemm *sgemm);

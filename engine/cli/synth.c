@@ -21,9 +21,10 @@ static const nr_option options[] = {
 int nr_command_synth(int argc, char **argv)
 {
     arguments given = {.recipe.seed = 1, .depths = "4,4,6,8,8"};
-    nr_command_line line = {"Usage: nr-model synth [OPTIONS] -o FILE\n"
-                            "Writes seeded random weights, for tests and benchmarks. Their picture means nothing.",
-                            {{"Options", options, &given}}};
+    nr_command_line line = {
+        "Usage: nr-model synth [OPTIONS] -o FILE\n"
+        "Writes seeded random weights, for tests and benchmarks. Their picture means nothing.",
+        {{"Options", options, &given}}};
     nr_error error;
     int status = nr_options_parse(&line, argc, argv, &error);
     if (!status)

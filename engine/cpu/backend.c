@@ -34,7 +34,8 @@ static int make_plan(void *weights, const nr_graph *graph, void **result, nr_err
     plan->past = nr_pages_allocate(surface);
     if (!plan->arena || !plan->colour || !plan->past)
         return nr_fail(error, -ENOMEM, "there is not enough memory for %ux%u frames, which need %zu MiB",
-                       graph->picture.width, graph->picture.height, (plan->placement.arena_bytes + 2 * surface) >> 20);
+                       graph->picture.width, graph->picture.height,
+                       (plan->placement.arena_bytes + 2 * surface) >> 20);
     return 0;
 }
 
@@ -65,8 +66,8 @@ static nr_cpu_tensor tensor_of(const cpu_plan *plan, int index)
     if (index == NR_NO_TENSOR)
         return (nr_cpu_tensor){0};
     const nr_tensor *tensor = &plan->graph->tensors[index];
-    return (nr_cpu_tensor){plan->arena + plan->placement.tensor_offsets[index], tensor->size, tensor->channels,
-                           tensor->element};
+    return (nr_cpu_tensor){plan->arena + plan->placement.tensor_offsets[index], tensor->size,
+                           tensor->channels, tensor->element};
 }
 
 static void run_bound_step(const cpu_plan *plan, uint32_t index, const frame_parameters *frame)
@@ -101,7 +102,8 @@ static void run_rows(void *context, size_t band, uint32_t worker)
         else if (run->pass == NR_PASS_REPROJECT)
             pixels->reproject(run->frame, y);
         else if (run->pass == NR_PASS_COMPOSE)
-            pixels->compose(run->frame, y, (const uint16_t *)nr_tensor_at(&head, 0, (uint32_t)(y - y % NR_TILE_SIDE), 0));
+            pixels->compose(run->frame, y,
+                            (const uint16_t *)nr_tensor_at(&head, 0, (uint32_t)(y - y % NR_TILE_SIDE), 0));
         else
             pixels->pack(run->frame, y);
     }
@@ -127,7 +129,8 @@ static void charge(double *stage_seconds, double *since)
     *since = now;
 }
 
-static int run_frame(void *state, const nr_frame_job *job, double stage_seconds[NR_TIMED_STAGES], nr_error *error)
+static int run_frame(void *state, const nr_frame_job *job, double stage_seconds[NR_TIMED_STAGES],
+                     nr_error *error)
 {
     const cpu_plan *plan = state;
     const nr_graph *graph = plan->graph;

@@ -1,6 +1,6 @@
 #include "engine/cpu/kernels.h"
 
-#define DECLARE(set) \
+#define DECLARE(set)                                       \
     extern const nr_kernels nr_fast_##set, nr_exact_##set; \
     extern const nr_pixel_kernels nr_pixels_##set
 

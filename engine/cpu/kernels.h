@@ -1,7 +1,8 @@
 /* The CPU's kernels. One source, in kernels/, is compiled for each instruction set and precision.
  *
- * Work is done on a unit of up to four 4x4 tiles, 32 channels at a time. Tokens lie along the vector lanes, so
- * every per-token sum is a plain vector addition, and weights are broadcast. `tokens` is 16, 32, 48 or 64. */
+ * Work is done on a unit of up to four 4x4 tiles, 32 channels at a time. Tokens lie along the vector lanes,
+ * so every per-token sum is a plain vector addition, and weights are broadcast. `tokens` is 16, 32, 48 or 64.
+ */
 #pragma once
 
 #include "engine/engine.h"
@@ -18,9 +19,12 @@ enum {
     NR_RUN = 8,                     /* groups that are summed as integers before the sum becomes a float */
 };
 
-/* E4M3 values are multiples of 2^-9, so those below 64 are 16-bit integers in that unit. Products of such
- * "fixed" values are exact, and twice as fast as float ones. Anything else is kept as bfloat16. */
-#define NR_FIXED_ONE 512
+/* Integer products run at twice the rate of float ones, so fast precision holds E4M3 values as 16-bit "fixed"
+ * counts of a step where it can. The fine step holds every value below 64 exactly. The coarse one reaches 448
+ * and rounds values below 1/8, so it is only for tokens that all have a far larger value too. The rest is
+ * bfloat16. */
+#define NR_FINE_STEP 0x1p-9F
+#define NR_COARSE_STEP 0x1p-6F
 #define NR_NOT_FIXED UINT32_MAX
 
 typedef struct nr_values {
@@ -30,7 +34,8 @@ typedef struct nr_values {
 /* Values after Q, as pairs of neighbouring channels. */
 typedef struct nr_operand {
     alignas(64) uint32_t pairs[NR_PAIRS][NR_UNIT];
-    uint32_t peak; /* no magnitude is larger, in fixed units; or NR_NOT_FIXED */
+    uint32_t peak; /* no magnitude is more steps than this; or NR_NOT_FIXED */
+    float step;
 } nr_operand;
 
 /* 32 columns of a matrix: a panel of [column][pair of rows] for each group of rows. */
@@ -38,12 +43,14 @@ typedef struct nr_slice {
     const uint32_t *pairs;
     uint32_t groups;
     uint32_t span;  /* in groups */
-    uint32_t reach; /* bounds a column's summed magnitudes over any run, in fixed units; or NR_NOT_FIXED */
-    bool of_keys;   /* it is 32 tokens of an operand, and so lies as [pair][NR_UNIT] */
+    uint32_t reach; /* bounds a column's summed magnitudes over any run, in steps; or NR_NOT_FIXED */
+    float step;
+    bool of_keys; /* it is 32 tokens of an operand, and so lies as [pair][NR_UNIT] */
 } nr_slice;
 
 typedef struct nr_kernels {
-    /* E4M3 codes to fixed or bfloat16 values. `count` is a multiple of 64, and no code is 0x7f or 0xff. */
+    /* E4M3 codes to fine steps or bfloat16 values. `count` is a multiple of 64, and no code is 0x7f or 0xff.
+     */
     void (*widen)(uint32_t *pairs, const uint8_t *codes, size_t count, bool fixed);
 
     /* out = dot(a, w; start). `start` may be NULL or `out`. */
@@ -78,7 +85,8 @@ typedef struct nr_kernels {
     void (*pool)(uint8_t codes[NR_GROUP][NR_TILE], const nr_values *in);
 } nr_kernels;
 
-/* The loops around shaders/common/. Each takes one row, but for `features`, which takes a tile of the field. */
+/* The loops around shaders/common/. Each takes one row, but for `features`, which takes a tile of the field.
+ */
 typedef struct nr_pixel_kernels {
     void (*unpack)(const frame_parameters *frame, int y);
     void (*reproject)(const frame_parameters *frame, int y);

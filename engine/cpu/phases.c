@@ -75,7 +75,8 @@ static void multiply(nr_work *work, nr_values *out, const nr_operand *a, nr_part
 }
 
 /* Fills `count` operands with Q, or the gate, of as many slices of a product. */
-static void layer(nr_work *work, nr_operand *out, const nr_operand *a, nr_part_id id, uint32_t first, uint32_t count)
+static void layer(nr_work *work, nr_operand *out, const nr_operand *a, nr_part_id id, uint32_t first,
+                  uint32_t count)
 {
     nr_values *z = &work->worker->values[0];
     for (uint32_t i = 0; i < count; i++) {
@@ -84,9 +85,10 @@ static void layer(nr_work *work, nr_operand *out, const nr_operand *a, nr_part_i
     }
 }
 
-/* One group of dot(a, matrix; H(skipped * scales)). A 32-channel block skips its unrounded residual instead. */
-static nr_values *add_to_skip(nr_work *work, const nr_operand *skipped, nr_part_id scales, const nr_operand *a,
-                              nr_part_id matrix, uint32_t group)
+/* One group of dot(a, matrix; H(skipped * scales)). A 32-channel block skips its unrounded residual instead.
+ */
+static nr_values *add_to_skip(nr_work *work, const nr_operand *skipped, nr_part_id scales,
+                              const nr_operand *a, nr_part_id matrix, uint32_t group)
 {
     nr_values *sum = &work->worker->residual;
     if (groups_of(work->bound->step) > 1)
@@ -111,7 +113,8 @@ static void enter(const nr_work *work, nr_values *r)
         nr_unit_load(work->kernels, unit, features, &bound->tensors[NR_IN], 0);
     else
         for (int tile = 0; tile < unit->tiles; tile++)
-            bound->cpu->pixels->features(bound->frame, (int)unit->x[tile], (int)unit->y[tile], features, tile);
+            bound->cpu->pixels->features(bound->frame, (int)unit->x[tile], (int)unit->y[tile], features,
+                                         tile);
     work->kernels->dot16(r, features, floats(work, NR_ADAPTER, 0), NR_FEATURES, NR_GROUP, unit->tokens);
 }
 
@@ -151,7 +154,8 @@ static void change_width(nr_work *work, uint32_t part)
 {
     nr_values *out = &work->worker->values[0];
     FOR_EACH_SLICE (slice, work, part) {
-        multiply(work, out, x_of(work), work->bound->step->kind == NR_STEP_UP ? NR_WUP : NR_WDOWN, slice, NULL);
+        multiply(work, out, x_of(work), work->bound->step->kind == NR_STEP_UP ? NR_WUP : NR_WDOWN, slice,
+                 NULL);
         store(work, NR_OUT, slice, out);
     }
 }
@@ -210,17 +214,17 @@ static uint32_t reach_of(const nr_operand *operand, uint32_t rows)
 }
 
 /* The scores against 32 of a unit's keys. */
-static void score(const nr_work *work, nr_values *out, const nr_operand *queries, const nr_operand *keys, int half,
-                  const nr_values *bias)
+static void score(const nr_work *work, nr_values *out, const nr_operand *queries, const nr_operand *keys,
+                  int half, const nr_values *bias)
 {
-    nr_slice slice = {&keys->pairs[0][half * NR_GROUP], 1, 1, reach_of(keys, NR_GROUP), true};
+    nr_slice slice = {&keys->pairs[0][half * NR_GROUP], 1, 1, reach_of(keys, NR_GROUP), keys->step, true};
     work->kernels->dot(out, queries, &slice, bias, work->unit.tokens);
 }
 
 static void mix(const nr_work *work, nr_values *out, const nr_operand weights[2], const nr_operand *values,
                 const nr_values *start)
 {
-    nr_slice slice = {(const uint32_t *)values->pairs, 2, 2, reach_of(values, NR_UNIT), false};
+    nr_slice slice = {(const uint32_t *)values->pairs, 2, 2, reach_of(values, NR_UNIT), values->step, false};
     work->kernels->dot(out, weights, &slice, start, work->unit.tokens);
 }
 
@@ -279,7 +283,8 @@ static void finish(nr_work *work, uint32_t part)
             nr_unit_store_pooled(work->kernels, &work->unit, &bound->tensors[NR_POOLED], slice, raw);
         if (bound->step->shape.kind == NR_POST) {
             nr_values *head = &work->worker->values[0];
-            work->kernels->dot16(head, raw, floats(work, NR_WHEAD, 0), NR_GROUP, NR_OUTPUTS, work->unit.tokens);
+            work->kernels->dot16(head, raw, floats(work, NR_WHEAD, 0), NR_GROUP, NR_OUTPUTS,
+                                 work->unit.tokens);
             raw = head;
         }
         store(work, NR_OUT, slice, raw);

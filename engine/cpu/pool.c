@@ -36,7 +36,8 @@ struct nr_pool {
 uint32_t nr_usable_cores(void)
 {
     cpu_set_t set;
-    long cores = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : sysconf(_SC_NPROCESSORS_ONLN);
+    long cores =
+        sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : sysconf(_SC_NPROCESSORS_ONLN);
     return (uint32_t)NR_MAX(cores, 1);
 }
 

@@ -18,7 +18,8 @@ uint32_t nr_usable_cores(void);
 int nr_pool_create(uint32_t threads, nr_pool **pool, nr_error *error);
 void nr_pool_destroy(nr_pool *pool);
 
-/* Runs tasks 0 to count - 1 and waits for them. Once the pool is cancelled, tasks not yet begun are skipped. */
+/* Runs tasks 0 to count - 1 and waits for them. Once the pool is cancelled, tasks not yet begun are skipped.
+ */
 void nr_pool_run(nr_pool *pool, size_t count, nr_task *task, void *context);
 
 void nr_pool_cancel(nr_pool *pool);

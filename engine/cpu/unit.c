@@ -22,7 +22,8 @@ static bool in_row_order(const nr_step *step)
 
 size_t nr_unit_count(const nr_step *step)
 {
-    return in_row_order(step) ? nr_divide_up(nr_size_area(step->size), NR_UNIT) : nr_size_area(windows_of(step));
+    return in_row_order(step) ? nr_divide_up(nr_size_area(step->size), NR_UNIT)
+                              : nr_size_area(windows_of(step));
 }
 
 nr_unit nr_unit_of(const nr_step *step, size_t index)
@@ -52,7 +53,8 @@ nr_unit nr_unit_of(const nr_step *step, size_t index)
 uint8_t *nr_tensor_at(const nr_cpu_tensor *tensor, uint32_t x, uint32_t y, uint32_t channel)
 {
     size_t tile = (size_t)(y / NR_TILE_SIDE) * (tensor->size.width / NR_TILE_SIDE) + x / NR_TILE_SIDE;
-    size_t index = (tile * tensor->channels + channel) * NR_TILE + y % NR_TILE_SIDE * NR_TILE_SIDE + x % NR_TILE_SIDE;
+    size_t index =
+        (tile * tensor->channels + channel) * NR_TILE + y % NR_TILE_SIDE * NR_TILE_SIDE + x % NR_TILE_SIDE;
     return tensor->data + index * (tensor->element == NR_HALF ? 2 : 1);
 }
 
@@ -75,7 +77,8 @@ static void load_tile(const nr_kernels *kernels, nr_values *out, int tile, const
     if (tensor->element == NR_E4M3)
         kernels->load_e4m3(out, tile, from);
     else
-        kernels->load_half(out, tile, (const uint16_t *)from, (int)NR_MIN(tensor->channels, (uint32_t)NR_GROUP));
+        kernels->load_half(out, tile, (const uint16_t *)from,
+                           (int)NR_MIN(tensor->channels, (uint32_t)NR_GROUP));
 }
 
 void nr_unit_load(const nr_kernels *kernels, const nr_unit *unit, nr_values *out, const nr_cpu_tensor *tensor,
@@ -88,13 +91,14 @@ void nr_unit_load(const nr_kernels *kernels, const nr_unit *unit, nr_values *out
                 copy_pieces(codes + t, row_piece(unit, tensor, tile * NR_TILE + t, group));
             kernels->load_e4m3(out, tile, codes);
         } else {
-            load_tile(kernels, out, tile, tensor, nr_tensor_at(tensor, unit->x[tile], unit->y[tile], group * NR_GROUP));
+            load_tile(kernels, out, tile, tensor,
+                      nr_tensor_at(tensor, unit->x[tile], unit->y[tile], group * NR_GROUP));
         }
     }
 }
 
-void nr_unit_store(const nr_kernels *kernels, const nr_unit *unit, const nr_cpu_tensor *tensor, uint32_t group,
-                   const nr_values *in)
+void nr_unit_store(const nr_kernels *kernels, const nr_unit *unit, const nr_cpu_tensor *tensor,
+                   uint32_t group, const nr_values *in)
 {
     for (int tile = 0; tile < unit->tiles; tile++) {
         uint8_t *to = nr_tensor_at(tensor, unit->x[tile], unit->y[tile], group * NR_GROUP);
@@ -142,7 +146,8 @@ void nr_unit_spread(const nr_unit *unit, nr_values *values)
         bool present = tile >= 0 && unit->quarter[tile] == quarter;
         for (int c = 0; c < NR_GROUP; c++) {
             if (present)
-                memcpy(&values->at[c][quarter * NR_TILE], &values->at[c][tile * NR_TILE], NR_TILE * sizeof(float));
+                memcpy(&values->at[c][quarter * NR_TILE], &values->at[c][tile * NR_TILE],
+                       NR_TILE * sizeof(float));
             else
                 memset(&values->at[c][quarter * NR_TILE], 0, NR_TILE * sizeof(float));
         }
@@ -154,5 +159,6 @@ void nr_unit_select(const nr_unit *unit, nr_values *out, const nr_values *in)
 {
     for (int c = 0; c < NR_GROUP; c++)
         for (int tile = 0; tile < unit->tiles; tile++)
-            memcpy(&out->at[c][tile * NR_TILE], &in->at[c][unit->quarter[tile] * NR_TILE], NR_TILE * sizeof(float));
+            memcpy(&out->at[c][tile * NR_TILE], &in->at[c][unit->quarter[tile] * NR_TILE],
+                   NR_TILE * sizeof(float));
 }

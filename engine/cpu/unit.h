@@ -18,9 +18,9 @@ typedef struct nr_cpu_tensor {
 typedef struct nr_unit {
     int tiles, tokens;
     bool in_row_order;
-    uint32_t first_token;                       /* in row order */
+    uint32_t first_token;                        /* in row order */
     uint32_t x[NR_UNIT_TILES], y[NR_UNIT_TILES]; /* in a window: each tile's corner, */
-    int quarter[NR_UNIT_TILES];                 /* and its place in the window */
+    int quarter[NR_UNIT_TILES];                  /* and its place in the window */
 } nr_unit;
 
 size_t nr_unit_count(const nr_step *step);
@@ -32,8 +32,8 @@ uint8_t *nr_tensor_at(const nr_cpu_tensor *tensor, uint32_t x, uint32_t y, uint3
 /* Each moves one group of channels. Storing into an E4M3 tensor applies Q. */
 void nr_unit_load(const nr_kernels *kernels, const nr_unit *unit, nr_values *out, const nr_cpu_tensor *tensor,
                   uint32_t group);
-void nr_unit_store(const nr_kernels *kernels, const nr_unit *unit, const nr_cpu_tensor *tensor, uint32_t group,
-                   const nr_values *in);
+void nr_unit_store(const nr_kernels *kernels, const nr_unit *unit, const nr_cpu_tensor *tensor,
+                   uint32_t group, const nr_values *in);
 
 /* The same from, and to, a tensor one level coarser. */
 void nr_unit_load_upsampled(const nr_kernels *kernels, const nr_unit *unit, nr_values *out, nr_values *spare,

@@ -64,12 +64,14 @@ static uint32_t reach_of_run(const nr_kernels *kernels, const uint8_t *codes, ui
 }
 
 /* Reorders a matrix into `codes`, and returns its reach. */
-static uint32_t reorder_matrix(const loading *load, uint8_t *codes, const nr_part *part, const uint8_t *stored)
+static uint32_t reorder_matrix(const loading *load, uint8_t *codes, const nr_part *part,
+                               const uint8_t *stored)
 {
     const nr_cpu *cpu = load->weights->cpu;
     const uint32_t groups = part->rows / NR_GROUP, slices = part->columns / NR_GROUP;
     uint32_t reach = cpu->precision == NR_FAST ? 0 : NR_NOT_FIXED;
-    for (size_t slice = 0; slice < (size_t)part->count * slices; slice++, codes += (size_t)groups * PANEL_CODES) {
+    for (size_t slice = 0; slice < (size_t)part->count * slices;
+         slice++, codes += (size_t)groups * PANEL_CODES) {
         const uint8_t *first = stored + (slice / slices * slices * groups + slice % slices) * PANEL_CODES;
         for (size_t group = 0; group < groups; group++)
             if (reorder_panel(load, codes + group * PANEL_CODES, first + group * slices * PANEL_CODES) >=
@@ -92,6 +94,7 @@ static void prepare_matrix(const loading *load, nr_cpu_part *out, const nr_block
     out->slices = part->count * part->columns / NR_GROUP;
     uint8_t *codes = out->widened ? (uint8_t *)worker->widened : out->data;
     out->slice = (nr_slice){.groups = part->rows / NR_GROUP,
+                            .step = NR_FINE_STEP,
                             .span = part->span / NR_GROUP,
                             .reach = reorder_matrix(load, codes, part, nr_part_data(block, id))};
     if (out->widened)
@@ -147,7 +150,8 @@ static size_t place_parts(nr_cpu_weights *weights, const nr_model *model)
 
 int nr_cpu_load(void *device, const nr_model *model, void **result, nr_error *error)
 {
-    nr_cpu_weights *weights = *result = calloc(1, sizeof *weights + model->block_count * sizeof(nr_cpu_block));
+    nr_cpu_weights *weights = *result =
+        calloc(1, sizeof *weights + model->block_count * sizeof(nr_cpu_block));
     if (!weights || !(weights->memory = nr_pages_allocate(place_parts(weights, model))))
         return nr_fail_memory(error, "the weights");
     weights->cpu = device;

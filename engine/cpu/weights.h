@@ -4,9 +4,9 @@
 #include "engine/cpu/device.h"
 #include "engine/model/layout.h"
 
-/* An E4M3 matrix is a row of slices, its paths side by side. The wide blocks hold nine tenths of the weights, so
- * theirs stay one byte each until they are used. Every other part is floats: a vector in its order, a half matrix
- * as [column][row], and a bias as two nr_values for each head, [key][query]. */
+/* An E4M3 matrix is a row of slices, its paths side by side. The wide blocks hold nine tenths of the weights,
+ * so theirs stay one byte each until they are used. Every other part is floats: a vector in its order, a half
+ * matrix as [column][row], and a bias as two nr_values for each head, [key][query]. */
 typedef struct nr_cpu_part {
     void *data;
     bool widened;

@@ -46,12 +46,13 @@ colour_coding nr_colour_coding(const nr_format *format)
 {
     bool integer = format->type == NR_U8 || format->type == NR_U16;
     float largest = integer ? (float)((1U << format->bits) - 1) : 1;
-    colour_coding coding = {.largest = largest,
-                            .alpha_scale = 1 / largest,
-                            .premultiplied = format->premultiplied,
-                            .subsampled = format->chroma_shift_x || format->chroma_shift_y,
-                            .across = chroma_axis_of(format->chroma_shift_x, format->siting == NR_SITING_CENTRE),
-                            .down = chroma_axis_of(format->chroma_shift_y, format->siting != NR_SITING_TOP_LEFT)};
+    colour_coding coding = {
+        .largest = largest,
+        .alpha_scale = 1 / largest,
+        .premultiplied = format->premultiplied,
+        .subsampled = format->chroma_shift_x || format->chroma_shift_y,
+        .across = chroma_axis_of(format->chroma_shift_x, format->siting == NR_SITING_CENTRE),
+        .down = chroma_axis_of(format->chroma_shift_y, format->siting != NR_SITING_TOP_LEFT)};
     if (nr_format_is_planar(format))
         set_yuv(&coding, format);
     else

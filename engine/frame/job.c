@@ -76,8 +76,8 @@ static void set_controls(frame_parameters *p, const nr_controls *controls)
     p->saturation = 1 + weight * (natural ? -0.1F : -0.15F);
 }
 
-void nr_frame_job_prepare(nr_frame_job *job, const nr_frame *frame, const nr_picture *output, float blend_scale,
-                          bool has_history)
+void nr_frame_job_prepare(nr_frame_job *job, const nr_frame *frame, const nr_picture *output,
+                          float blend_scale, bool has_history)
 {
     nr_size size = output->size;
     *job = (nr_frame_job){.parameters = {

@@ -24,5 +24,5 @@ typedef struct nr_frame_job {
     void *history_in, *history_out; /* the backend's own objects */
 } nr_frame_job;
 
-void nr_frame_job_prepare(nr_frame_job *job, const nr_frame *frame, const nr_picture *output, float blend_scale,
-                          bool has_history);
+void nr_frame_job_prepare(nr_frame_job *job, const nr_frame *frame, const nr_picture *output,
+                          float blend_scale, bool has_history);

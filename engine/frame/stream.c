@@ -69,7 +69,8 @@ static int check(const nr_frame *frame, const nr_picture *output, nr_error *erro
     if (!nr_format_equal(&frame->colour.format, &output->format))
         return nr_fail(error, -EINVAL, "the output's format differs from the frame's");
     if (output->rect.width)
-        return nr_fail(error, -EINVAL, "the output cannot have a rectangle; point its planes at the place instead");
+        return nr_fail(error, -EINVAL,
+                       "the output cannot have a rectangle; point its planes at the place instead");
     return 0;
 }
 

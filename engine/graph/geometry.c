@@ -36,5 +36,6 @@ nr_size nr_halve(nr_size size)
 
 nr_size nr_window_shift(uint32_t phase)
 {
-    return (nr_size){phase == 1 || phase == 2 ? NR_TILE_SIDE : 0, phase == 1 || phase == 3 ? NR_TILE_SIDE : 0};
+    return (nr_size){phase == 1 || phase == 2 ? NR_TILE_SIDE : 0,
+                     phase == 1 || phase == 3 ? NR_TILE_SIDE : 0};
 }

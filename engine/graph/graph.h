@@ -12,8 +12,8 @@ typedef struct nr_tensor {
     nr_size size;
     uint32_t channels;
     nr_element element;
-    uint32_t first_step, last_step; /* its lifetime, both included */
-    char checkpoint[NR_CHECKPOINT_BYTES];           /* the name of its digest, or empty */
+    uint32_t first_step, last_step;       /* its lifetime, both included */
+    char checkpoint[NR_CHECKPOINT_BYTES]; /* the name of its digest, or empty */
 } nr_tensor;
 
 typedef enum nr_step_kind {

@@ -45,8 +45,8 @@ void nr_place(const nr_graph *graph, nr_scratch_function *scratch_bytes, nr_plac
     size_t count = 0;
     for (uint32_t i = 0; i < graph->tensor_count; i++) {
         const nr_tensor *tensor = &graph->tensors[i];
-        spans[count++] =
-            (span){nr_tensor_bytes(tensor), tensor->first_step, tensor->last_step, &placement->tensor_offsets[i]};
+        spans[count++] = (span){nr_tensor_bytes(tensor), tensor->first_step, tensor->last_step,
+                                &placement->tensor_offsets[i]};
     }
     for (uint32_t i = 0; i < graph->step_count; i++)
         spans[count++] = (span){scratch_bytes(&graph->steps[i]), i, i, &placement->scratch_offsets[i]};

@@ -48,8 +48,9 @@ static int bind_block(const nr_container *container, uint32_t index, nr_block *b
         if (!record)
             return nr_fail(error, -EINVAL, "the weights lack record %s", name.text);
         if (record->bytes != block->layout.record_bytes[i])
-            return nr_fail(error, -EINVAL, "record %s has %zu bytes, where its place in the network needs %zu",
-                           name.text, record->bytes, block->layout.record_bytes[i]);
+            return nr_fail(error, -EINVAL,
+                           "record %s has %zu bytes, where its place in the network needs %zu", name.text,
+                           record->bytes, block->layout.record_bytes[i]);
         block->records[i] = record->payload;
         used[record - container->records] = true;
     }

@@ -24,7 +24,8 @@ static void add(nr_block_layout *layout, nr_part_id id, nr_part_type type, uint3
                    : type == NR_FLOAT_VECTOR ? nr_round_up(elements * 4, PAD_BYTES)
                                              : elements * 2;
     uint32_t record = layout->records - 1;
-    layout->parts[id] = (nr_part){type, count, rows, columns, rows, record, layout->record_bytes[record], bytes};
+    layout->parts[id] =
+        (nr_part){type, count, rows, columns, rows, record, layout->record_bytes[record], bytes};
     layout->record_bytes[record] += bytes;
 }
 

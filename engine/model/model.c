@@ -47,7 +47,8 @@ static int refuse_unknown(const uint8_t *file, size_t bytes, nr_error *error)
     static const char *const archives[] = {"PK\3\4", "7z\xbc\xaf", "Rar!", "\x1f\x8b\x08"};
     for (size_t i = 0; i < NR_COUNT(archives); i++)
         if (bytes >= strlen(archives[i]) && memcmp(file, archives[i], strlen(archives[i])) == 0)
-            return nr_fail(error, -EINVAL, "this is an archive; unpack it and name the nvngx_dlssnr.dll inside");
+            return nr_fail(error, -EINVAL,
+                           "this is an archive; unpack it and name the nvngx_dlssnr.dll inside");
     return nr_fail(error, -EINVAL, "this is neither nvngx_dlssnr.dll nor a weight container");
 }
 

@@ -80,7 +80,8 @@ static void fill_half_matrix(uint8_t *data, nr_part_id id, const nr_part *part, 
         double gain = id == NR_ADAPTER ? 0.35 : 0.1;
         double taming = !tame ? 1 : id == NR_WHEAD ? 1.0 / 16 : reads_colour ? 8 : 1;
         for (size_t n = 0; n < part->columns; n++)
-            put_half(data, nr_half_index(part->columns, k, n), nr_normal_of(nr_xorshift(state)) * gain * taming);
+            put_half(data, nr_half_index(part->columns, k, n),
+                     nr_normal_of(nr_xorshift(state)) * gain * taming);
     }
 }
 
@@ -110,7 +111,8 @@ static double vector_element(nr_part_id id, const place *block, uint32_t *state)
     }
 }
 
-static void fill_vector(uint8_t *data, nr_part_id id, const nr_part *part, const place *block, uint32_t *state)
+static void fill_vector(uint8_t *data, nr_part_id id, const nr_part *part, const place *block,
+                        uint32_t *state)
 {
     for (size_t i = 0; i < part->columns; i++) {
         double value = vector_element(id, block, state);

@@ -25,7 +25,8 @@ NR_SHARED uint uniform_count(uint v)
 
 NR_SHARED float gaussian_radius(uint v)
 {
-    return square_root(absolute(2.0F * natural_log(to_float(as_int(uniform_count(v))) * 5.9604644775390625e-8F)));
+    return square_root(
+        absolute(2.0F * natural_log(to_float(as_int(uniform_count(v))) * 5.9604644775390625e-8F)));
 }
 
 NR_SHARED int mirror(int i, int side)

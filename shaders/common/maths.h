@@ -120,7 +120,8 @@ NR_SHARED float sine_of_turn(uint angle)
     uint quarter = (angle + 0x200000U) >> 22;
     float x = to_float(as_int(angle - (quarter << 22))) * 3.74507028e-7F;
     float q = x * x;
-    float sine = x + x * q * (-0.166666667F + q * (0.00833333333F + q * (-1.98412698e-4F + q * 2.75573192e-6F)));
+    float sine =
+        x + x * q * (-0.166666667F + q * (0.00833333333F + q * (-1.98412698e-4F + q * 2.75573192e-6F)));
     float cosine = 1.0F + q * (-0.5F + q * (0.0416666667F + q * (-0.00138888889F + q * 2.47157e-5F)));
     float value = (quarter & 1U) != 0U ? cosine : sine;
     return (quarter & 2U) != 0U ? -value : value;
@@ -144,7 +145,8 @@ NR_SHARED uint half_bits_nearest(float x)
 NR_SHARED uint half_bits_toward_zero(float x)
 {
     uint bits = float_bits(absolute(x));
-    uint magnitude = bits < 0x38800000U ? as_uint(to_int(absolute(x) * 16777216.0F)) : (bits - 0x38000000U) >> 13;
+    uint magnitude =
+        bits < 0x38800000U ? as_uint(to_int(absolute(x) * 16777216.0F)) : (bits - 0x38000000U) >> 13;
     return ((float_bits(x) >> 16) & 0x8000U) | magnitude;
 }
 

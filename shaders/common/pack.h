@@ -1,4 +1,5 @@
-/* From the result back to samples. What travels back is the change, so that no change means the same bytes. */
+/* From the result back to samples. What travels back is the change, so that no change means the same bytes.
+ */
 #ifndef NR_COMMON_PACK_H
 #define NR_COMMON_PACK_H
 
@@ -63,7 +64,8 @@ NR_SHARED vec4 mean_change(frame_parameters p, int left, int top)
     vec4 sum = make_vec4(0.0F, 0.0F, 0.0F, 0.0F);
     for (int dy = footprint_start(down); dy < (1 << down.shift); dy++) {
         for (int dx = footprint_start(across); dx < (1 << across.shift); dx++) {
-            vec4 change = change_at(p, clamp_int(left + dx, 0, p.width - 1), clamp_int(top + dy, 0, p.height - 1));
+            vec4 change =
+                change_at(p, clamp_int(left + dx, 0, p.width - 1), clamp_int(top + dy, 0, p.height - 1));
             sum = sum + change * (footprint_share(across, dx) * footprint_share(down, dy));
         }
     }

@@ -42,7 +42,8 @@ NR_SHARED void store_sample(plane_view plane, int offset, float value)
     else if (plane.type == SAMPLE_F32)
         store_bits(plane.buffer, offset, 4, float_bits(value));
     else if (plane.type == SAMPLE_F16)
-        store_bits(plane.buffer, offset, 2, half_bits_nearest(clamp_float(zero_if_nan(value), -65504.0F, 65504.0F)));
+        store_bits(plane.buffer, offset, 2,
+                   half_bits_nearest(clamp_float(zero_if_nan(value), -65504.0F, 65504.0F)));
 }
 
 /* Where the texel under a pixel of the picture begins. */
@@ -54,7 +55,9 @@ NR_SHARED int pixel_offset(plane_view plane, int x, int y)
 NR_SHARED float load_guide(plane_view plane, int x, int y, int channel)
 {
     float value = load_sample(plane, pixel_offset(plane, x, y) + channel * plane.channel_stride);
-    return plane.type == SAMPLE_U8 ? value * (1.0F / 255.0F) : plane.type == SAMPLE_U16 ? value * (1.0F / 65535.0F) : value;
+    return plane.type == SAMPLE_U8    ? value * (1.0F / 255.0F)
+           : plane.type == SAMPLE_U16 ? value * (1.0F / 65535.0F)
+                                      : value;
 }
 
 NR_SHARED float load_mask(plane_view mask, int x, int y, int channel)

@@ -14,7 +14,7 @@
 #endif
 
 #define NR_SHARED static inline __attribute__((always_inline))
-#define NR_STRUCT(name) \
+#define NR_STRUCT(name)       \
     typedef struct name name; \
     struct name
 

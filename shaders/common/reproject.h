@@ -122,7 +122,8 @@ NR_SHARED void reproject_pixel(frame_parameters p, int x, int y)
     pixel_position at = closest_pixel(p, x, y);
     float motion_x = motion_in_pixels(p, at, 0);
     float motion_y = motion_in_pixels(p, at, 1);
-    float confidence = p.confidence.type == SAMPLE_ABSENT ? 1.0F : sat(zero_if_nan(load_guide(p.confidence, x, y, 0)));
+    float confidence =
+        p.confidence.type == SAMPLE_ABSENT ? 1.0F : sat(zero_if_nan(load_guide(p.confidence, x, y, 0)));
 
     vec4 colour = load_pixel(p.colour, y * p.width + x);
     vec4 past = with_alpha(colour, 0.0F);

@@ -64,7 +64,8 @@ NR_SHARED void unpack_pixel(frame_parameters p, int x, int y)
         second = tamed(component_at(p.source.component[1], x, y));
         third = tamed(component_at(p.source.component[2], x, y));
     }
-    vec4 rgb = p.coding.to_rgb[0] * (first - p.coding.zero[0]) + p.coding.to_rgb[1] * (second - p.coding.zero[1]) +
+    vec4 rgb = p.coding.to_rgb[0] * (first - p.coding.zero[0]) +
+               p.coding.to_rgb[1] * (second - p.coding.zero[1]) +
                p.coding.to_rgb[2] * (third - p.coding.zero[2]);
 
     float weight = 1.0F;

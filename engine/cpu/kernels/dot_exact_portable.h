@@ -15,7 +15,8 @@ INLINE vf accumulate_step(vf sum, const nr_values *a, const float *w, int first,
 {
     vf largest = vf_max(leading_power(sum, 0x1p-14F), vf_all(0x1p-14F));
     for (int k = first; k < first + EXACT_STEP; k++)
-        largest = vf_max(largest, leading_power(vf_load(&a->at[k][t]), 0x1p-6F) * leading_power(vf_all(w[k]), 0x1p-6F));
+        largest = vf_max(largest, leading_power(vf_load(&a->at[k][t]), 0x1p-6F) *
+                                      leading_power(vf_all(w[k]), 0x1p-6F));
 
     /* An accumulator that has overflowed stays as it is. */
     vi finite = vf_abs(sum) <= NR_HALF_MAX;

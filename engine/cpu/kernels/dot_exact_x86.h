@@ -1,9 +1,9 @@
 /* The exact product's inner step, at two multiply-adds for each product.
  *
  * While the processor rounds toward zero, adding a positive product to 2^(E+10) truncates it to a multiple of
- * 2^(E-13), as the tensor core does. So one such sum takes the magnitudes of all products and another those of
- * the positive ones, and the signed sum is twice the second minus the first. E itself comes from exponents held
- * in bytes, four vectors of tokens at a time. */
+ * 2^(E-13), as the tensor core does. So one such sum takes the magnitudes of all products and another those
+ * of the positive ones, and the signed sum is twice the second minus the first. E itself comes from exponents
+ * held in bytes, four vectors of tokens at a time. */
 #pragma once
 
 #include "engine/cpu/kernels/operands.h"
@@ -27,8 +27,9 @@ typedef struct step_operand {
 /* A panel, each part as [row % 2][column][row / 2]. */
 typedef struct step_weights {
     alignas(64) float magnitude[2][NR_PANEL];
-    uint32_t exponent[2][NR_PANEL];    /* in every byte */
-    uint32_t sign_offset[2][NR_PANEL]; /* to the values that make a positive product, in floats */
+    uint32_t exponent[2][NR_PANEL]; /* in every byte */
+    uint32_t
+        sign_offset[2][NR_PANEL]; /* in floats, from a magnitude to the value that makes a positive product */
 } step_weights;
 
 INLINE vu exponent_byte(vf magnitude, uint32_t bias)
@@ -45,7 +46,7 @@ INLINE void expand_weights(step_weights *out, const uint32_t *panel)
             vf w = bfloat_of_pair(vu_load(panel + i), odd);
             vf_store(&out->magnitude[odd][i], vf_abs(w));
             vu_store(&out->exponent[odd][i], exponent_byte(vf_abs(w), WEIGHT_BIAS) * 0x01010101);
-            vu_store(&out->sign_offset[odd][i], ((vu)w >> 31) * (EXACT_STEP * NR_UNIT));
+            vu_store(&out->sign_offset[odd][i], (((vu)w >> 31) + 1) * (EXACT_STEP * NR_UNIT));
         }
     }
 }
@@ -85,8 +86,24 @@ INLINE vf truncating_base(vf sum, vu exponents, int byte)
     return (vf)(vu_max(product, (vu)sum & EXPONENT_BITS) + (10 << 23));
 }
 
-INLINE void accumulate_tile(nr_values *sums, const step_operand *a, const step_weights *w, int step, int column,
-                            int token, int vectors)
+/* The inner loop is bound by its loads. These keep the compiler from repeating one, from hoisting more than
+ * the registers hold, and from using an indexed address, which costs Intel's processors an extra slot. */
+INLINE vf load_once(const float *from)
+{
+    vf value = vf_load(from);
+    if (EXACT_COLUMNS > 1)
+        __asm__("" : "+v"(value));
+    return value;
+}
+
+INLINE const void *opaque(const void *address)
+{
+    __asm__ volatile("" : "+r"(address));
+    return address;
+}
+
+INLINE void accumulate_tile(nr_values *sums, const step_operand *a, const step_weights *w, int step,
+                            int column, int token, int vectors)
 {
     const int at = panel_index(false, step * EXACT_STEP / 2, column);
     vf all[EXACT_COLUMNS][BYTE_VECTORS], positive[EXACT_COLUMNS][BYTE_VECTORS];
@@ -103,17 +120,24 @@ INLINE void accumulate_tile(nr_values *sums, const step_operand *a, const step_w
         }
     }
 
-#pragma GCC unroll 2
-    for (int k = 0; k < EXACT_STEP; k++) {
+    const float *row = &a->magnitude[0][token];
+#pragma GCC unroll 1
+    for (ptrdiff_t pair = at; pair < at + EXACT_STEP / 2; pair++) {
         UNROLL
-        for (int c = 0; c < EXACT_COLUMNS; c++) {
-            int i = at + c * NR_PAIRS + k / 2;
-            vf weight = vf_all(w->magnitude[k % 2][i]);
-            const float *agreeing = (const float *)a->by_sign + w->sign_offset[k % 2][i] + k * NR_UNIT + token;
+        for (int odd = 0; odd < 2; odd++, row += NR_UNIT) {
+            vf magnitudes[BYTE_VECTORS];
             UNROLL
-            for (int v = 0; v < vectors; v++) {
-                all[c][v] = vf_fma(vf_load(&a->magnitude[k][token + v * LANES]), weight, all[c][v]);
-                positive[c][v] = vf_fma(vf_load(agreeing + v * LANES), weight, positive[c][v]);
+            for (int v = 0; v < vectors; v++)
+                magnitudes[v] = load_once(row + v * LANES);
+            UNROLL
+            for (int c = 0; c < EXACT_COLUMNS; c++) {
+                vf weight = vf_all(w->magnitude[odd][pair + c * NR_PAIRS]);
+                const float *agreeing = opaque(row + w->sign_offset[odd][pair + c * NR_PAIRS]);
+                UNROLL
+                for (int v = 0; v < vectors; v++) {
+                    all[c][v] = vf_fma(magnitudes[v], weight, all[c][v]);
+                    positive[c][v] = vf_fma(vf_load(agreeing + v * LANES), weight, positive[c][v]);
+                }
             }
         }
     }
@@ -128,13 +152,14 @@ INLINE void accumulate_tile(nr_values *sums, const step_operand *a, const step_w
     }
 }
 
-INLINE void accumulate_tokens(nr_values *sums, const nr_operand *a, const step_weights *w, int token, int vectors)
+INLINE void accumulate_tokens(nr_values *sums, const nr_operand *a, const step_weights *w, int token,
+                              int vectors)
 {
     step_operand expanded;
     for (int step = 0; step < NR_GROUP / EXACT_STEP; step++) {
         expand_operand(&expanded, a, step, token, vectors);
         for (int column = 0; column < NR_GROUP; column += EXACT_COLUMNS)
-            accumulate_tile(sums, &expanded, w, step, column, token, vectors);
+            accumulate_tile(sums, opaque(&expanded), w, step, column, token, vectors);
     }
 }
 

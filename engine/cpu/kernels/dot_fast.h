@@ -12,6 +12,7 @@ typedef struct product {
     const nr_operand *a;
     const uint32_t *panels;
     uint32_t groups;
+    float step; /* of the sums */
 } product;
 
 /* One register tile of a fixed product. */
@@ -24,7 +25,8 @@ INLINE void fixed_tile(const product *p, bool of_keys, int column, int columns, 
         UNROLL
         for (int c = 0; c < columns && !of_keys; c++)
             __builtin_prefetch(w + (size_t)p->groups * NR_PANEL + c * LINE_PAIRS, 0, 2);
-#pragma GCC unroll 4
+            /* Unrolled, this loop makes GCC spill the sums. */
+#pragma GCC unroll 1
         for (int pair = 0; pair < NR_PAIRS; pair++) {
             vu x[DOT_VECTORS];
             UNROLL
@@ -40,7 +42,7 @@ INLINE void fixed_tile(const product *p, bool of_keys, int column, int columns, 
         }
     }
 
-    const vf unit = vf_all(1.0F / NR_FIXED_ONE / NR_FIXED_ONE);
+    const vf step = vf_all(p->step);
     float *out = &p->out->at[column][token];
     const float *start = p->start ? &p->start->at[column][token] : NULL;
     UNROLL
@@ -49,7 +51,7 @@ INLINE void fixed_tile(const product *p, bool of_keys, int column, int columns, 
         for (int v = 0; v < vectors; v++) {
             int at = c * NR_UNIT + v * LANES;
             vf sum = vf_of_ints(sums[c][v]);
-            vf_store(out + at, start ? vf_fma(sum, unit, vf_load(start + at)) : sum * unit);
+            vf_store(out + at, start ? vf_fma(sum, step, vf_load(start + at)) : sum * step);
         }
     }
 }
@@ -83,7 +85,8 @@ INLINE void float_tiles(nr_values *out, const nr_values *in, const float *w, int
             vf sums[DOT_COLUMNS * DOT_VECTORS];
             UNROLL
             for (int i = 0; i < DOT_COLUMNS * vectors; i++)
-                sums[i] = start ? vf_load(&start->at[column + i / vectors][t + i % vectors * LANES]) : vf_all(0);
+                sums[i] =
+                    start ? vf_load(&start->at[column + i / vectors][t + i % vectors * LANES]) : vf_all(0);
             for (int row = 0; row < rows; row++) {
                 UNROLL
                 for (int i = 0; i < DOT_COLUMNS * vectors; i++)
@@ -124,7 +127,8 @@ static void float_group(nr_values *out, const nr_operand *a, const nr_slice *w, 
     for (int i = 0; i < 2 * NR_PANEL; i += LANES) {
         vf pairs = (vf)vu_load(panel + i / (2 * LANES) * LANES);
         vu pair = (vu)vf_permute(pairs, source + (uint32_t)(i / 2 % LANES));
-        vf_store(weights + i, vf_select(which != 0, value_of_pair(pair, 1, fixed), value_of_pair(pair, 0, fixed)));
+        vf_store(weights + i, vf_select(which != 0, value_of_pair(pair, 1, fixed, w->step),
+                                        value_of_pair(pair, 0, fixed, w->step)));
     }
 
     nr_values values;
@@ -132,12 +136,12 @@ static void float_group(nr_values *out, const nr_operand *a, const nr_slice *w, 
     float_product(out, &values, weights, NR_GROUP, NR_GROUP, start, tokens);
 }
 
-/* How many groups from `first`, within one run, are sure to sum inside 32 bits. */
+/* How many groups from `first`, within one run, share a step and are sure to sum inside 32 bits. */
 INLINE uint32_t fixed_groups(const nr_operand *a, const nr_slice *w, uint32_t first)
 {
     uint32_t group = first;
     while (group < w->groups && group / NR_RUN == first / NR_RUN && a[group].peak != NR_NOT_FIXED &&
-           (uint64_t)a[group].peak * w->reach <= INT32_MAX)
+           a[group].step == a[first].step && (uint64_t)a[group].peak * w->reach <= INT32_MAX)
         group++;
     return group - first;
 }
@@ -145,7 +149,12 @@ INLINE uint32_t fixed_groups(const nr_operand *a, const nr_slice *w, uint32_t fi
 static void dot(nr_values *out, const nr_operand *a, const nr_slice *w, const nr_values *start, int tokens)
 {
     for (uint32_t group = 0; group < w->groups; start = out) {
-        product run = {out, start, a + group, w->pairs + (size_t)group * NR_PANEL, fixed_groups(a, w, group)};
+        product run = {out,
+                       start,
+                       a + group,
+                       w->pairs + (size_t)group * NR_PANEL,
+                       fixed_groups(a, w, group),
+                       a[group].step * w->step};
         if (run.groups == 0)
             float_group(out, a, w, group, start, tokens);
         else if (w->of_keys)

@@ -3,11 +3,11 @@
 
 #include "engine/cpu/kernels/rounding.h"
 
-/* From here on a value rounds to 64, which is not fixed. */
-#define FIXED_LIMIT 62.0F
+/* Anything larger rounds to 64, which is too many fine steps. */
+#define FINE_LIMIT 0x1.effffep5F
 
-/* Adding this to an E4M3 value leaves its fixed form in the float's low bits. */
-#define FIXED_BIAS (0x1.8p23F / NR_FIXED_ONE)
+/* The coarse step errs by at most 2^-9 of a value this large, where Q itself errs by 2^-4. */
+#define LEAST_COARSE_PEAK 4.0F
 
 /* What happens to a value on its way into Q. `factor` belongs to its token. */
 typedef vf preparation(vf value, vf factor);
@@ -39,51 +39,60 @@ INLINE vf bfloat_of_pair(vu pair, int which)
     return (vf)(which ? pair & 0xffff0000 : pair << 16);
 }
 
-INLINE vf value_of_pair(vu pair, int which, bool fixed)
+INLINE vf value_of_pair(vu pair, int which, bool fixed, float step)
 {
     if (!fixed)
         return bfloat_of_pair(pair, which);
-    return vf_of_ints((vi)(which ? pair : pair << 16) >> 16) * (1.0F / NR_FIXED_ONE);
+    return vf_of_ints((vi)(which ? pair : pair << 16) >> 16) * step;
 }
 
-/* Returns false, and leaves rubbish, if a value is too large. */
-INLINE bool pack_fixed(nr_operand *out, const nr_values *in, preparation *prepare, const float *factors, int tokens)
+/* Returns false, and leaves rubbish, if the step does not suit the values. */
+INLINE bool pack_fixed(nr_operand *out, const nr_values *in, preparation *prepare, const float *factors,
+                       int tokens, bool coarse)
 {
-    vf peaks[2] = {vf_all(0), vf_all(0)};
+    const float step = coarse ? NR_COARSE_STEP : NR_FINE_STEP;
+    const float into_low_bits = 0x1.8p23F * step;
+    vf peak = {0};
     for (int t = 0; t < tokens; t += LANES) {
-        vf factor = factors ? vf_load(factors + t) : vf_all(1);
+        vf factor = factors ? vf_load(factors + t) : vf_all(1), peaks[2] = {0};
 #pragma GCC unroll 4
         for (int pair = 0; pair < NR_PAIRS; pair++) {
-            vu fixed[2];
+            vu steps[2];
             UNROLL
             for (int i = 0; i < 2; i++) {
                 vf x = prepare(vf_load(&in->at[2 * pair + i][t]), factor);
+                x = coarse ? vf_within(x, NR_E4M3_MAX) : x;
                 vf magnitude = vf_abs_at_least(x, E4M3_SMALL);
                 peaks[i] = vf_max(peaks[i], magnitude);
-                fixed[i] = (vu)(round_to_e4m3_steps(x, magnitude) + FIXED_BIAS);
+                steps[i] = (vu)(round_to_e4m3_steps(x, magnitude) + into_low_bits);
             }
-            vu_store(&out->pairs[pair][t], vu_pair(fixed[0], fixed[1]));
+            vu_store(&out->pairs[pair][t], vu_pair(steps[0], steps[1]));
         }
+        vf token_peaks = vf_max(peaks[0], peaks[1]);
+        if (coarse ? vf_any_below(token_peaks, vf_all(LEAST_COARSE_PEAK))
+                   : vf_any_below(vf_all(FINE_LIMIT), token_peaks))
+            return false;
+        peak = vf_max(peak, token_peaks);
     }
-    float peak = vf_largest(vf_max(peaks[0], peaks[1]));
-    if (!(peak < FIXED_LIMIT))
-        return false;
     const float most_that_rounding_adds = 1.0625F;
-    out->peak = (uint32_t)(peak * (most_that_rounding_adds * NR_FIXED_ONE)) + 1;
+    out->peak = (uint32_t)(vf_largest(peak) * (most_that_rounding_adds / step)) + 1;
+    out->step = step;
     return true;
 }
 
 /* out = Q(prepare(in, factors)). `factors` has one for each token, or is NULL. */
 INLINE void pack(nr_operand *out, const nr_values *in, preparation *prepare, const float *factors, int tokens)
 {
-    if (!NR_KERNELS_EXACT && pack_fixed(out, in, prepare, factors, tokens))
+    if (!NR_KERNELS_EXACT && (pack_fixed(out, in, prepare, factors, tokens, false) ||
+                              pack_fixed(out, in, prepare, factors, tokens, true)))
         return;
     out->peak = NR_NOT_FIXED;
     for (int t = 0; t < tokens; t += LANES) {
         vf factor = factors ? vf_load(factors + t) : vf_all(1);
         for (int pair = 0; pair < NR_PAIRS; pair++)
-            vu_store(&out->pairs[pair][t], bfloat_pair(Q(prepare(vf_load(&in->at[2 * pair][t]), factor)),
-                                                       Q(prepare(vf_load(&in->at[2 * pair + 1][t]), factor))));
+            vu_store(&out->pairs[pair][t],
+                     bfloat_pair(Q(prepare(vf_load(&in->at[2 * pair][t]), factor)),
+                                 Q(prepare(vf_load(&in->at[2 * pair + 1][t]), factor))));
     }
 }
 
@@ -104,12 +113,13 @@ static void quantise_scaled(nr_operand *out, const nr_values *in, const float fa
 
 static void unpack(nr_values *out, const nr_operand *in, int tokens)
 {
-    bool fixed = in->peak != NR_NOT_FIXED;
+    const bool fixed = in->peak != NR_NOT_FIXED;
+    const float step = in->step;
     for (int pair = 0; pair < NR_PAIRS; pair++) {
         for (int t = 0; t < tokens; t += LANES) {
             vu both = vu_load(&in->pairs[pair][t]);
-            vf_store(&out->at[2 * pair][t], value_of_pair(both, 0, fixed));
-            vf_store(&out->at[2 * pair + 1][t], value_of_pair(both, 1, fixed));
+            vf_store(&out->at[2 * pair][t], value_of_pair(both, 0, fixed, step));
+            vf_store(&out->at[2 * pair + 1][t], value_of_pair(both, 1, fixed, step));
         }
     }
 }

@@ -23,7 +23,8 @@ static void reproject(const frame_parameters *frame, int y)
         reproject_pixel(p, x, y);
 }
 
-static void features(const frame_parameters *restrict frame, int left, int top, nr_values *restrict out, int tile)
+static void features(const frame_parameters *restrict frame, int left, int top, nr_values *restrict out,
+                     int tile)
 {
     enum { NOISE_FEATURES = 3 };
     const int first = tile * NR_TILE;
@@ -48,8 +49,8 @@ static void compose(const frame_parameters *frame, int y, const uint16_t *head)
 {
     const frame_parameters p = *frame;
     for (int x = 0; x < p.width; x++) {
-        const uint16_t *token =
-            head + x / NR_TILE_SIDE * NR_OUTPUTS * NR_TILE + y % NR_TILE_SIDE * NR_TILE_SIDE + x % NR_TILE_SIDE;
+        const uint16_t *token = head + x / NR_TILE_SIDE * NR_OUTPUTS * NR_TILE +
+                                y % NR_TILE_SIDE * NR_TILE_SIDE + x % NR_TILE_SIDE;
         uint16_t halves[NR_OUTPUTS] = {token[0], token[NR_TILE], token[2 * NR_TILE], token[3 * NR_TILE]};
         compose_pixel(p, x, y, load_half_pixel((memory)halves, 0));
     }

@@ -26,8 +26,8 @@ INLINE vf H_fma(vf a, vf b, vf c)
     return H(round_to_odd(sum, (product - (sum - part_of_c)) + (c - part_of_c)));
 }
 
-/* Below this, E4M3 steps are those of its subnormals. Any value between 2^-6 and 2^-5 would serve. */
-#define E4M3_SMALL (12.0F / NR_FIXED_ONE)
+/* Below this, E4M3 steps are those of its subnormals. It lies midway between 2^-6 and 2^-5. */
+#define E4M3_SMALL (12 * 0x1p-9F)
 
 /* Rounds to E4M3 steps, given vf_abs_at_least(x, E4M3_SMALL): adding 2^20 times that pushes out the rest. */
 INLINE vf round_to_e4m3_steps(vf x, vf magnitude)

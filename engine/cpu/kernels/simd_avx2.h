@@ -35,6 +35,11 @@ INLINE vf vf_sqrt(vf x)
     return _mm256_sqrt_ps(x);
 }
 
+INLINE bool vf_any_below(vf a, vf b)
+{
+    return _mm256_movemask_ps((vf)(a < b));
+}
+
 INLINE float vf_largest(vf x)
 {
     x = vf_max(x, _mm256_permute2f128_ps(x, x, 1));
@@ -109,7 +114,8 @@ INLINE vu vu_load_fixed(const uint8_t *from)
     __m256i magnitude = _mm256_and_si256(codes, _mm256_set1_epi16(0x7f));
     __m256i exponent = _mm256_srli_epi16(magnitude, 3);
     __m256i power = _mm256_or_si256(
-        _mm256_and_si256(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(low), exponent), _mm256_set1_epi16(0xff)),
+        _mm256_and_si256(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(low), exponent),
+                         _mm256_set1_epi16(0xff)),
         _mm256_slli_epi16(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(high), exponent), 8));
     __m256i normal = _mm256_or_si256(_mm256_and_si256(codes, _mm256_set1_epi16(7)), _mm256_set1_epi16(8));
     return (vu)_mm256_sign_epi16(_mm256_mullo_epi16(_mm256_min_epi16(normal, magnitude), power), codes);

@@ -39,6 +39,11 @@ INLINE vf vf_sqrt(vf x)
     return _mm512_sqrt_ps(x);
 }
 
+INLINE bool vf_any_below(vf a, vf b)
+{
+    return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+}
+
 INLINE float vf_largest(vf x)
 {
     return _mm512_reduce_max_ps(x);
@@ -93,7 +98,8 @@ INLINE void vf_store_half(uint16_t *to, vf x)
 INLINE vf vf_load_e4m3(const uint8_t *from)
 {
     __m256i codes = _mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)from));
-    return _mm512_cvtph_ps(_mm256_andnot_si256(_mm256_set1_epi16(0x4000), _mm256_slli_epi16(codes, 7))) * 256.0F;
+    return _mm512_cvtph_ps(_mm256_andnot_si256(_mm256_set1_epi16(0x4000), _mm256_slli_epi16(codes, 7))) *
+           256.0F;
 }
 
 INLINE void vf_store_e4m3(uint8_t *to, vf x)
@@ -107,8 +113,9 @@ INLINE void vf_store_e4m3(uint8_t *to, vf x)
 /* The significand, 0 to 15, times a signed power of two that the code's top five bits select. */
 INLINE vu vu_load_fixed(const uint8_t *from)
 {
-    static const int16_t powers[32] = {1,  1,  2,  4,  8,  16,  32,  64,  128,  256,  512,  1024,  2048,  0, 0, 0,
-                                       -1, -1, -2, -4, -8, -16, -32, -64, -128, -256, -512, -1024, -2048, 0, 0, 0};
+    static const int16_t powers[32] = {1,    1,    2,    4,    8,    16,    32,    64, 128, 256, 512,
+                                       1024, 2048, 0,    0,    0,    -1,    -1,    -2, -4,  -8,  -16,
+                                       -32,  -64,  -128, -256, -512, -1024, -2048, 0,  0,   0};
     __m512i codes = _mm512_cvtepu8_epi16(_mm256_loadu_si256((const __m256i *)from));
     __m512i power = _mm512_permutexvar_epi16(_mm512_srli_epi16(codes, 3), _mm512_loadu_si512(powers));
     vu normal = ((vu)codes & 0x00070007) | 0x00080008, magnitude = (vu)codes & 0x007f007f;

@@ -5,9 +5,9 @@
 #define DOT_VECTORS 2
 
 #define EACH_LANE(type, expression) \
-    type result = {0}; \
+    type result = {0};              \
     for (int i = 0; i < LANES; i++) \
-        result[i] = (expression); \
+        result[i] = (expression);   \
     return result
 
 INLINE vf vf_fma(vf a, vf b, vf c)
@@ -40,6 +40,12 @@ INLINE vf vf_within(vf x, float bound)
 INLINE vf vf_sqrt(vf x)
 {
     EACH_LANE(vf, sqrtf(x[i]));
+}
+
+INLINE bool vf_any_below(vf a, vf b)
+{
+    vi below = a < b;
+    return below[0] | below[1] | below[2] | below[3];
 }
 
 INLINE float vf_largest(vf x)
@@ -108,11 +114,11 @@ INLINE void vf_store_e4m3(uint8_t *to, vf x)
         to[i] = nr_float_to_e4m3(x[i]);
 }
 
-/* 2 * LANES codes of values below 64, as pairs of fixed values. */
+/* 2 * LANES codes of values below 64, as pairs of fine steps. */
 INLINE vu vu_load_fixed(const uint8_t *from)
 {
     vu halves[2];
     for (int i = 0; i < 2 * LANES; i++)
-        halves[i % 2][i / 2] = (uint32_t)(int32_t)(nr_e4m3_to_float(from[i]) * NR_FIXED_ONE);
+        halves[i % 2][i / 2] = (uint32_t)(int32_t)(nr_e4m3_to_float(from[i]) / NR_FINE_STEP);
     return vu_pair(halves[0], halves[1]);
 }

@@ -53,21 +53,24 @@ static void merge(nr_values *values, const nr_values *skip, const float *scales,
 
 static void upsample(nr_values *out, const nr_values *coarse, int tile, int quarter)
 {
-    static const alignas(64) uint32_t in_first_quarter[NR_TILE] = {0, 0, 1, 1, 0, 0, 1, 1, 4, 4, 5, 5, 4, 4, 5, 5};
+    static const alignas(64)
+        uint32_t in_first_quarter[NR_TILE] = {0, 0, 1, 1, 0, 0, 1, 1, 4, 4, 5, 5, 4, 4, 5, 5};
     const uint32_t corner = (uint32_t)(quarter / 2 * 8 + quarter % 2 * 2);
     for (int t = 0; t < NR_TILE; t += LANES) {
         /* The sources of one vector always lie in one vector. */
         vu sources = vu_load(in_first_quarter + t) + corner;
         int from = (int)sources[0] / LANES * LANES;
         for (int c = 0; c < NR_GROUP; c++)
-            vf_store(&out->at[c][tile * NR_TILE + t], vf_permute(vf_load(&coarse->at[c][tile * NR_TILE + from]), sources));
+            vf_store(&out->at[c][tile * NR_TILE + t],
+                     vf_permute(vf_load(&coarse->at[c][tile * NR_TILE + from]), sources));
     }
 }
 
 /* The sums of horizontal neighbours, with each put next to the one from the row below. */
 INLINE vf pair_sums(const float *tokens)
 {
-    static const alignas(64) uint32_t by_column[NR_TILE] = {0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15};
+    static const alignas(64)
+        uint32_t by_column[NR_TILE] = {0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15};
     vf a = vf_load(tokens), b = vf_load(tokens + LANES);
     return vf_permute(H(vf_even(a, b) + vf_odd(a, b)), vu_load(by_column));
 }

@@ -1,0 +1,42 @@
+#include "protocol/progress.h"
+
+#include "base/util.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define SECONDS_BETWEEN_UPDATES 0.2
+
+nr_progress nr_progress_start(bool wanted, uint64_t expected)
+{
+    return (nr_progress){
+        .enabled = wanted && isatty(STDERR_FILENO), .expected = expected, .started = nr_now()};
+}
+
+static void show(nr_progress *progress, char end)
+{
+    progress->shown = nr_now();
+    double rate = (double)progress->done / (progress->shown - progress->started);
+    char outlook[64] = "";
+    if (progress->expected > progress->done) {
+        uint64_t left = (uint64_t)((double)(progress->expected - progress->done) / rate);
+        snprintf(outlook, sizeof outlook, " of %" PRIu64 ", %" PRIu64 ":%02d left", progress->expected,
+                 left / 60, (int)(left % 60));
+    }
+    fprintf(stderr, "frame %" PRIu64 "%s, %.2f fps\033[K%c", progress->done, outlook, rate, end);
+}
+
+void nr_progress_advance(nr_progress *progress)
+{
+    progress->done++;
+    if (progress->enabled && nr_now() - progress->shown >= SECONDS_BETWEEN_UPDATES)
+        show(progress, '\r');
+}
+
+void nr_progress_finish(nr_progress *progress)
+{
+    progress->expected = 0;
+    if (progress->enabled && progress->done > 0)
+        show(progress, '\n');
+}

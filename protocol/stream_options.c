@@ -1,0 +1,149 @@
+#include "protocol/stream_options.h"
+
+#include "base/util.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Reads a choice, or one of FFmpeg's other names for it. */
+static bool read_colour_choice(const nr_option *option, const char *text, void *field, nr_error *wanted)
+{
+    static const char *const synonyms[][2] = {
+        {"601", "bt601"},   {"smpte170m", "bt601"}, {"bt470bg", "bt601"}, {"709", "bt709"},
+        {"2020", "bt2020"}, {"bt2020nc", "bt2020"}, {"tv", "limited"},    {"pc", "full"},
+    };
+    for (size_t i = 0; i < NR_COUNT(synonyms); i++)
+        if (strcasecmp(text, synonyms[i][0]) == 0)
+            text = synonyms[i][1];
+    return nr_read_choice(option, text, field, wanted);
+}
+
+static bool read_motion(const nr_option *option, const char *text, void *field, nr_error *wanted)
+{
+    if (strcmp(text, "auto") == 0)
+        return nr_fail(wanted, false, "zero or a file, since this version estimates no motion");
+    if (strcmp(text, "zero") != 0)
+        return nr_read_text(option, text, field, wanted);
+    *(const char **)field = NULL;
+    return true;
+}
+
+/* For what this version never does, so that a script can still ask for it to be off. */
+static bool read_off(const nr_option *option, const char *text, void *field, nr_error *wanted)
+{
+    (void)field;
+    float value;
+    return nr_read_number(option, text, &value, NULL) ||
+           nr_fail(wanted, false, "only 0 (off) in this version");
+}
+
+#define AT(field) offsetof(nr_stream_options, field)
+#define CONTROL .low = -NR_MAX_CONTROL, .high = NR_MAX_CONTROL
+
+const nr_option nr_stream_option_table[] = {
+    {"--raw", "rgb24|rgba|rgb48le|rgbf32le", nr_read_choice, AT(raw),
+     .help = "headerless frames instead of Y4M", .low = NR_RAW_RGB24},
+    {"--size", "WxH", nr_read_size, AT(size), .help = "of raw frames"},
+    {"--premultiplied", NULL, nr_read_switch, AT(premultiplied),
+     .help = "the colour has been multiplied by alpha"},
+    {"--matrix", "bt601|bt709|bt2020", read_colour_choice, AT(matrix),
+     .help = "of Y4M (default bt601 up to 576 lines, bt709 above)"},
+    {"--range", "limited|full", read_colour_choice, AT(range),
+     .help = "of Y4M (default: its header's, or limited)"},
+
+    {"--profile", "standard|natural|cinematic|neutral", nr_read_choice, AT(profile),
+     .help = "sets the next three controls, unless they are given"},
+    {"--style-index", "N", nr_read_count, AT(overrides.style), .help = "default 0", .high = NR_MAX_STYLE},
+    {"--local-tone", "X", nr_read_number, AT(overrides.tone), .help = "default 1", CONTROL},
+    {"--local-structure", "X", nr_read_number, AT(overrides.structure), .help = "default 1", CONTROL},
+    {"--auto-mask", NULL, nr_read_switch, AT(overrides.auto_mask),
+     .help = "let the network treat skin apart"},
+    {"--skin-structure", "X", nr_read_number, AT(overrides.skin),
+     .help = "with --auto-mask (default: the local structure)", CONTROL},
+    {"--intensity", "X", nr_read_number, AT(overrides.intensity),
+     .help = "0 returns the input, and 1 (default) the full effect", CONTROL},
+    {"--mask", "FILE", nr_read_text, AT(guides[NR_MASK].path),
+     .help = "f32 intensity, tone and structure; for each frame, or one for all"},
+    {"--mask-size", "WxH", nr_read_size, AT(guides[NR_MASK].size), .help = "default: the frame's"},
+    {"--mask-rect", "X,Y,WxH", nr_read_rect, AT(guides[NR_MASK].rect), .help = "the part of it to use"},
+
+    {"--motion", "zero|FILE", read_motion, AT(guides[NR_MOTION].path),
+     .help = "f32 pairs, from each pixel to where it was (default zero)"},
+    {"--motion-format", "pixel|uv", nr_read_choice, AT(reprojection.units), .help = "default pixel"},
+    {"--motion-scale", "X,Y", nr_read_pair, AT(reprojection.scale), .help = "multiplies motion in pixels"},
+    {"--motion-size", "WxH", nr_read_size, AT(guides[NR_MOTION].size), .help = "default: the frame's"},
+    {"--motion-rect", "X,Y,WxH", nr_read_rect, AT(guides[NR_MOTION].rect), .help = "the part of it to use"},
+    {"--jitter", "FILE", nr_read_text, AT(jitter),
+     .help = "an f32 pair for each frame: the previous jitter minus its own"},
+    {"--confidence", "FILE", nr_read_text, AT(guides[NR_CONFIDENCE].path),
+     .help = "f32 trust in the history, 0 to 1; for each frame, or one for all"},
+    {"--confidence-size", "WxH", nr_read_size, AT(guides[NR_CONFIDENCE].size),
+     .help = "default: the frame's"},
+    {"--depth", "FILE", nr_read_text, AT(guides[NR_DEPTH].path), .help = "f32 depth for each frame"},
+    {"--depth-mode", "unused|closest-depth", nr_read_choice, AT(reprojection.depth_mode),
+     .help = "closest-depth moves an edge with its foreground (default unused)"},
+    {"--depth-inverted", NULL, nr_read_switch, AT(reprojection.depth_inverted), .help = "larger is closer"},
+    {"--depth-size", "WxH", nr_read_size, AT(guides[NR_DEPTH].size), .help = "default: the frame's"},
+
+    {"--first-index", "N", nr_read_count, AT(first_index),
+     .help = "the first frame's index, which seeds its noise", .high = UINT32_MAX},
+    {"--scene-cut", "0", read_off, 0, .help = NULL},
+    {"--warmup", "0", read_off, 0, .help = NULL},
+    {"--quiet", NULL, nr_read_switch, AT(quiet), .help = "print warnings and errors only"},
+    {0},
+};
+
+nr_stream_options nr_default_stream_options(void)
+{
+    return (nr_stream_options){
+        .matrix = NR_NOT_GIVEN,
+        .range = NR_NOT_GIVEN,
+        .reprojection = nr_default_reprojection(),
+        .overrides = {.style = UINT32_MAX, .tone = NAN, .structure = NAN, .skin = NAN, .intensity = NAN}};
+}
+
+int nr_stream_options_check(const nr_stream_options *options, nr_error *error)
+{
+    const nr_reprojection *how = &options->reprojection;
+    if (options->raw && !options->size.width)
+        return nr_fail(error, -EINVAL, "--raw needs the frames' size: --size WxH");
+    if (!options->raw && options->size.width)
+        return nr_fail(error, -EINVAL, "--size goes with --raw; a Y4M stream gives its own size");
+    if (how->units == NR_MOTION_UV && (options->jitter || how->scale[0] != 1 || how->scale[1] != 1))
+        return nr_fail(error, -EINVAL, "--motion-scale and --jitter apply to --motion-format pixel only");
+    if (how->depth_mode == NR_DEPTH_CLOSEST && !options->guides[NR_DEPTH].path)
+        return nr_fail(error, -EINVAL, "--depth-mode closest-depth needs --depth FILE");
+    for (nr_guide guide = 0; guide < NR_GUIDE_COUNT; guide++) {
+        const nr_guide_options *given = &options->guides[guide];
+        if (!given->path && (given->size.width || given->rect.width))
+            return nr_fail(error, -EINVAL, "the %s has a size or a rectangle, but no file",
+                           nr_guide_name(guide));
+    }
+    return 0;
+}
+
+static float given_or(float given, float otherwise)
+{
+    return isnan(given) ? otherwise : given;
+}
+
+nr_controls nr_stream_controls(const nr_stream_options *options)
+{
+    const nr_controls profile = nr_profile_controls(options->profile), *given = &options->overrides;
+    return (nr_controls){.style = given->style == UINT32_MAX ? profile.style : given->style,
+                         .tone = given_or(given->tone, profile.tone),
+                         .structure = given_or(given->structure, profile.structure),
+                         .skin = given_or(given->skin, profile.skin),
+                         .auto_mask = given->auto_mask,
+                         .intensity = given_or(given->intensity, profile.intensity)};
+}
+
+nr_format nr_stream_raw_format(const nr_stream_options *options)
+{
+    nr_sample_type type = options->raw == NR_RAW_RGBF32  ? NR_F32
+                          : options->raw == NR_RAW_RGB48 ? NR_U16
+                                                         : NR_U8;
+    return (nr_format){.layout = options->raw == NR_RAW_RGBA ? NR_RGBA : NR_RGB,
+                       .type = type,
+                       .bits = 8 * (uint32_t)nr_sample_bytes(type)};
+}

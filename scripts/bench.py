@@ -1,0 +1,46 @@
+"""Runs the benchmarks of docs/performance.md on the large synthetic network, and sets them by the targets."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+
+def bench(build: Path, model: Path, size: str, *options: str) -> dict[str, float]:
+    command = [str(build / "nr-model"), "bench", str(model), "--size", size, "--json", *options]
+    result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    print(
+        f"{size} {result['precision']} on {result['device']}, {result['threads']} threads: "
+        f"{result['frame_seconds'] * 1e3:.0f} ms a frame, {result['gflops']:.0f} GFLOP/s, "
+        f"sgemm {result['sgemm_gflops']:.0f} GFLOP/s, {result['peak_memory_mib']:.0f} MiB"
+    )
+    print(
+        "    " + ", ".join(f"{stage['name']} {stage['seconds'] * 1e3:.0f} ms" for stage in result["stages"])
+    )
+    return {name: value for name, value in result.items() if isinstance(value, (int, float))}
+
+
+def main() -> None:
+    build, options = Path(sys.argv[1]), sys.argv[2:]
+    model = build / "bench-large.bin"
+    if not model.exists():
+        subprocess.run([str(build / "nr-model"), "synth", "--seed", "1", "-o", str(model)], check=True)
+
+    fast = bench(build, model, "512x512", "--frames", "15", *options)
+    exact = bench(build, model, "512x512", "--frames", "5", "--precision", "exact", *options)
+    full = bench(build, model, "1920x1080", "--frames", "5", *options)
+    share = fast["share_of_sgemm"]
+    rows = [
+        ("fast at 512x512, share of sgemm", share, "at least 0.70, aim 1.0"),
+        ("the share at 1080p, relative to that", full["share_of_sgemm"] / share, "at least 0.90"),
+        ("exact, time relative to fast", exact["frame_seconds"] / fast["frame_seconds"], "at most 10, aim 5"),
+        ("peak memory at 1080p, MiB", full["peak_memory_mib"], "at most 900, aim 500"),
+        ("start to first computation, s", full["startup_seconds"], "at most 1, aim 0.3"),
+    ]
+    print()
+    for name, value, target in rows:
+        print(f"{name:<40}{value:>8.2f}   {target}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+import functools
+
+import pytest
+from programs import BUILD, Build, run
+
+RECIPES = {
+    "large": ["--seed", "1", "--depths", "4,4,6,8,8"],
+    "small": ["--seed", "1", "--depths", "2,2,2,2,2"],
+    "quick": ["--seed", "2", "--depths", "2,2,2,2,2/1"],
+    "tame": ["--seed", "3", "--depths", "1,1,1,1,1/1", "--tame"],
+    "tiny": ["--seed", "3", "--depths", "1,1,1,1,1/0", "--tame"],
+}
+
+
+@pytest.fixture(scope="session")
+def weights(tmp_path_factory):
+    """Makes each synthetic container on first use."""
+    folder = tmp_path_factory.mktemp("weights")
+
+    @functools.cache
+    def make(name):
+        run(BUILD / "nr-model", "synth", *RECIPES[name], "-o", folder / name)
+        return folder / name
+
+    yield make
+    for file in folder.iterdir():
+        file.unlink()
+
+
+@pytest.fixture(scope="session")
+def release(weights):
+    return Build(BUILD, weights("tame"))
+
+
+@pytest.fixture(scope="session", params=["release", "sanitized"])
+def build(request, weights):
+    return Build(BUILD if request.param == "release" else BUILD / "sanitized", weights("tame"))
+
+
+def pytest_unconfigure(config):
+    stats = config.pluginmanager.get_plugin("terminalreporter").stats
+    passed, failed, errors, skipped = (
+        len(stats.get(key, [])) for key in ("passed", "failed", "error", "skipped")
+    )
+    print(f"{passed} passed, {failed + errors} failed" + (f", {skipped} skipped" if skipped else ""))

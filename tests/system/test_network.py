@@ -1,0 +1,124 @@
+"""The network against the digest vectors, and fast precision against exact."""
+
+import hashlib
+import json
+import struct
+
+import binaries
+import pytest
+from programs import VECTORS, only_line
+
+CARDS = {
+    "large": ["--size", "64x64"],
+    "small": ["--size", "200x330"],
+    "quick": ["--size", "90x70", "--field", "96x80"],
+}
+
+
+def published(name):
+    (file,) = VECTORS.glob(f"{name}-*.tsv")
+    return [line for line in file.read_text().splitlines() if not line.startswith("#")]
+
+
+def digests(build, model, *arguments):
+    return build.model("digests", model, *arguments).stdout.decode().splitlines()
+
+
+@pytest.fixture(scope="session")
+def instruction_sets(release):
+    """Those that this processor has, from the refusal of one that it has not."""
+    log = release.model("digests", "builtin", "--size", "1x1", "--device", "abacus", status=1).log
+    sets = only_line(log).split("offers ")[1].split(", ")
+    assert sets[-1] == "portable"
+    return sets
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"),
+    [
+        ("large", "e7bb1afa00aa2d870f8442773285ec2011df474ef95df65bd331f433026b4327"),
+        ("small", "dea9abaaca7e72f751b757f0eace7bdcfbd2d6ab4afa9a10a2555f5f57f5709b"),
+        ("quick", "fdfd8ed501a39e6d462ab7cd9128cc0db57d669c2ee7db2e734342577d9d119b"),
+        ("tame", "b1f7f3b11f693069a89bd7cb932f684307fddecb0d07fb74d5727209b07287d1"),
+    ],
+)
+def test_synthetic_weights_have_the_published_digest(weights, name, digest):
+    assert hashlib.sha256(weights(name).read_bytes()).hexdigest() == digest
+
+
+@pytest.mark.parametrize("name", ["large", "small"])
+def test_exact_reproduces_the_full_vectors(release, weights, instruction_sets, name):
+    for threads, device in enumerate(instruction_sets[:-1] or instruction_sets, start=2):
+        found = digests(release, weights(name), *CARDS[name], "--device", device, "--threads", threads)
+        assert found == published(name)
+
+
+def test_exact_reproduces_the_quick_vector_on_every_instruction_set(build, weights, instruction_sets):
+    for device in instruction_sets:
+        assert digests(build, weights("quick"), *CARDS["quick"], "--device", device) == published("quick")
+
+
+@pytest.mark.parametrize("threads", [1, 3, 17])
+def test_exact_reproduces_the_quick_vector_at_any_thread_count(release, weights, threads):
+    assert digests(release, weights("quick"), *CARDS["quick"], "--threads", threads) == published("quick")
+
+
+@pytest.mark.parametrize("name", CARDS)
+def test_fast_keeps_its_limits(release, weights, name):
+    lines = release.model("drift", weights(name), *CARDS[name]).stdout.decode().splitlines()
+    rows = [(line.split()[0], float(line.split()[1])) for line in lines]
+    expected = [line.split() for line in published(name)]
+    assert [checkpoint for checkpoint, _ in rows] == [row[0] for row in expected] + ["whole-network"]
+
+    first_global = next(row[0] for row in expected if row[1].endswith("x1024"))
+    limits = {first_global: 0.09, "whole-network": 0.08}
+    for checkpoint, drift in rows:
+        assert drift <= limits.get(checkpoint, 0.05), checkpoint
+    assert rows[-1][1] > 0.01, "fast and exact cannot be this close, so one was compared with itself"
+
+
+def test_fast_gives_the_same_bytes_on_any_threads_and_instruction_set(build, weights, instruction_sets):
+    arguments = [weights("quick"), *CARDS["quick"], "--precision", "fast"]
+    first = digests(build, *arguments)
+    assert first != published("quick")
+    for threads, device in zip([1, 7, 2], instruction_sets, strict=False):
+        assert digests(build, *arguments, "--threads", threads, "--device", device) == first
+
+
+def test_global_attention_over_several_runs_of_keys(release, weights):
+    """Level 5 has 144 tokens here: two whole runs and a padded one. The digest vectors have one run."""
+    lines = release.model("drift", weights("tame"), "--size", "600x600").stdout.decode().splitlines()
+    assert dict(line.split()[:2] for line in lines).keys() >= {"block-6", "whole-network"}
+    arguments = [weights("tame"), "--size", "600x600", "--precision", "fast"]
+    assert digests(release, *arguments, "--threads", 1) == digests(release, *arguments, "--threads", 40)
+
+
+def test_fast_keeps_its_limits_with_large_activations(release, weights, tmp_path):
+    """A 24 times louder adapter sends the values past 64, where the fast kernels change their number format."""
+    records = dict(binaries.records(weights("quick").read_bytes()))
+    pre, at = records["block0.layer0.layer"], 8192 + 16
+    louder = [24 * value for value in struct.unpack_from("<512e", pre, at)]
+    records["block0.layer0.layer"] = pre[:at] + struct.pack("<512e", *louder) + pre[at + 1024 :]
+    (tmp_path / "loud").write_bytes(binaries.container(records.items()))
+    assert float(digests(release, tmp_path / "loud", *CARDS["quick"])[0].split()[2]) > 20
+
+    result = release.model("drift", tmp_path / "loud", *CARDS["quick"])
+    assert all(float(line.split()[1]) <= 0.09 for line in result.stdout.decode().splitlines())
+
+
+def test_dump_writes_the_bytes_behind_each_digest(build, weights, tmp_path):
+    lines = digests(build, weights("tiny"), "--size", "8x8", "--field", "8x12", "--dump", tmp_path / "new")
+    dumped = {
+        file.name: hashlib.sha256(file.read_bytes()).hexdigest()[:16] for file in (tmp_path / "new").iterdir()
+    }
+    assert dumped == {line.split()[0]: line.split()[3] for line in lines}
+
+
+def test_bench_reports_every_figure(release, weights):
+    report = json.loads(
+        release.model("bench", weights("tiny"), "--size", "64x48", "--frames", 1, "--json").stdout
+    )
+    assert report["share_of_sgemm"] == pytest.approx(report["gflops"] / report["sgemm_gflops"])
+    assert sum(stage["seconds"] for stage in report["stages"]) <= report["frame_seconds"]
+    assert sum(stage["gflop"] for stage in report["stages"]) == pytest.approx(report["frame_gflop"])
+    assert report["peak_memory_mib"] > 0 and report["startup_seconds"] > 0

@@ -1,0 +1,138 @@
+#include "tests/unit/support/rig.h"
+
+#include "engine/cpu/kernels.h"
+#include "engine/probe/probe.h"
+
+#define SUCCEEDS(call) expect((call) == 0, "%s", error.message)
+
+enum { MOST_SETS = 4 };
+
+static nr_engine engines[MOST_SETS];
+
+static void close_engines(void)
+{
+    for (size_t i = 0; i < MOST_SETS; i++)
+        nr_engine_close(&engines[i]);
+}
+
+static nr_network *network_on(const nr_instruction_set *set)
+{
+    nr_engine *engine = &engines[set - nr_instruction_sets];
+    nr_error error;
+    if (!engine->network) {
+        SUCCEEDS(nr_engine_open(engine, &(nr_engine_options){.device.device = set->name}, &error));
+        atexit(close_engines);
+    }
+    return engine->network;
+}
+
+nr_network *shared_network(void)
+{
+    const nr_instruction_set *set = nr_instruction_sets;
+    while (!set->supported())
+        set++;
+    return network_on(set);
+}
+
+/* Between a picture's floats and halves that lie in rows of `width`, with `stride` channels. */
+static void to_halves(uint16_t *halves, size_t width, size_t stride, const float *floats, nr_size size,
+                      size_t channels)
+{
+    for (size_t i = 0; i < nr_size_area(size); i++)
+        for (size_t c = 0; c < stride; c++)
+            halves[(i / size.width * width + i % size.width) * stride + c] =
+                nr_float_to_half(c >= channels ? 1
+                                 : floats      ? floats[i * channels + c]
+                                               : 0);
+}
+
+static float *from_halves(const uint16_t *halves, size_t width, size_t stride, nr_size size, size_t channels)
+{
+    float *floats = scratch(nr_size_area(size) * channels * sizeof(float));
+    for (size_t i = 0; i < nr_size_area(size); i++)
+        for (size_t c = 0; c < channels; c++)
+            floats[i * channels + c] =
+                nr_half_to_float(halves[(i / size.width * width + i % size.width) * stride + c]);
+    return floats;
+}
+
+static void run_on(nr_network *network, rig_run *run)
+{
+    const nr_backend *backend = network->backend;
+    const nr_size size = run->size,
+                  field = {(uint32_t)nr_round_up(size.width, 4), (uint32_t)nr_round_up(size.height, 4)};
+    const nr_format *format = &run->frame.colour.format;
+    nr_error error;
+    nr_probe probe;
+    SUCCEEDS(nr_frame_check(&run->frame, size, &error));
+    SUCCEEDS(nr_probe_open(&probe, network, size, field, &error));
+    void *plan = probe.plan->state;
+
+    run->output = nr_picture_packed(format, size, scratch(nr_picture_packed_bytes(format, size)));
+    nr_frame_job whole;
+    nr_frame_job_prepare(&whole, &run->frame, &run->output, run->blend_scale, run->history != NULL);
+    SUCCEEDS(backend->make_history(plan, &whole.history_in, &error));
+    SUCCEEDS(backend->make_history(plan, &whole.history_out, &error));
+    to_halves(probe.host, size.width, 4, run->history, size, 3);
+    SUCCEEDS(backend->copy_history(plan, whole.history_in, probe.host, NR_TO_DEVICE, &error));
+
+    double seconds[NR_TIMED_STAGES] = {0};
+    nr_frame_job half = whole;
+    half.pass_count -= 2;
+    half.passes[half.pass_count - 1] = NR_PASS_FEATURES;
+    SUCCEEDS(backend->run_frame(plan, &half, seconds, &error));
+    SUCCEEDS(nr_probe_read(&probe, probe.graph->features, &error));
+    run->features = from_halves(probe.host, field.width, NR_FEATURES, size, NR_FEATURES);
+
+    to_halves(probe.host, field.width, NR_OUTPUTS, run->head, size, NR_OUTPUTS);
+    SUCCEEDS(nr_probe_write(&probe, probe.graph->head, probe.host, &error));
+    half.pass_count = 2;
+    memcpy(half.passes, whole.passes + whole.pass_count - 2, 2 * sizeof(nr_pass));
+    SUCCEEDS(backend->run_frame(plan, &half, seconds, &error));
+    SUCCEEDS(backend->copy_history(plan, whole.history_out, probe.host, NR_TO_HOST, &error));
+    run->new_history = from_halves(probe.host, size.width, 4, size, 3);
+
+    backend->drop_history(whole.history_in);
+    backend->drop_history(whole.history_out);
+    nr_probe_close(&probe);
+}
+
+void run_rig(rig_run *run)
+{
+    run_on(shared_network(), run);
+    size_t pixels = nr_size_area(run->size);
+    for (const nr_instruction_set *set = nr_instruction_sets; set->name; set++) {
+        if (!set->supported() || network_on(set) == shared_network())
+            continue;
+        rig_run other = *run;
+        run_on(network_on(set), &other);
+        assert_memory_equal(other.features, run->features, pixels * NR_FEATURES * sizeof(float));
+        assert_memory_equal(other.new_history, run->new_history, pixels * 3 * sizeof(float));
+        assert_memory_equal(other.output.data[0], run->output.data[0],
+                            nr_picture_packed_bytes(&run->output.format, run->size));
+    }
+}
+
+nr_picture float_picture(nr_size size, const float *rgb)
+{
+    return nr_picture_packed(&(nr_format){.layout = NR_RGB, .type = NR_F32}, size, (uint8_t *)rgb);
+}
+
+nr_plane float_plane(nr_size size, uint32_t channels, const float *data)
+{
+    return (nr_plane){
+        (const uint8_t *)data, NR_F32, channels, size, {0}, size.width * sizeof(float) * channels};
+}
+
+float *random_floats(size_t count, float low, float high)
+{
+    float *floats = scratch(count * sizeof(float));
+    for (size_t i = 0; i < count; i++)
+        floats[i] = random_between(low, high);
+    return floats;
+}
+
+float *constant_floats(size_t count, float value)
+{
+    return random_floats(count, value, value);
+}
