@@ -20,6 +20,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(VARIANT) $(EXTRA
 LINK = $(CC) $(CFLAGS) $(VARIANT) $(LDFLAGS) -pthread
 LIBRARIES = -lcrypto -lm
 
+comma = ,
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 
 # The CPU's kernels are compiled once for each instruction set, and chosen at run time.
@@ -59,6 +60,11 @@ $(BUILD)/obj/%.o: %.c Makefile
 $(KERNELS:%=$(BUILD)/obj/kernels/%.o): $(BUILD)/obj/kernels/%.o: $$(call kernel_source,$$*) Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) $(call kernel_flags,$*) -c $< -o $@
+
+# These checks keep a product's sums out of registers, for a 30 times slower frame. AddressSanitizer still checks
+# every access.
+$(BUILD)/obj/kernels/fast_%.o $(BUILD)/obj/kernels/exact_%.o: EXTRA = $(if $(findstring address,$(VARIANT)), \
+    -O2 -fno-sanitize-address-use-after-scope -fno-sanitize=null$(comma)alignment$(comma)pointer-overflow$(comma)object-size)
 
 # Their plain loops count on the vectoriser.
 $(BUILD)/obj/kernels/pixels_%.o $(BUILD)/obj/engine/cpu/weights.o: EXTRA = $(if $(VARIANT),,-O3)

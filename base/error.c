@@ -39,14 +39,14 @@ void nr_error_prefix(nr_error *error, const char *format, ...)
     va_end(arguments);
 }
 
-int nr_fail_errno(nr_error *error, const char *format, ...)
+void nr_error_set_errno(nr_error *error, const char *format, ...)
 {
-    int code = errno > 0 ? errno : EIO;
-    if (error) {
-        va_list arguments;
-        va_start(arguments, format);
-        write_sentence(error, strerror(code), format, arguments);
-        va_end(arguments);
-    }
-    return -code;
+    if (!error)
+        return;
+    int code = errno;
+    va_list arguments;
+    va_start(arguments, format);
+    write_sentence(error, strerror(code), format, arguments);
+    va_end(arguments);
+    errno = code;
 }

@@ -117,7 +117,7 @@ int nr_command_digests(int argc, char **argv)
 
 static void print_drift(void *context, const char *checkpoint, double drift, double limit)
 {
-    *(int *)context += !(drift <= limit);
+    (void)context;
     printf("%s\t%.4f\t%.2f\n", checkpoint, drift, limit);
 }
 
@@ -128,8 +128,9 @@ int nr_command_drift(int argc, char **argv)
     int status =
         parse(&given,
               "Usage: nr-model drift MODEL --size WxH [OPTIONS]\n"
-              "Prints each checkpoint's relative L2 error against exact precision on the CPU, and its\n"
-              "limit. Each block starts from exact inputs; the last line is the head of a whole run.",
+              "Prints each checkpoint's relative L2 error against exact precision on the CPU, and the\n"
+              "limit that the digest vectors keep. Other weights and sizes drift more or less.\n"
+              "Each block starts from exact inputs; the last line is the head of a whole run.",
               NULL, argc, argv, &error);
     if (status)
         return nr_program_end_usage(status, &error);
@@ -138,15 +139,12 @@ int nr_command_drift(int argc, char **argv)
     reference.device = (nr_device_options){
         .backend = NR_BACKEND_CPU, .threads = given.engine.device.threads, .precision = NR_EXACT};
     nr_engine subject, exact = {0};
-    int over = 0;
     status = nr_engine_open(&subject, &given.engine, &error);
     if (!status)
         status = nr_engine_open(&exact, &reference, &error);
     if (!status)
-        status = nr_measure_drift(exact.network, subject.network, given.size, given.field, print_drift, &over,
+        status = nr_measure_drift(exact.network, subject.network, given.size, given.field, print_drift, NULL,
                                   &error);
-    if (!status && over)
-        status = nr_fail(&error, -ERANGE, "the drift is over its limit at %d of the checkpoints", over);
     nr_engine_close(&exact);
     nr_engine_close(&subject);
     return nr_program_end(status, &error);

@@ -47,9 +47,6 @@ static uint32_t slices_per_part(const nr_step *step)
     return step->shape.channels == NR_GROUP ? 1 : 2;
 }
 
-#define FOR_EACH_SLICE(slice, work, part) \
-    for (uint32_t count = slices_per_part((work)->bound->step), slice = (part)*count; count--; (slice)++)
-
 static const float *floats(const nr_work *work, nr_part_id id, uint32_t group)
 {
     return (const float *)work->bound->parts[id].data + (size_t)group * NR_GROUP;
@@ -153,7 +150,8 @@ static void merge_only(nr_work *work, uint32_t group)
 static void change_width(nr_work *work, uint32_t part)
 {
     nr_values *out = &work->worker->values[0];
-    FOR_EACH_SLICE (slice, work, part) {
+    const uint32_t count = slices_per_part(work->bound->step);
+    for (uint32_t slice = part * count; slice < (part + 1) * count; slice++) {
         multiply(work, out, x_of(work), work->bound->step->kind == NR_STEP_UP ? NR_WUP : NR_WDOWN, slice,
                  NULL);
         store(work, NR_OUT, slice, out);
@@ -185,7 +183,8 @@ static void split_path(nr_work *work, uint32_t path)
 static void contract(nr_work *work, uint32_t part)
 {
     nr_part_id matrix = has_paths(work->bound->step) ? NR_W3 : NR_W2;
-    FOR_EACH_SLICE (slice, work, part) {
+    const uint32_t count = slices_per_part(work->bound->step);
+    for (uint32_t slice = part * count; slice < (part + 1) * count; slice++) {
         const nr_values *y = add_to_skip(work, x_of(work), NR_FFN_SKIP, inner_of(work), matrix, slice);
         work->kernels->quantise(&y_of(work)[slice], y, work->unit.tokens);
     }
@@ -276,7 +275,8 @@ static void attend_globally(nr_work *work, uint32_t head)
 static void finish(nr_work *work, uint32_t part)
 {
     const nr_cpu_step *bound = work->bound;
-    FOR_EACH_SLICE (slice, work, part) {
+    const uint32_t count = slices_per_part(work->bound->step);
+    for (uint32_t slice = part * count; slice < (part + 1) * count; slice++) {
         const nr_values *raw = add_to_skip(work, y_of(work), NR_ATTN_SKIP, x_of(work), NR_WPROJ, slice);
         store(work, NR_TAP_RAW, slice, raw);
         if (bound->tensors[NR_POOLED].data)

@@ -10,7 +10,17 @@ MOTION = ["--motion", FRAMES / "motion.f32"]
 CASES = {
     "plain": [],
     "masked": ["--mask", FRAMES / "mask.f32", "--intensity", 0.8],
-    "controls": "--style-index 64 --local-tone 0.75 --local-structure 0.25 --auto-mask --skin-structure 0.5".split(),
+    "controls": [
+        "--style-index",
+        "64",
+        "--local-tone",
+        "0.75",
+        "--local-structure",
+        "0.25",
+        "--auto-mask",
+        "--skin-structure",
+        "0.5",
+    ],
 }
 
 
@@ -97,15 +107,17 @@ def test_no_confidence_is_the_same_as_no_history(release, plain, saved):
     assert (distrusted[3] != plain[3]).any()
 
 
-def test_depth_is_used_only_in_closest_depth_mode(release, plain, saved):
-    depth = np.random.default_rng(1).random((4, 40, 56))
-    unused = release.pipe(COLOUR.tobytes(), *RAW, *MOTION, "--depth", saved(depth))
-    assert unused.stdout == plain.tobytes() and "--depth has no effect" in only_line(unused.log)
-    closest = [*MOTION, "--depth-mode", "closest-depth", "--depth"]
+def test_depth_is_used_only_in_closest_depth_mode(release, saved):
+    generator = np.random.default_rng(1)
+    depth, motion = generator.random((4, 40, 56)), ["--motion", saved(generator.random((4, 40, 56, 2)))]
+    without = render(release, *motion)
+    unused = release.pipe(COLOUR.tobytes(), *RAW, *motion, "--depth", saved(depth))
+    assert unused.stdout == without.tobytes() and "--depth has no effect" in only_line(unused.log)
+
+    closest = [*motion, "--depth-mode", "closest-depth", "--depth"]
     output = render(release, *closest, saved(depth))
-    assert (output != plain).any() and (
-        render(release, *closest, saved(-depth), "--depth-inverted") == output
-    ).all()
+    assert (output != without).any()
+    assert (render(release, *closest, saved(-depth), "--depth-inverted") == output).all()
 
 
 def test_one_mask_serves_for_all_frames(build, saved):

@@ -63,18 +63,23 @@ def test_exact_reproduces_the_quick_vector_at_any_thread_count(release, weights,
     assert digests(release, weights("quick"), *CARDS["quick"], "--threads", threads) == published("quick")
 
 
+def head_drift_after_checking_each_block(build, model, *arguments):
+    *rows, (last, head, _) = (
+        line.split() for line in build.model("drift", model, *arguments).stdout.decode().splitlines()
+    )
+    shapes = dict(line.split()[:2] for line in digests(build, model, *arguments, "--precision", "fast"))
+    assert [row[0] for row in rows] == list(shapes) and last == "whole-network"
+
+    first_global = next(name for name, shape in shapes.items() if shape.endswith("x1024"))
+    for checkpoint, drift, _ in rows:
+        assert float(drift) <= (0.09 if checkpoint == first_global else 0.05), checkpoint
+    assert float(head) > 0.01, "fast and exact cannot be this close, so one was compared with itself"
+    return float(head)
+
+
 @pytest.mark.parametrize("name", CARDS)
 def test_fast_keeps_its_limits(release, weights, name):
-    lines = release.model("drift", weights(name), *CARDS[name]).stdout.decode().splitlines()
-    rows = [(line.split()[0], float(line.split()[1])) for line in lines]
-    expected = [line.split() for line in published(name)]
-    assert [checkpoint for checkpoint, _ in rows] == [row[0] for row in expected] + ["whole-network"]
-
-    first_global = next(row[0] for row in expected if row[1].endswith("x1024"))
-    limits = {first_global: 0.09, "whole-network": 0.08}
-    for checkpoint, drift in rows:
-        assert drift <= limits.get(checkpoint, 0.05), checkpoint
-    assert rows[-1][1] > 0.01, "fast and exact cannot be this close, so one was compared with itself"
+    assert head_drift_after_checking_each_block(release, weights(name), *CARDS[name]) <= 0.08
 
 
 def test_fast_gives_the_same_bytes_on_any_threads_and_instruction_set(build, weights, instruction_sets):
@@ -87,23 +92,20 @@ def test_fast_gives_the_same_bytes_on_any_threads_and_instruction_set(build, wei
 
 def test_global_attention_over_several_runs_of_keys(release, weights):
     """Level 5 has 144 tokens here: two whole runs and a padded one. The digest vectors have one run."""
-    lines = release.model("drift", weights("tame"), "--size", "600x600").stdout.decode().splitlines()
-    assert dict(line.split()[:2] for line in lines).keys() >= {"block-6", "whole-network"}
+    head_drift_after_checking_each_block(release, weights("tame"), "--size", "600x600")
     arguments = [weights("tame"), "--size", "600x600", "--precision", "fast"]
     assert digests(release, *arguments, "--threads", 1) == digests(release, *arguments, "--threads", 40)
 
 
-def test_fast_keeps_its_limits_with_large_activations(release, weights, tmp_path):
-    """A 24 times louder adapter sends the values past 64, where the fast kernels change their number format."""
+def test_fast_keeps_its_block_limits_with_large_activations(release, weights, tmp_path):
+    """A 24 times louder adapter sends values past 64, where the fast kernels change their format."""
     records = dict(binaries.records(weights("quick").read_bytes()))
     pre, at = records["block0.layer0.layer"], 8192 + 16
     louder = [24 * value for value in struct.unpack_from("<512e", pre, at)]
     records["block0.layer0.layer"] = pre[:at] + struct.pack("<512e", *louder) + pre[at + 1024 :]
     (tmp_path / "loud").write_bytes(binaries.container(records.items()))
     assert float(digests(release, tmp_path / "loud", *CARDS["quick"])[0].split()[2]) > 20
-
-    result = release.model("drift", tmp_path / "loud", *CARDS["quick"])
-    assert all(float(line.split()[1]) <= 0.09 for line in result.stdout.decode().splitlines())
+    head_drift_after_checking_each_block(release, tmp_path / "loud", *CARDS["quick"])
 
 
 def test_dump_writes_the_bytes_behind_each_digest(build, weights, tmp_path):

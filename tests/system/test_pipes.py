@@ -143,8 +143,19 @@ def test_the_default_model_says_that_its_picture_means_nothing(build):
 
 
 def test_a_real_clip_goes_through_the_large_network_between_two_ffmpegs(release, weights, tmp_path):
-    script = 'set -o pipefail; ffmpeg -i "$1" -t 0.1 -f yuv4mpegpipe - | "$2" --stdio --model "$3" | ffmpeg -i - "$4"'
-    run("bash", "-c", script, "-", CLIP, release.folder / "nr-server", weights("large"), tmp_path / "out.mp4")
+    script = 'ffmpeg -i "$1" -t 0.1 -f yuv4mpegpipe - | "$2" --stdio --model "$3" | ffmpeg -i - "$4"'
+    run(
+        "bash",
+        "-o",
+        "pipefail",
+        "-c",
+        script,
+        "-",
+        CLIP,
+        release.folder / "nr-server",
+        weights("large"),
+        tmp_path / "out.mp4",
+    )
     decoded = ffmpeg("-i", tmp_path / "out.mp4", "-f", "yuv4mpegpipe", "-")
     assert decoded.startswith(b"YUV4MPEG2 W640 H360 F30:1") and len(body(decoded)) == 3 * (
         6 + 640 * 360 * 3 // 2

@@ -113,7 +113,21 @@ def test_short_chroma_rows_are_named_and_never_shifted(build, height, frames):
 
 def test_odd_width_ten_bit_video_from_the_installed_ffmpeg(release):
     data = ffmpeg(
-        "-i", CLIP, *"-frames:v 2 -s 19x19 -pix_fmt yuv420p10le -strict -1 -f yuv4mpegpipe -".split()
+        "-i",
+        CLIP,
+        *[
+            "-frames:v",
+            "2",
+            "-s",
+            "19x19",
+            "-pix_fmt",
+            "yuv420p10le",
+            "-strict",
+            "-1",
+            "-f",
+            "yuv4mpegpipe",
+            "-",
+        ],
     )
     if len(body(data)) == 2 * (6 + 2 * 561):
         assert body(release.pipe(data, "--intensity", 0).stdout) == body(data)

@@ -35,7 +35,7 @@ static rig_run blank_run(nr_format format)
 static rig_run flat_run(nr_format format, const uint32_t samples[3])
 {
     rig_run run = blank_run(format);
-    for (uint32_t plane = 0; plane < nr_format_planes(&format); plane++) {
+    for (uint32_t plane = 0; plane < 3 && run.frame.colour.data[plane]; plane++) {
         size_t count = nr_size_area(nr_format_plane_size(&format, size, plane));
         for (size_t i = 0; i < count; i++)
             nr_store_le(sample_at(&run.frame.colour, plane, i, 0), samples[plane],

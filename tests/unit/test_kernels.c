@@ -6,9 +6,12 @@
 
 enum { GROUPS = 12, ROWS = GROUPS * NR_GROUP };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names being declared
 #define FOR_EACH_SET(set)                                                           \
     for (const nr_instruction_set *set = nr_instruction_sets; (set)->name; (set)++) \
         if ((set)->supported())
+#define FOR_EACH_VALUE(c, t) for (int c = 0, t = 0; (c) < NR_GROUP; (c) += ((t) = ((t) + 1) % NR_UNIT) == 0)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define expect_same(got, wanted)                                                                        \
     expect(nr_float_bits(got) == nr_float_bits((float)(wanted)), "%s gives %a, not %a", set->name, got, \
@@ -169,8 +172,6 @@ TEST(exact_half_products_have_a_tensor_cores_bits)
     }
 }
 
-#define FOR_EACH_VALUE(c, t) for (int c = 0, t = 0; (c) < NR_GROUP; (c) += ((t) = ((t) + 1) % NR_UNIT) == 0)
-
 static void fill_with_halves(nr_values *values, uint32_t first)
 {
     FOR_EACH_VALUE (c, t)
@@ -257,7 +258,7 @@ TEST(zero_and_overflowing_vectors_normalise_to_zero)
     FOR_EACH_SET (set) {
         for (nr_precision precision = NR_FAST; precision <= NR_EXACT; precision++) {
             FOR_EACH_VALUE (c, t)
-                inputs[0].at[c][t] = t == 0 ? 0 : t == 1 ? 100 : c < 4 ? 3 : 0;
+                inputs[0].at[c][t] = t == 0 ? 0.0F : t == 1 ? 100.0F : c < 4 ? 3.0F : 0.0F;
             set->network[precision]->normalise(&operands[0], &inputs[0], NULL, 0, NR_TILE);
             set->network[precision]->unpack(&out, &operands[0], NR_TILE);
             assert_true(out.at[0][0] == 0 && out.at[0][1] == 0 && out.at[0][2] == 0.5F);
