@@ -1,9 +1,12 @@
 # make          the programs, in build/. Installs nothing.
 # make demo     set up, build, and enhance the sample clip
 # make test     set up, build, and run every test
-# make lint | format | bench | fuzz | clean
+# make install [PREFIX=/usr/local] [DESTDIR=]
+# make deb | lint | format | bench | fuzz | clean
 
 BUILD ?= build
+PREFIX ?= /usr/local
+SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX)),/etc,$(PREFIX)/etc)
 CFLAGS ?= -O2 -g
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 FUZZ_CC ?= clang
@@ -14,11 +17,12 @@ SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS))
 SANITIZERS = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 
 # Contraction is off because one differing bit in a feature changes the whole picture.
-LANGUAGE = -std=c11 -D_GNU_SOURCE -I. -ffp-contract=off -fno-math-errno -fno-trapping-math
-WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(VARIANT) $(EXTRA) -pthread -MMD -MP
+LANGUAGE = -std=c11 -D_GNU_SOURCE -I. -Iclients/lib -ffp-contract=off -fno-math-errno -fno-trapping-math
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-missing-field-initializers
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(VARIANT) $(CPPFLAGS) $(EXTRA) -fPIC -fno-semantic-interposition -pthread -MMD -MP
 LINK = $(CC) $(CFLAGS) $(VARIANT) $(LDFLAGS) -pthread
-LIBRARIES = -lcrypto -lm
+LIBRARIES = -Wl,--as-needed -lcjson -lzstd -lssl -lcrypto -lm
+VERSION = $(shell sed -n 's/.*NR_VERSION "\(.*\)"/\1/p' base/util.h)
 
 comma = ,
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
@@ -35,23 +39,34 @@ kernel_flags = $(FLAGS_$(call set_of,$(1))) -DNR_SET_$(call set_of,$(1)) -DNR_TA
 
 BASE = $(call objects,base/*.c)
 PROTOCOL = $(call objects,protocol/*.c)
-ENGINE = $(call objects,engine/*.c $(foreach part,model graph frame cpu probe,engine/$(part)/*.c)) \
-         $(KERNELS:%=$(BUILD)/obj/kernels/%.o)
+TRANSPORT = $(call objects,transport/*.c)
+ENGINE_CORE = $(call objects,engine/*.c $(foreach part,model graph frame,engine/$(part)/*.c))
+ENGINE = $(ENGINE_CORE) $(call objects,engine/cpu/*.c engine/probe/*.c) $(KERNELS:%=$(BUILD)/obj/kernels/%.o)
+SERVER = $(call objects,server/*.c) $(TRANSPORT) $(PROTOCOL) $(BASE)
+CLIENT = $(call objects,clients/lib/*.c $(patsubst %,base/%.c,error file frame picture) \
+             $(patsubst %,protocol/%.c,message fields names frame_request compression)) $(TRANSPORT)
+PROGRAMS = $(addprefix $(BUILD)/,nr-server nr-client nr-model)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 FUZZERS = $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 
-.PHONY: all demo test test-programs sanitized fuzzers fuzz bench lint format clean
+.PHONY: all demo install deb thread-sanitized test test-programs sanitized thread-sanitized fuzzers fuzz bench lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
 
-all: $(BUILD)/nr-server $(BUILD)/nr-model
+all: $(PROGRAMS) $(BUILD)/libnrclient.so.1
 
-$(BUILD)/nr-server: $(call objects,server/*.c) $(PROTOCOL) $(ENGINE) $(BASE)
+$(BUILD)/nr-server: $(SERVER) $(ENGINE)
+	$(LINK) -o $@ $^ -luv -lsystemd $(LIBRARIES)
+
+$(BUILD)/nr-client: $(call objects,clients/cli/*.c) $(CLIENT) $(PROTOCOL) $(BASE)
 	$(LINK) -o $@ $^ $(LIBRARIES)
 
+$(BUILD)/libnrclient.so.1: $(CLIENT) clients/lib/exports.map
+	$(LINK) -shared -Wl,-soname,$(@F),--version-script,clients/lib/exports.map -o $@ $(CLIENT) $(LIBRARIES)
+
 $(BUILD)/nr-model: $(call objects,engine/cli/*.c) $(ENGINE) $(BASE)
-	$(LINK) -o $@ $^ -lcjson -ldl $(LIBRARIES)
+	$(LINK) -o $@ $^ -ldl $(LIBRARIES)
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -66,6 +81,9 @@ $(KERNELS:%=$(BUILD)/obj/kernels/%.o): $(BUILD)/obj/kernels/%.o: $$(call kernel_
 $(BUILD)/obj/kernels/fast_%.o $(BUILD)/obj/kernels/exact_%.o: EXTRA = $(if $(findstring address,$(VARIANT)), \
     -O2 -fno-sanitize-address-use-after-scope -fno-sanitize=null$(comma)alignment$(comma)pointer-overflow$(comma)object-size)
 
+# ThreadSanitizer is there for the daemon and the pool; checking the arithmetic too would take minutes a frame.
+$(BUILD)/obj/kernels/%.o: CPPFLAGS += $(if $(findstring thread,$(VARIANT)),-fno-sanitize=thread)
+
 # Their plain loops count on the vectoriser.
 $(BUILD)/obj/kernels/pixels_%.o $(BUILD)/obj/engine/cpu/weights.o: EXTRA = $(if $(VARIANT),,-O3)
 
@@ -76,28 +94,75 @@ demo:
 	@+$(SUBMAKE) all
 	@scripts/demo $(BUILD)
 
-bench: all
+bench: all $(BUILD)/tests/nr-server-mock $(BUILD)/tests/serving
 	@$(PYTHON) scripts/bench.py $(BUILD)
+
+# Installing
+
+ROOT = $(DESTDIR)$(PREFIX)
+FILL_IN = sed -e 's|@PREFIX@|$(PREFIX)|g' -e 's|@SYSCONFDIR@|$(SYSCONFDIR)|g' -e 's|@VERSION@|$(VERSION)|g'
+install_text = install -Dm644 /dev/stdin "$(ROOT)/$(1)"
+SETTINGS = $(DESTDIR)$(SYSCONFDIR)/nr-server/nr-server.jsonc
+
+install: all
+	install -Dm755 -t "$(ROOT)/bin" $(PROGRAMS)
+	install -Dm644 -t "$(ROOT)/lib" $(BUILD)/libnrclient.so.1
+	ln -sf libnrclient.so.1 "$(ROOT)/lib/libnrclient.so"
+	install -Dm644 -t "$(ROOT)/include" clients/lib/nrclient.h
+	$(FILL_IN) clients/lib/nrclient.pc.in | $(call install_text,lib/pkgconfig/nrclient.pc)
+	for scope in system user; do \
+	    install -Dm644 -t "$(ROOT)/lib/systemd/$$scope" systemd/$$scope/nr-server.socket && \
+	    $(FILL_IN) systemd/$$scope/nr-server.service.in | $(call install_text,lib/systemd/$$scope/nr-server.service) || exit; done
+	install -Dm644 systemd/sysusers.conf "$(ROOT)/lib/sysusers.d/nr-server.conf"
+	packaging/manpage $(BUILD)/nr-server "Neural Rendering frame server" | $(call install_text,share/man/man1/nr-server.1)
+	packaging/manpage $(BUILD)/nr-client "send frames to nr-server" | $(call install_text,share/man/man1/nr-client.1)
+	packaging/manpage $(BUILD)/nr-model "inspect and test weights" | $(call install_text,share/man/man1/nr-model.1)
+	install -Dm644 -t "$(ROOT)/share/doc/nr-server" LICENSE docs/*.md examples/*.c config/nr-server.jsonc
+	test -e "$(SETTINGS)" || install -Dm644 config/nr-server.jsonc "$(SETTINGS)"
+	$(if $(DESTDIR),,-test "$$(id -u)" != 0 || ldconfig)
+
+deb:
+	@scripts/setup deb
+	rm -rf $(BUILD)/deb
+	@+umask 022 && $(SUBMAKE) install PREFIX=/usr SYSCONFDIR=/etc DESTDIR=$(abspath $(BUILD)/deb)
+	packaging/deb $(BUILD)/deb $(VERSION) $(BUILD)
 
 # Tests
 
 test:
 	@scripts/setup test
-	@+$(SUBMAKE) test-programs sanitized fuzzers
+	@+$(SUBMAKE) test-programs sanitized thread-sanitized fuzzers
 	NR_BUILD=$(BUILD) $(PYTHON) -m pytest $(TESTS)
 
-test-programs: all $(UNIT_TESTS)
+test-programs: all $(UNIT_TESTS) $(addprefix $(BUILD)/tests/,nr-server-mock serving library)
 
 sanitized:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized VARIANT="-O1 $(SANITIZERS)" test-programs
 
-$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/unit/support/*.c) $(PROTOCOL) $(ENGINE) $(BASE)
+thread-sanitized:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/thread-sanitized VARIANT="-fsanitize=thread" \
+	    $(addprefix $(BUILD)/thread-sanitized/,nr-server nr-client tests/nr-server-mock)
+
+$(BUILD)/tests/nr-server-mock: $(SERVER) $(ENGINE_CORE) $(call objects,tests/mock/*.c)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ -luv -lsystemd $(LIBRARIES)
+
+$(BUILD)/tests/serving: $(call objects,tests/bench/serving.c base/statistics.c) $(CLIENT)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/tests/library: $(call objects,tests/library/*.c tests/unit/support/unit.c) $(CLIENT)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ -lcmocka $(LIBRARIES)
+
+$(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(call objects,tests/unit/support/*.c) $(PROTOCOL) $(ENGINE) $(BASE)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ -lcmocka $(LIBRARIES)
 
 fuzzers: $(FUZZERS)
 
-FUZZED = base/error.c base/picture.c $(wildcard engine/model/*.c) protocol/input.c protocol/y4m.c protocol/video.c
+FUZZED = base/error.c base/picture.c base/frame.c $(wildcard engine/model/*.c) server/state.c \
+         $(patsubst %,protocol/%.c,input y4m video message fields names frame_request compression)
 
 $(BUILD)/fuzz/%: tests/fuzz/%.c $(FUZZED) $(wildcard tests/fuzz/*.h base/*.h engine/model/*.h protocol/*.h)
 	@mkdir -p $(@D)
@@ -110,9 +175,9 @@ fuzz: fuzzers
 
 # Lint
 
-C_FILES = $(shell find base engine protocol server shaders tests -name '*.[ch]')
+C_FILES = $(shell find base clients engine examples protocol server shaders tests transport -name '*.[ch]')
 PLAIN_SOURCES = $(filter-out engine/cpu/kernels/%,$(filter %.c,$(C_FILES)))
-SCRIPTS = .ci/run scripts/setup scripts/demo scripts/quietly
+SCRIPTS = .ci/run scripts/setup scripts/demo scripts/quietly $(wildcard packaging/*)
 LINTERS = $(BUILD)/linters
 
 lint:

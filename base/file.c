@@ -3,8 +3,28 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+int nr_read_text_file(const char *path, char *text, size_t size, nr_error *error)
+{
+    FILE *file = fopen(path, "re");
+    size_t length = file ? fread(text, 1, size, file) : 0;
+    int status = !file || ferror(file) ? nr_fail_errno(error, "cannot read %s", path) : 0;
+    if (file)
+        fclose(file);
+    if (status)
+        return status;
+    if (length == size)
+        return nr_fail(error, -EFBIG, "%s is too long: the limit is %zu bytes", path, size - 1);
+    if (memchr(text, 0, length))
+        return nr_fail(error, -EINVAL, "%s is not UTF-8 text; if it is UTF-16, save it again as UTF-8", path);
+    text[length] = '\0';
+    if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
+        memmove(text, text + 3, length - 2);
+    return 0;
+}
 
 static bool write_and_close(FILE *file, const void *data, size_t bytes, bool sync)
 {

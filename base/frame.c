@@ -11,6 +11,33 @@ nr_controls nr_profile_controls(nr_profile profile)
     return (nr_controls){.style = style, .tone = strength, .structure = strength, .skin = -1, .intensity = 1};
 }
 
+nr_control_changes nr_no_control_changes(void)
+{
+    return (nr_control_changes){
+        NR_NOT_GIVEN,
+        NR_NOT_GIVEN,
+        {.style = UINT32_MAX, .tone = NAN, .structure = NAN, .skin = NAN, .intensity = NAN}};
+}
+
+static float given_or(float given, float otherwise)
+{
+    return isnan(given) ? otherwise : given;
+}
+
+nr_controls nr_controls_changed(nr_controls controls, const nr_control_changes *changes)
+{
+    const nr_controls *given = &changes->values;
+    if (changes->profile != NR_NOT_GIVEN)
+        controls = nr_profile_controls((nr_profile)changes->profile);
+    return (nr_controls){.style = given->style == UINT32_MAX ? controls.style : given->style,
+                         .tone = given_or(given->tone, controls.tone),
+                         .structure = given_or(given->structure, controls.structure),
+                         .skin = given_or(given->skin, controls.skin),
+                         .auto_mask =
+                             changes->auto_mask == NR_NOT_GIVEN ? controls.auto_mask : changes->auto_mask,
+                         .intensity = given_or(given->intensity, controls.intensity)};
+}
+
 nr_reprojection nr_default_reprojection(void)
 {
     return (nr_reprojection){.units = NR_MOTION_PIXEL, .scale = {1, 1}};
@@ -34,7 +61,7 @@ uint32_t nr_guide_channels(nr_guide guide)
     return guide == NR_MOTION ? 2 : guide == NR_MASK ? 3 : 1;
 }
 
-static int check_controls(const nr_controls *controls, nr_error *error)
+int nr_controls_check(const nr_controls *controls, nr_error *error)
 {
     if (controls->style > NR_MAX_STYLE)
         return nr_fail(error, -EINVAL, "style index %u is outside 0 to %d", controls->style, NR_MAX_STYLE);
@@ -60,7 +87,7 @@ static int check_reprojection(const nr_reprojection *how, nr_size size, nr_error
 
 int nr_frame_check(const nr_frame *frame, nr_size size, nr_error *error)
 {
-    if (nr_picture_check(&frame->colour, "frame", error) || check_controls(&frame->controls, error) ||
+    if (nr_picture_check(&frame->colour, "frame", error) || nr_controls_check(&frame->controls, error) ||
         check_reprojection(&frame->reprojection, size, error))
         return -EINVAL;
     for (nr_guide guide = 0; guide < NR_GUIDE_COUNT; guide++)

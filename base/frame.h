@@ -22,6 +22,14 @@ typedef struct nr_controls {
     float intensity;
 } nr_controls;
 
+enum { NR_NOT_GIVEN = -1 };
+
+/* Controls to set, on top of a profile or of those in force. Start from nr_no_control_changes(). */
+typedef struct nr_control_changes {
+    int profile, auto_mask; /* or NR_NOT_GIVEN */
+    nr_controls values;     /* NaN, or for the style UINT32_MAX, changes nothing; its auto_mask is not used */
+} nr_control_changes;
+
 typedef enum nr_motion_units { NR_MOTION_PIXEL, NR_MOTION_UV } nr_motion_units;
 typedef enum nr_depth_mode { NR_DEPTH_UNUSED, NR_DEPTH_CLOSEST } nr_depth_mode;
 
@@ -56,6 +64,9 @@ typedef enum nr_reset {
 } nr_reset;
 
 nr_controls nr_profile_controls(nr_profile profile);
+nr_control_changes nr_no_control_changes(void);
+nr_controls nr_controls_changed(nr_controls controls, const nr_control_changes *changes);
+int nr_controls_check(const nr_controls *controls, nr_error *error);
 nr_reprojection nr_default_reprojection(void);
 
 /* Frame 0 of the standard profile, with no guides. */

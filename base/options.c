@@ -125,6 +125,7 @@ static void print_help(const nr_command_line *line)
 typedef struct match {
     const nr_option *option;
     void *field;
+    const char **given;
 } match;
 
 /* The option called `name`; or with no name, the required argument at `position`. */
@@ -134,13 +135,16 @@ static match find(const nr_command_line *line, const char *name, size_t length, 
         for (const nr_option *option = line->groups[i].options; option->name; option++)
             if (name ? strlen(option->name) == length && strncmp(option->name, name, length) == 0
                      : option->name[0] != '-' && position-- == 0)
-                return (match){option, (char *)line->groups[i].target + option->offset};
+                return (match){option, (char *)line->groups[i].target + option->offset,
+                               line->groups[i].given};
     return (match){0};
 }
 
 static int apply(match found, const char *text, nr_error *error)
 {
     nr_error wanted;
+    if (found.given)
+        *found.given = found.option->name;
     if (!found.option->read(found.option, text, found.field, &wanted))
         return nr_fail(error, -EINVAL, "%s takes %s, not '%s'", found.option->name, wanted.message, text);
     return 0;

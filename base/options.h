@@ -26,12 +26,13 @@ struct nr_option {
 typedef struct nr_option_group {
     const char *title;
     const nr_option *options;
-    void *target; /* the struct that the offsets point into */
+    void *target;       /* the struct that the offsets point into */
+    const char **given; /* if not NULL, it is set to the name of an option of the group that was given */
 } nr_option_group;
 
 typedef struct nr_command_line {
     const char *usage; /* the text above the options in the help */
-    nr_option_group groups[4];
+    nr_option_group groups[5];
 } nr_command_line;
 
 /* Readers, by the type of their field. */

@@ -1,8 +1,11 @@
 #include "base/program.h"
 
+#include "base/util.h"
+
 #include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -29,6 +32,12 @@ void nr_say(const char *format, ...)
     fprintf(stderr, "%s: %s\n", program_name, line);
 }
 
+/* A daemon that is away, full or stopping, or whose device was lost, may serve a later try. */
+static bool is_passing(int status)
+{
+    return status == -ECONNREFUSED || status == -ECONNABORTED || status == -ETIMEDOUT || status == -EBUSY;
+}
+
 int nr_program_end(int status, const nr_error *error)
 {
     nr_error output_error;
@@ -39,11 +48,41 @@ int nr_program_end(int status, const nr_error *error)
     if (status >= 0)
         return NR_EXIT_DONE;
     nr_say("%s", error->message);
-    return NR_EXIT_FAILED;
+    return is_passing(status) ? NR_EXIT_RETRY : NR_EXIT_FAILED;
 }
 
 int nr_program_end_usage(int status, const nr_error *error)
 {
     int exit_status = nr_program_end(status, error);
     return status < 0 ? NR_EXIT_USAGE : exit_status;
+}
+
+static void print_commands(const nr_command *commands, FILE *to)
+{
+    fprintf(to, "Usage: %s COMMAND [ARGUMENTS]\n\n", program_name);
+    for (const nr_command *command = commands; command->name; command++)
+        fprintf(to, "  %-10s%s\n", command->name, command->summary);
+    fprintf(to, "\nEach command has its own --help.\n");
+}
+
+int nr_program_run(const char *name, const nr_command *commands, int argc, char **argv)
+{
+    nr_program_start(name);
+    if (argc < 2) {
+        print_commands(commands, stderr);
+        return NR_EXIT_USAGE;
+    }
+    for (const nr_command *command = commands; command->name; command++)
+        if (strcmp(argv[1], command->name) == 0)
+            return command->run(argc - 1, argv + 1);
+
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+        print_commands(commands, stdout);
+    } else if (strcmp(argv[1], "--version") == 0) {
+        printf("%s " NR_VERSION "\n", name);
+    } else {
+        nr_say("there is no command '%s'; --help lists them", argv[1]);
+        return NR_EXIT_USAGE;
+    }
+    return nr_program_end(0, NULL);
 }

@@ -3,6 +3,9 @@
 
 #include "base/error.h"
 
+#define NR_SYNTHETIC_WARNING \
+    "warning: the default model is synthetic, so its picture means nothing; use --model nvngx_dlssnr.dll"
+
 /* Ignores the signals that a failed write would die of, and keeps descriptors 0 to 2 from being reused: one
  * that was closed becomes one that fails with EBADF. */
 void nr_program_start(const char *name);
@@ -16,3 +19,13 @@ int nr_program_end(int status, const nr_error *error);
 
 /* The same for the nonzero result of reading the command line. */
 int nr_program_end_usage(int status, const nr_error *error);
+
+/* `run` takes the arguments from the command's own name on, and returns the exit status. */
+typedef struct nr_command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} nr_command;
+
+/* All of main() for a program of several commands, whose list ends with one that has no name. */
+int nr_program_run(const char *name, const nr_command *commands, int argc, char **argv);

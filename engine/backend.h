@@ -17,6 +17,10 @@ typedef struct nr_backend {
     int (*load)(void *device, const nr_model *model, void **weights, nr_error *error);
     void (*unload)(void *weights);
 
+    /* The device memory of the weights, and of a plan. Any thread may call these. */
+    size_t (*weight_bytes)(const void *weights);
+    size_t (*plan_bytes)(const nr_graph *graph);
+
     /* A plan holds the arena and the surfaces for one graph, which outlives it. */
     int (*make_plan)(void *weights, const nr_graph *graph, void **plan, nr_error *error);
     void (*drop_plan)(void *plan);
@@ -29,7 +33,7 @@ typedef struct nr_backend {
     int (*run_frame)(void *plan, const nr_frame_job *job, double stage_seconds[NR_TIMED_STAGES],
                      nr_error *error);
 
-    /* For probes. On the host, tensors and histories are rows of pixels of channels. */
+    /* For probes and saved states. On the host, tensors and histories are rows of pixels of channels. */
     int (*run_step)(void *plan, uint32_t step, nr_error *error);
     int (*copy_tensor)(void *plan, int tensor, void *host, nr_direction direction, nr_error *error);
     int (*copy_history)(void *plan, void *history, void *host, nr_direction direction, nr_error *error);

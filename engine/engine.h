@@ -23,6 +23,12 @@ int nr_model_builtin(nr_model **model, nr_error *error);
 
 void nr_model_close(nr_model *model);
 
+/* The SHA-256 of the weights' container, which is the same in any DLL that holds it. */
+typedef struct nr_sha256 {
+    char hex[65];
+} nr_sha256;
+nr_sha256 nr_model_digest(const nr_model *model);
+
 typedef enum nr_backend_kind {
     NR_BACKEND_AUTO,
     NR_BACKEND_CPU,
@@ -60,9 +66,33 @@ void nr_device_cancel(nr_device *device);
 int nr_network_load(nr_device *device, const nr_model *model, nr_network **network, nr_error *error);
 void nr_network_close(nr_network *network);
 
+/* Bytes of device memory. */
+typedef struct nr_footprint {
+    uint64_t weights;
+    uint64_t shared; /* by all streams of the size */
+    uint64_t stream;
+} nr_footprint;
+
+/* Allocates nothing on the device, and any thread may call it. A size of 0x0 gives the weights alone. */
+nr_footprint nr_network_footprint(const nr_network *network, nr_size size);
+
 /* Allocates all that frames of `size` need. Streams of one size and network share their working memory. */
 int nr_stream_open(nr_network *network, nr_size size, nr_stream **stream, nr_error *error);
 void nr_stream_close(nr_stream *stream);
+
+/* All that a stream carries from one frame to the next. */
+typedef struct nr_history {
+    bool present;
+    uint32_t last_index;
+    uint16_t *pixels; /* RGBA halves at the stream's size, in the caller's memory; zeros when not present */
+} nr_history;
+
+enum { NR_HISTORY_PIXEL_BYTES = 8 };
+
+int nr_stream_save(nr_stream *stream, nr_history *history, nr_error *error);
+
+/* Returns -EINVAL for pixels that no stream could have saved. On failure the history stays as it was. */
+int nr_stream_restore(nr_stream *stream, const nr_history *history, nr_error *error);
 
 enum { NR_TIMED_STAGES = 8 };
 
@@ -77,8 +107,10 @@ typedef struct nr_frame_report {
 
 /* Renders one frame into `output`, which has the colour's format and does not overlap it. The output's size
  * is the size rendered, and the colour and the guides are stretched to it. Nothing is allocated unless that
- * size changes. On failure the history stays as it was. `report` may be NULL. Returns 0, or: -EINVAL
- * something in the frame or the output is out of range -ENOMEM     the size changed, and the new one does not
- * fit -ECANCELED  the device was cancelled */
+ * size changes. On failure the history stays as it was. `report` may be NULL. Returns 0, or:
+ *   -EINVAL     something in the frame or the output is out of range
+ *   -ENOMEM     the size changed, and the new one does not fit
+ *   -ECANCELED  the device was cancelled
+ *   -ENODEV     the device is lost, and every history on it */
 int nr_stream_process(nr_stream *stream, const nr_frame *frame, const nr_picture *output,
                       nr_frame_report *report, nr_error *error);

@@ -28,6 +28,18 @@ void nr_network_close(nr_network *network)
     free(network);
 }
 
+nr_footprint nr_network_footprint(const nr_network *network, nr_size size)
+{
+    nr_footprint footprint = {.weights = network->backend->weight_bytes(network->weights)};
+    if (nr_size_check(size, "frame", NULL) == 0) {
+        nr_graph graph;
+        nr_graph_build(&graph, &network->depths, size, nr_field_of(size), false);
+        footprint.shared = network->backend->plan_bytes(&graph);
+        footprint.stream = 2 * nr_size_area(size) * NR_HISTORY_PIXEL_BYTES;
+    }
+    return footprint;
+}
+
 static int make_plan(nr_network *network, nr_size size, nr_size field, bool probing, nr_plan **result,
                      nr_error *error)
 {

@@ -19,9 +19,6 @@ typedef struct nr_engine {
     nr_network *network;
 } nr_engine;
 
-#define NR_BUILTIN_WARNING \
-    "warning: the default model is synthetic, so its picture means nothing; use --model nvngx_dlssnr.dll"
-
 bool nr_engine_uses_builtin(const nr_engine_options *options);
 int nr_engine_open_model(const nr_engine_options *options, nr_model **model, nr_error *error);
 

@@ -15,7 +15,7 @@
 
 #define EXAMPLE "ffmpeg -i IN -f yuv4mpegpipe - | ... | ffmpeg -i - OUT"
 
-enum { SLOTS = 3 };
+enum { SLOTS = 4 };
 
 /* A slot goes round the three stages in order. The last one to go round holds the end, or a failure. */
 typedef enum stage { READING, RENDERING, WRITING, STAGES } stage;
@@ -24,12 +24,13 @@ typedef struct slot {
     uint8_t *in, *out;
     nr_frame frame;
     nr_y4m_line prefix;
-    atomic_int status; /* 1 for a frame, 0 for the end, or negative with `error`; read first, stored last */
+    atomic_int status; /* 1 for a frame, 0 for the end, or negative with `error` */
     nr_error error;
 } slot;
 
 typedef struct pump {
     const nr_renderer *renderer;
+    nr_pipelining pipelining;
     nr_source source;
     slot slots[SLOTS];
     int waiting[STAGES]; /* semaphores that count the slots ready for each stage, and can be polled */
@@ -83,20 +84,55 @@ static void *read_frames(void *argument)
     return NULL;
 }
 
+static nr_picture output_of(const pump *all, const slot *each)
+{
+    return nr_picture_packed(&all->source.format, all->source.video.header.size, each->out);
+}
+
+/* Returns false once nothing more will come. */
+static bool submit(pump *all, slot *next)
+{
+    nr_picture output = output_of(all, next);
+    int failure = next->status > 0
+                      ? all->renderer->submit(all->renderer->context, &next->frame, &output, &next->error)
+                      : 0;
+    if (failure)
+        next->status = failure;
+    return next->status > 0;
+}
+
+static int collect(pump *all, slot *oldest)
+{
+    if (oldest->status <= 0 || !all->renderer->collect)
+        return oldest->status;
+    nr_picture output = output_of(all, oldest);
+    int failure = all->renderer->collect(all->renderer->context, &output, &oldest->error);
+    return failure ? failure : 1;
+}
+
 static void *render_frames(void *argument)
 {
     pump *all = argument;
-    int status = 1;
-    for (size_t i = 0; status > 0 && take_slot(all, RENDERING, all->stop, POLLIN); i++) {
-        slot *next = &all->slots[i % SLOTS];
-        if ((status = next->status) > 0) {
-            nr_picture output = nr_picture_packed(&all->source.format, next->frame.colour.size, next->out);
-            int failure = all->renderer->render(all->renderer->context, &next->frame, &output, &next->error);
-            status = failure ? failure : 1;
+    bool more = true;
+    for (size_t submitted = 0, collected = 0;;) {
+        int status = collected < submitted ? collect(all, &all->slots[collected % SLOTS]) : -EAGAIN;
+        if (status != -EAGAIN) {
+            pass_on(all, RENDERING, &all->slots[collected++ % SLOTS], status);
+            if (status <= 0)
+                return NULL;
+            continue;
         }
-        pass_on(all, RENDERING, next, status);
+        bool room = more && submitted - collected < all->pipelining.depth;
+        struct pollfd waits[] = {
+            {.fd = all->stop, .events = POLLIN},
+            {.fd = room ? all->waiting[RENDERING] : -1, .events = POLLIN},
+            {.fd = collected < submitted ? all->pipelining.descriptor : -1, .events = POLLIN}};
+        poll(waits, NR_COUNT(waits), -1);
+        if (waits[0].revents)
+            return NULL;
+        if (waits[1].revents && take_slot(all, RENDERING, -1, 0))
+            more = submit(all, &all->slots[submitted++ % SLOTS]);
     }
-    return NULL;
 }
 
 static int output_failed(int status, nr_error *error)
@@ -157,7 +193,7 @@ static int run_threads(pump *all, nr_error *error)
     nr_progress_finish(&progress);
 
     eventfd_write(all->stop, 1);
-    if (status)
+    if (status && all->renderer->cancel)
         all->renderer->cancel(all->renderer->context);
     while (started > 0)
         pthread_join(threads[--started], NULL);
@@ -174,7 +210,7 @@ static void give_notices(const pump *all)
                               all->source.video.header.size.height);
     if (options->guides[NR_DEPTH].path && options->reprojection.depth_mode == NR_DEPTH_UNUSED)
         all->renderer->notice("warning: --depth has no effect without --depth-mode closest-depth");
-    if (options->guides[NR_MASK].path && options->overrides.auto_mask)
+    if (options->guides[NR_MASK].path && nr_stream_controls(options).auto_mask)
         all->renderer->notice("warning: --auto-mask has no effect with --mask");
 }
 
@@ -195,7 +231,8 @@ static int prepare(pump *all, nr_standard_input *in, const nr_stream_options *op
         if (!(each->in = malloc(all->source.buffer_bytes)) || !(each->out = malloc(video->frame_bytes)))
             return nr_fail_memory(error, "the frames");
     }
-    status = all->renderer->start(all->renderer->context, &all->source.format, video->header.size, error);
+    status = all->renderer->start(all->renderer->context, &all->source.format, video->header.size,
+                                  &all->pipelining, error);
     if (status)
         return status;
     give_notices(all);
@@ -206,7 +243,7 @@ static int prepare(pump *all, nr_standard_input *in, const nr_stream_options *op
 int nr_pump(nr_standard_input *in, const nr_stream_options *options, const nr_renderer *renderer,
             nr_error *error)
 {
-    pump all = {.renderer = renderer, .waiting = {-1, -1, -1}, .stop = -1};
+    pump all = {.renderer = renderer, .pipelining = {1, -1}, .waiting = {-1, -1, -1}, .stop = -1};
     int status = prepare(&all, in, options, error);
     if (!status)
         status = run_threads(&all, error);

@@ -5,12 +5,22 @@
 #include "protocol/descriptor.h"
 #include "protocol/stream_options.h"
 
+/* What `start` says of a renderer that works in the background. */
+typedef struct nr_pipelining {
+    uint32_t depth; /* frames that it takes before one must be collected */
+    int descriptor; /* readable when `collect` is worth calling */
+} nr_pipelining;
+
 typedef struct nr_renderer {
     void *context;
     /* Called once, when the header has been read. */
-    int (*start)(void *context, const nr_format *format, nr_size size, nr_error *error);
-    int (*render)(void *context, const nr_frame *frame, const nr_picture *output, nr_error *error);
-    /* Makes a `render` on another thread return soon. */
+    int (*start)(void *context, const nr_format *format, nr_size size, nr_pipelining *pipelining,
+                 nr_error *error);
+    /* With no `collect`, this fills the output itself. */
+    int (*submit)(void *context, const nr_frame *frame, const nr_picture *output, nr_error *error);
+    /* Fills the oldest frame's output, or returns -EAGAIN. May be NULL. */
+    int (*collect)(void *context, const nr_picture *output, nr_error *error);
+    /* Makes a `submit` on another thread return soon. May be NULL. */
     void (*cancel)(void *context);
     void (*notice)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 } nr_renderer;

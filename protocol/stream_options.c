@@ -2,7 +2,6 @@
 
 #include "base/util.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 /* Reads a choice, or one of FFmpeg's other names for it. */
@@ -37,6 +36,13 @@ static bool read_off(const nr_option *option, const char *text, void *field, nr_
            nr_fail(wanted, false, "only 0 (off) in this version");
 }
 
+static bool read_on(const nr_option *option, const char *text, void *field, nr_error *wanted)
+{
+    bool on;
+    *(int *)field = true;
+    return nr_read_switch(option, text, &on, wanted);
+}
+
 #define AT(field) offsetof(nr_stream_options, field)
 #define CONTROL .low = -NR_MAX_CONTROL, .high = NR_MAX_CONTROL
 
@@ -51,16 +57,16 @@ const nr_option nr_stream_option_table[] = {
     {"--range", "limited|full", read_colour_choice, AT(range),
      .help = "of Y4M (default: its header's, or limited)"},
 
-    {"--profile", "standard|natural|cinematic|neutral", nr_read_choice, AT(profile),
+    {"--profile", "standard|natural|cinematic|neutral", nr_read_choice, AT(controls.profile),
      .help = "sets the next three controls, unless they are given"},
-    {"--style-index", "N", nr_read_count, AT(overrides.style), .help = "default 0", .high = NR_MAX_STYLE},
-    {"--local-tone", "X", nr_read_number, AT(overrides.tone), .help = "default 1", CONTROL},
-    {"--local-structure", "X", nr_read_number, AT(overrides.structure), .help = "default 1", CONTROL},
-    {"--auto-mask", NULL, nr_read_switch, AT(overrides.auto_mask),
-     .help = "let the network treat skin apart"},
-    {"--skin-structure", "X", nr_read_number, AT(overrides.skin),
+    {"--style-index", "N", nr_read_count, AT(controls.values.style), .help = "default 0",
+     .high = NR_MAX_STYLE},
+    {"--local-tone", "X", nr_read_number, AT(controls.values.tone), .help = "default 1", CONTROL},
+    {"--local-structure", "X", nr_read_number, AT(controls.values.structure), .help = "default 1", CONTROL},
+    {"--auto-mask", NULL, read_on, AT(controls.auto_mask), .help = "let the network treat skin apart"},
+    {"--skin-structure", "X", nr_read_number, AT(controls.values.skin),
      .help = "with --auto-mask (default: the local structure)", CONTROL},
-    {"--intensity", "X", nr_read_number, AT(overrides.intensity),
+    {"--intensity", "X", nr_read_number, AT(controls.values.intensity),
      .help = "0 returns the input, and 1 (default) the full effect", CONTROL},
     {"--mask", "FILE", nr_read_text, AT(guides[NR_MASK].path),
      .help = "f32 intensity, tone and structure; for each frame, or one for all"},
@@ -95,11 +101,10 @@ const nr_option nr_stream_option_table[] = {
 
 nr_stream_options nr_default_stream_options(void)
 {
-    return (nr_stream_options){
-        .matrix = NR_NOT_GIVEN,
-        .range = NR_NOT_GIVEN,
-        .reprojection = nr_default_reprojection(),
-        .overrides = {.style = UINT32_MAX, .tone = NAN, .structure = NAN, .skin = NAN, .intensity = NAN}};
+    return (nr_stream_options){.matrix = NR_NOT_GIVEN,
+                               .range = NR_NOT_GIVEN,
+                               .reprojection = nr_default_reprojection(),
+                               .controls = nr_no_control_changes()};
 }
 
 int nr_stream_options_check(const nr_stream_options *options, nr_error *error)
@@ -122,20 +127,9 @@ int nr_stream_options_check(const nr_stream_options *options, nr_error *error)
     return 0;
 }
 
-static float given_or(float given, float otherwise)
-{
-    return isnan(given) ? otherwise : given;
-}
-
 nr_controls nr_stream_controls(const nr_stream_options *options)
 {
-    const nr_controls profile = nr_profile_controls(options->profile), *given = &options->overrides;
-    return (nr_controls){.style = given->style == UINT32_MAX ? profile.style : given->style,
-                         .tone = given_or(given->tone, profile.tone),
-                         .structure = given_or(given->structure, profile.structure),
-                         .skin = given_or(given->skin, profile.skin),
-                         .auto_mask = given->auto_mask,
-                         .intensity = given_or(given->intensity, profile.intensity)};
+    return nr_controls_changed(nr_profile_controls(NR_PROFILE_STANDARD), &options->controls);
 }
 
 nr_format nr_stream_raw_format(const nr_stream_options *options)

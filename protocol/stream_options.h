@@ -18,8 +18,6 @@ typedef struct nr_guide_options {
     nr_rect rect;
 } nr_guide_options;
 
-enum { NR_NOT_GIVEN = -1 };
-
 typedef struct nr_stream_options {
     nr_raw_format raw;
     nr_size size;
@@ -31,8 +29,7 @@ typedef struct nr_stream_options {
     nr_reprojection reprojection;
     uint32_t first_index;
 
-    nr_profile profile;
-    nr_controls overrides; /* NaN, or for the style UINT32_MAX, leaves the profile's */
+    nr_control_changes controls;
     bool quiet;
 } nr_stream_options;
 

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 
@@ -20,6 +21,23 @@ def bench(build: Path, model: Path, size: str, *options: str) -> dict[str, float
     return {name: value for name, value in result.items() if isinstance(value, (int, float))}
 
 
+def bench_serving(build: Path) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        address = f"unix:{folder}/socket"
+        command = [str(build / "tests/nr-server-mock"), "--listen", address]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as daemon:
+            try:
+                next(line for line in daemon.stderr or [] if "listening on" in line)
+                output = subprocess.check_output([str(build / "tests/serving"), address])
+            finally:
+                daemon.terminate()
+    result: dict[str, float] = json.loads(output)
+    print(
+        f"1080p RGBA: {result['socket_fps']:.0f} frames/s on a socket, a bare echo {result['echo_fps']:.0f}"
+    )
+    return result
+
+
 def main() -> None:
     build, options = Path(sys.argv[1]), sys.argv[2:]
     model = build / "bench-large.bin"
@@ -29,6 +47,7 @@ def main() -> None:
     fast = bench(build, model, "512x512", "--frames", "15", *options)
     exact = bench(build, model, "512x512", "--frames", "5", "--precision", "exact", *options)
     full = bench(build, model, "1920x1080", "--frames", "5", *options)
+    serving = bench_serving(build)
     share = fast["share_of_sgemm"]
     rows = [
         ("fast at 512x512, share of sgemm", share, "at least 0.70, aim 1.0"),
@@ -36,10 +55,16 @@ def main() -> None:
         ("exact, time relative to fast", exact["frame_seconds"] / fast["frame_seconds"], "at most 10, aim 5"),
         ("peak memory at 1080p, MiB", full["peak_memory_mib"], "at most 900, aim 500"),
         ("start to first computation, s", full["startup_seconds"], "at most 1, aim 0.3"),
+        ("1080p RGBA on a socket, share of an echo", serving["share_of_echo"], "at least 0.7"),
+        ("added a frame in shared memory, ms", serving["shared_added_ms"], "under 1"),
+        ("the same, 99th percentile", serving["shared_added_p99_ms"], ""),
+        ("most frames that a live one waited for", serving["live_waited_for"], "at most 1"),
+        ("slowest opening under that flood, ms", serving["open_ms"], "under 50"),
+        ("growth over 10,000 frames, KiB", serving["growth_kib"], "flat"),
     ]
     print()
     for name, value, target in rows:
-        print(f"{name:<40}{value:>8.2f}   {target}")
+        print(f"{name:<44}{value:>8.2f}   {target}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 /* Times whole frames as pipe mode runs them: 8-bit 4:2:0 in and out, with a history. */
+#include "base/statistics.h"
 #include "base/util.h"
 #include "engine/cli/commands.h"
 #include "engine/cli/sgemm.h"
@@ -35,18 +36,6 @@ static const nr_option options[] = {
     {"--json", NULL, nr_read_switch, offsetof(arguments, json), .help = "print JSON"},
     {0},
 };
-
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static double median(double *values, uint32_t count)
-{
-    qsort(values, count, sizeof *values, ascending);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
 
 static void draw_card(const nr_picture *picture)
 {
@@ -97,9 +86,9 @@ static int time_frames(subject *run, const arguments *given, const nr_sgemm *sge
         rates[out->frames] = sgemm ? nr_sgemm_rate(sgemm) : 0;
     }
     for (int stage = 0; stage < NR_TIMED_STAGES; stage++)
-        out->stage_seconds[stage] = median(stages[stage], out->frames);
-    out->frame_seconds = median(frames, out->frames);
-    out->sgemm_gflops = median(rates, out->frames);
+        out->stage_seconds[stage] = nr_quantile(stages[stage], out->frames, 0.5);
+    out->frame_seconds = nr_quantile(frames, out->frames, 0.5);
+    out->sgemm_gflops = nr_quantile(rates, out->frames, 0.5);
     return 0;
 }
 

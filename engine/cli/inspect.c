@@ -80,7 +80,7 @@ int nr_command_inspect(int argc, char **argv)
     nr_model *model = NULL;
     status = nr_engine_open_model(&engine, &model, &error);
     if (!status) {
-        nr_sha256 digest = nr_sha256_of(model->container.data, model->container.bytes);
+        nr_sha256 digest = nr_model_digest(model);
         if (json)
             status = nr_print_json(to_json(model, &digest), &error);
         else

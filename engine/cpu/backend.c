@@ -1,14 +1,14 @@
 /* The CPU backend: its plans, and the passes of a frame. */
 #include "engine/backend.h"
 
+#include "base/pages.h"
 #include "base/util.h"
-#include "engine/cpu/pages.h"
 #include "engine/cpu/schedule.h"
 #include "engine/graph/placement.h"
 
 #include <stdlib.h>
 
-enum { HISTORY_PIXEL_BYTES = 8, ROWS_PER_TASK = 8 };
+enum { ROWS_PER_TASK = 8 };
 
 typedef struct cpu_plan {
     const nr_cpu *cpu;
@@ -17,6 +17,23 @@ typedef struct cpu_plan {
     nr_placement placement;
     uint8_t *arena, *colour, *past;
 } cpu_plan;
+
+static size_t weight_bytes(const void *weights)
+{
+    return ((const nr_cpu_weights *)weights)->bytes;
+}
+
+static size_t surface_bytes(const nr_graph *graph)
+{
+    return nr_size_area(graph->picture) * sizeof(vec4);
+}
+
+static size_t plan_bytes(const nr_graph *graph)
+{
+    nr_placement placement;
+    nr_place(graph, nr_cpu_scratch_bytes, &placement);
+    return placement.arena_bytes + 2 * surface_bytes(graph);
+}
 
 static int make_plan(void *weights, const nr_graph *graph, void **result, nr_error *error)
 {
@@ -28,14 +45,12 @@ static int make_plan(void *weights, const nr_graph *graph, void **result, nr_err
     plan->graph = graph;
     nr_place(graph, nr_cpu_scratch_bytes, &plan->placement);
 
-    size_t surface = nr_size_area(graph->picture) * sizeof(vec4);
     plan->arena = nr_pages_allocate(plan->placement.arena_bytes);
-    plan->colour = nr_pages_allocate(surface);
-    plan->past = nr_pages_allocate(surface);
+    plan->colour = nr_pages_allocate(surface_bytes(graph));
+    plan->past = nr_pages_allocate(surface_bytes(graph));
     if (!plan->arena || !plan->colour || !plan->past)
         return nr_fail(error, -ENOMEM, "there is not enough memory for %ux%u frames, which need %zu MiB",
-                       graph->picture.width, graph->picture.height,
-                       (plan->placement.arena_bytes + 2 * surface) >> 20);
+                       graph->picture.width, graph->picture.height, plan_bytes(graph) >> 20);
     return 0;
 }
 
@@ -52,7 +67,7 @@ static void drop_plan(void *state)
 
 static size_t history_bytes(const cpu_plan *plan)
 {
-    return nr_size_area(plan->graph->picture) * HISTORY_PIXEL_BYTES;
+    return nr_size_area(plan->graph->picture) * NR_HISTORY_PIXEL_BYTES;
 }
 
 static int make_history(void *plan, void **history, nr_error *error)
@@ -200,6 +215,8 @@ const nr_backend nr_cpu_backend = {
     .cancel = nr_cpu_cancel,
     .load = nr_cpu_load,
     .unload = nr_cpu_unload,
+    .weight_bytes = weight_bytes,
+    .plan_bytes = plan_bytes,
     .make_plan = make_plan,
     .drop_plan = drop_plan,
     .make_history = make_history,

@@ -1,7 +1,7 @@
 #include "engine/cpu/device.h"
 
+#include "base/pages.h"
 #include "base/util.h"
-#include "engine/cpu/pages.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "engine/cpu/weights.h"
 
+#include "base/pages.h"
 #include "base/util.h"
-#include "engine/cpu/pages.h"
 #include "engine/model/model.h"
 
 #include <stdlib.h>
@@ -152,7 +152,7 @@ int nr_cpu_load(void *device, const nr_model *model, void **result, nr_error *er
 {
     nr_cpu_weights *weights = *result =
         calloc(1, sizeof *weights + model->block_count * sizeof(nr_cpu_block));
-    if (!weights || !(weights->memory = nr_pages_allocate(place_parts(weights, model))))
+    if (!weights || !(weights->memory = nr_pages_allocate(weights->bytes = place_parts(weights, model))))
         return nr_fail_memory(error, "the weights");
     weights->cpu = device;
     place_parts(weights, model);

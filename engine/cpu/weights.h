@@ -21,6 +21,7 @@ typedef struct nr_cpu_block {
 typedef struct nr_cpu_weights {
     nr_cpu *cpu;
     uint8_t *memory;
+    size_t bytes;
     nr_cpu_block blocks[];
 } nr_cpu_weights;
 

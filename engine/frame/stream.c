@@ -55,6 +55,48 @@ void nr_stream_close(nr_stream *stream)
     free(stream);
 }
 
+static int copy_history(const nr_stream *stream, int which, uint16_t *pixels, nr_direction direction,
+                        nr_error *error)
+{
+    const nr_plan *plan = stream->held.plan;
+    return plan->network->backend->copy_history(plan->state, stream->held.history[which], pixels, direction,
+                                                error);
+}
+
+static void advance(nr_stream *stream, holdings held, uint32_t index)
+{
+    stream->held = (holdings){held.plan, {held.history[1], held.history[0]}};
+    stream->has_history = true;
+    stream->last_index = index;
+}
+
+int nr_stream_save(nr_stream *stream, nr_history *history, nr_error *error)
+{
+    history->present = stream->has_history;
+    history->last_index = stream->has_history ? stream->last_index : 0;
+    if (stream->has_history)
+        return copy_history(stream, 0, history->pixels, NR_TO_HOST, error);
+    memset(history->pixels, 0, nr_size_area(stream->held.plan->graph.picture) * NR_HISTORY_PIXEL_BYTES);
+    return 0;
+}
+
+int nr_stream_restore(nr_stream *stream, const nr_history *history, nr_error *error)
+{
+    if (!history->present) {
+        stream->has_history = false;
+        return 0;
+    }
+    for (size_t i = 0; i < 4 * nr_size_area(stream->held.plan->graph.picture); i++) {
+        float value = nr_half_to_float(history->pixels[i]);
+        if (i % 4 == 3 ? value != 1 : !(fabsf(value) <= HISTORY_LIMIT))
+            return nr_fail(error, -EINVAL, "the saved history holds a value that no frame produces");
+    }
+    int status = copy_history(stream, 1, history->pixels, NR_TO_DEVICE, error);
+    if (!status)
+        advance(stream, stream->held, history->last_index);
+    return status;
+}
+
 const char *nr_stage_name(int stage)
 {
     static const char *const names[NR_TIMED_STAGES] = {"frame",   "field",   "level 0", "level 1",
@@ -111,9 +153,7 @@ int nr_stream_process(nr_stream *stream, const nr_frame *frame, const nr_picture
     if (status)
         return status;
 
-    stream->held = (holdings){held.plan, {held.history[1], held.history[0]}};
-    stream->has_history = true;
-    stream->last_index = frame->index;
+    advance(stream, held, frame->index);
     outcome.seconds = nr_now() - start;
     if (report)
         *report = outcome;

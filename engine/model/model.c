@@ -152,6 +152,11 @@ nr_sha256 nr_sha256_of(const void *data, size_t bytes)
     return result;
 }
 
+nr_sha256 nr_model_digest(const nr_model *model)
+{
+    return nr_sha256_of(model->container.data, model->container.bytes);
+}
+
 const char *nr_vendor_network(const nr_sha256 *digest)
 {
     for (size_t i = 0; i < NR_COUNT(vendor_networks); i++)

@@ -39,9 +39,6 @@ float nr_part_value(const nr_block *block, nr_part_id id, size_t index);
 
 float nr_model_blend_scale(const nr_model *model);
 
-typedef struct nr_sha256 {
-    char hex[65];
-} nr_sha256;
 nr_sha256 nr_sha256_of(const void *data, size_t bytes);
 
 /* "large" or "small" if a container with this digest is one that the vendor ships, else NULL. */

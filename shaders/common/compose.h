@@ -4,9 +4,6 @@
 
 #include "shaders/common/planes.h"
 
-/* The filter overshoots, so wild motion could make the history grow from frame to frame without this. */
-#define HISTORY_LIMIT 16.0F
-
 NR_SHARED vec4 grade(frame_parameters p, vec4 t)
 {
     vec4 x = sat_rgb(t * p.exposure);

@@ -9,6 +9,9 @@
 #define SAMPLE_F32 3
 #define SAMPLE_ABSENT 4
 
+/* The filter overshoots, so wild motion could make the history grow from frame to frame without this. */
+#define HISTORY_LIMIT 16.0F
+
 /* One axis of a transform: a side of `pixels` is stretched over `extent` texels, starting at `base`. */
 NR_STRUCT(axis_map)
 {

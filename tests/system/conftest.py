@@ -1,6 +1,8 @@
+import contextlib
 import functools
 
 import pytest
+from daemons import Daemon
 from programs import BUILD, Build, run
 
 RECIPES = {
@@ -35,6 +37,13 @@ def release(weights):
 @pytest.fixture(scope="session", params=["release", "sanitized"])
 def build(request, weights):
     return Build(BUILD if request.param == "release" else BUILD / "sanitized", weights("tame"))
+
+
+@pytest.fixture
+def start_daemon():
+    """Starts daemons, and afterwards checks that each one still running stops cleanly."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(Daemon(*arguments, **options))
 
 
 def pytest_unconfigure(config):

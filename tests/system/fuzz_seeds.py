@@ -1,5 +1,7 @@
 """Starting inputs for the fuzzers. Run it with a folder's name to write them there, by target."""
 
+import json
+import struct
 import sys
 from pathlib import Path
 
@@ -7,7 +9,32 @@ from binaries import LARGE, SMALL, container, dll
 
 TINY = container([("block0.layer0.layer", bytes(8)), ("block1.layer0.layer", b"ab")])
 
+
+def message(payload, **fields):
+    text = json.dumps({"index": 1, **fields}, separators=(",", ":")).encode()
+    return b"NRMS" + struct.pack("<IQ", len(text), len(payload)) + text + payload
+
+
+# 32 zeros as one run-length block.
+ZSTD_ZEROS = bytes.fromhex("28b52ffd202003010000")
+
 SEEDS = {
+    "message": [
+        message(bytes(32), colour={"layout": "rgba"}, controls={"profile": "natural", "intensity": 1}) * 2,
+        message(
+            bytes(76),
+            colour={"layout": "yuv", "subsampling": "420"},
+            motion={"scale": [1, 2], "rect": [0, 0, 2, 2]},
+        ),
+        message(ZSTD_ZEROS, colour={"layout": "rgba", "planes": [{"zstd": 10, "stride": 16, "offset": 0}]}),
+        message(
+            b"",
+            colour={"layout": "grey", "planes": [{"shared": True, "offset": 4000}]},
+            mask={"shared": True, "offset": 9, "width": 3, "height": 1, "channels": 4, "sample": "f16"},
+            output={"shared": True, "offset": 4080},
+        ),
+        message(b"NRSTATE\0" + struct.pack("<IIII", 1, 1, 1, 1) + bytes(128)),
+    ],
     "pe": [dll({LARGE: TINY, SMALL: TINY}), dll({SMALL: TINY}, pe32=True, language=0, after=[b"x"]), dll({})],
     "container": [TINY, container([])],
     "y4m": [

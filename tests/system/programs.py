@@ -9,12 +9,14 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("NR_BUILD", "build")
+SANITIZED = BUILD / "sanitized"
+THREAD_SANITIZED = BUILD / "thread-sanitized"
 VECTORS = ROOT / "tests/data/vectors"
 CLIP = ROOT / "samples/dog.mp4"
 TIMEOUT = 300
 
 # A sanitizer's report must never pass for the program's own status 1.
-os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = os.environ["TSAN_OPTIONS"] = "exitcode=99"
 
 
 def run(*command, data=None, status=0, **options):

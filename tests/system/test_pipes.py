@@ -164,6 +164,7 @@ def test_a_real_clip_goes_through_the_large_network_between_two_ffmpegs(release,
 
 def test_the_demo_leaves_its_results_and_says_where(release):
     said = run(ROOT / "scripts/demo", release.folder).stdout.decode()
+    assert "listening on unix:" in (release.folder / "demo/daemon.log").read_text()
     video, picture = (line.split("  ")[-1].strip() for line in said.splitlines())
     assert len(ffmpeg("-i", video, "-f", "rawvideo", "-pix_fmt", "gray", "-")) == 45 * 640 * 360
     assert len(ffmpeg("-i", picture, "-f", "rawvideo", "-pix_fmt", "gray", "-")) == 2 * 640 * 360

@@ -1,7 +1,5 @@
 #include "tests/unit/support/unit.h"
 
-#include "engine/model/synth.h"
-
 #include <stdio.h>
 
 static void *allocations[8192];
@@ -24,8 +22,8 @@ int run_unit_tests(const struct CMUnitTest *tests, size_t count, int argc, char 
 
 uint32_t random_bits(void)
 {
-    static uint32_t state = 20260101;
-    return nr_xorshift(&state);
+    static unsigned short state[3] = {2026, 1, 1};
+    return (uint32_t)jrand48(state);
 }
 
 uint32_t random_below(uint32_t limit)

@@ -1,4 +1,4 @@
-#include "engine/cpu/pages.h"
+#include "base/pages.h"
 
 #include "base/util.h"
 

@@ -1,0 +1,39 @@
+#include "protocol/names.h"
+
+const char *const nr_layout_names[] = {"rgb", "rgba", "grey", "yuv", "yuva", NULL};
+const char *const nr_sample_names[] = {"u8", "u16", "f16", "f32", NULL};
+const char *const nr_siting_names[] = {"centre", "left", "top-left", NULL};
+const char *const nr_matrix_names[] = {"bt601", "bt709", "bt2020", NULL};
+const char *const nr_range_names[] = {"limited", "full", NULL};
+const char *const nr_profile_names[] = {"standard", "natural", "cinematic", "neutral", NULL};
+const char *const nr_guide_keys[] = {"motion", "depth", "mask", "confidence", NULL};
+const char *const nr_units_names[] = {"pixel", "uv", NULL};
+const char *const nr_depth_mode_names[] = {"unused", "closest-depth", NULL};
+const char *const nr_reset_names[] = {"none", "first-frame", "requested", "size", "index", NULL};
+const char *const nr_strength_keys[] = {"local_tone", "local_structure", "skin_structure", "intensity", NULL};
+
+/* Three horizontal shifts for each vertical one. */
+static const char *const subsampling_names[] = {"444", "422", "411", "440", "420", "410", NULL};
+
+const char *nr_subsampling_name(const nr_format *format)
+{
+    return subsampling_names[3 * format->chroma_shift_y + format->chroma_shift_x];
+}
+
+nr_format nr_get_format(nr_fields *colour)
+{
+    nr_require(colour, "layout");
+    nr_format format = {.layout = nr_get_choice(colour, "layout", NR_RGB, nr_layout_names)};
+    format.type = nr_get_choice(colour, "sample", NR_U8, nr_sample_names);
+    format.bits = (uint32_t)nr_get_count(colour, "bits", 8 * nr_sample_bytes(format.type), 8, 32);
+    format.premultiplied = nr_get_flag(colour, "premultiplied", false);
+    format.siting = nr_get_choice(colour, "siting", NR_SITING_LEFT, nr_siting_names);
+    format.matrix = nr_get_choice(colour, "matrix", NR_BT709, nr_matrix_names);
+    format.range = nr_get_choice(colour, "range", NR_RANGE_LIMITED, nr_range_names);
+    uint32_t subsampling = (uint32_t)nr_get_choice(colour, "subsampling", 0, subsampling_names);
+    format.chroma_shift_x = subsampling % 3;
+    format.chroma_shift_y = subsampling / 3;
+    if (!*colour->status)
+        *colour->status = nr_format_check(&format, colour->error);
+    return format;
+}

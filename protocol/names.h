@@ -1,0 +1,16 @@
+/* The protocol's words for formats and controls. Each list is in its enum's order and ends with NULL. */
+#pragma once
+
+#include "base/frame.h"
+#include "protocol/fields.h"
+
+extern const char *const nr_layout_names[], *const nr_sample_names[], *const nr_siting_names[];
+extern const char *const nr_matrix_names[], *const nr_range_names[], *const nr_profile_names[];
+extern const char *const nr_guide_keys[], *const nr_units_names[], *const nr_depth_mode_names[];
+extern const char *const nr_reset_names[];
+extern const char *const nr_strength_keys[]; /* the four float controls */
+
+const char *nr_subsampling_name(const nr_format *format);
+
+/* Reads the members of a colour object that give its format, and checks them. */
+nr_format nr_get_format(nr_fields *colour);

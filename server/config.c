@@ -1,0 +1,227 @@
+#include "server/config.h"
+
+#include "base/file.h"
+#include "base/util.h"
+#include "protocol/fields.h"
+
+#include <unistd.h>
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+#define MIB ((uint64_t)1 << 20)
+#define LONGEST_SECONDS 1e9
+
+#define LIMIT(name) #name, offsetof(nr_limits, name)
+
+static const struct {
+    const char *name;
+    size_t offset;
+    uint64_t fallback, low, high;
+} count_limits[] = {
+    {LIMIT(max_connections), 256, 1, 1 << 16},
+    {LIMIT(max_handshakes), 64, 1, 1 << 16},
+    {LIMIT(max_requests), 256, 1, 1 << 16},
+    {LIMIT(max_sessions), 64, 1, 1 << 14},
+    {LIMIT(max_credits), 8, 1, 256},
+    {LIMIT(max_pixels), (uint64_t)NR_MAX_SIDE *NR_MAX_SIDE, 1, (uint64_t)NR_MAX_SIDE *NR_MAX_SIDE},
+    {LIMIT(max_text_bytes), 16384, 4096, MIB},
+    {LIMIT(max_connection_bytes), 1024 * MIB, 1, NR_MAX_COUNT},
+    {LIMIT(max_queued_bytes), 4096 * MIB, 1, NR_MAX_COUNT},
+    {LIMIT(max_shared_bytes), 2048 * MIB, 0, NR_MAX_COUNT},
+    {LIMIT(max_device_bytes), 8192 * MIB, 1, NR_MAX_COUNT},
+    {LIMIT(live_burst), 8, 1, 1 << 20},
+};
+
+static const struct {
+    const char *name;
+    size_t offset;
+    double fallback;
+} time_limits[] = {
+    {LIMIT(handshake_seconds), 10}, {LIMIT(message_seconds), 60}, {LIMIT(idle_seconds), 86400},
+    {LIMIT(drain_seconds), 30},     {LIMIT(hang_seconds), 3600},
+};
+
+static void get_limits(nr_fields *root, nr_limits *limits)
+{
+    nr_fields fields = nr_get_object(root, "limits");
+    for (size_t i = 0; i < NR_COUNT(count_limits); i++)
+        *(uint64_t *)((char *)limits + count_limits[i].offset) =
+            nr_get_count(&fields, count_limits[i].name, count_limits[i].fallback, count_limits[i].low,
+                         count_limits[i].high);
+    for (size_t i = 0; i < NR_COUNT(time_limits); i++)
+        *(double *)((char *)limits + time_limits[i].offset) =
+            nr_get_number(&fields, time_limits[i].name, time_limits[i].fallback, 0.01, LONGEST_SECONDS);
+    nr_fields_finish(&fields);
+}
+
+cJSON *nr_limits_json(const nr_limits *limits)
+{
+    cJSON *json = cJSON_CreateObject();
+    for (size_t i = 0; i < NR_COUNT(count_limits); i++)
+        cJSON_AddNumberToObject(json, count_limits[i].name,
+                                (double)*(const uint64_t *)((const char *)limits + count_limits[i].offset));
+    for (size_t i = 0; i < NR_COUNT(time_limits); i++)
+        cJSON_AddNumberToObject(json, time_limits[i].name,
+                                *(const double *)((const char *)limits + time_limits[i].offset));
+    return json;
+}
+
+/* A relative path counts from the file's folder, since a service has no useful working directory. */
+static void get_path(nr_fields *fields, const char *key, const char *file, char path[PATH_MAX])
+{
+    const char *text = nr_get_text(fields, key, ""), *slash = strrchr(file, '/');
+    bool relative = slash && *text && *text != '/' && strcmp(text, "builtin") != 0;
+    if (snprintf(path, PATH_MAX, "%.*s%s", relative ? (int)(slash + 1 - file) : 0, file, text) >= PATH_MAX)
+        nr_reject(fields, key, "a shorter path");
+}
+
+static void get_listen(nr_fields *root, nr_address_list *list)
+{
+    const cJSON *array = nr_get(root, "listen");
+    if (array && (!cJSON_IsArray(array) || cJSON_GetArraySize(array) > NR_MAX_LISTENERS))
+        nr_reject(root, "listen", "an array of at most 16 addresses");
+    for (const cJSON *each = array ? array->child : NULL; each && !*root->status; each = each->next) {
+        if (!cJSON_IsString(each))
+            nr_reject(root, "listen", "an array of strings");
+        else if ((*root->status =
+                      nr_address_parse(each->valuestring, &list->addresses[list->count++], root->error)))
+            nr_error_prefix(root->error, "\"listen\"");
+    }
+}
+
+/* The settings of the entry of "models" or "devices" at `place`, and its name. Absent when there are no more.
+ */
+static nr_fields get_entry(nr_fields *list, size_t place, size_t most, char name[NR_NAME_BYTES])
+{
+    const cJSON *entry = *list->status ? NULL : cJSON_GetArrayItem(list->object, (int)place);
+    if (!entry)
+        return nr_fields_of(NULL, list->status, list->error);
+    size_t length = strlen(entry->string);
+    if (place == most)
+        nr_reject(list, entry->string, "left out, for there may be only 16");
+    else if (length == 0 || length >= NR_NAME_BYTES || strspn(entry->string, NAME_CHARACTERS) != length)
+        nr_reject(list, entry->string, "a name of at most 47 letters, digits, dots, dashes and underscores");
+    else
+        memcpy(name, entry->string, length + 1);
+    return nr_get_object(list, entry->string);
+}
+
+static void get_models(nr_fields *root, const char *file, nr_config *config)
+{
+    static const char *const networks[] = {"large", "small", NULL};
+    nr_fields list = nr_get_object(root, "models"), fields;
+    for (nr_model_config model;
+         (fields = get_entry(&list, config->model_count, NR_MAX_MODELS, model.name)).object;) {
+        get_path(&fields, "path", file, model.path);
+        model.network =
+            NR_NETWORK_LARGE + nr_get_choice(&fields, "network", NR_NETWORK_ANY - NR_NETWORK_LARGE, networks);
+        nr_fields_finish(&fields);
+        if (!model.path[0])
+            nr_reject(&fields, "path", "given, as a file or as \"builtin\"");
+        config->models[config->model_count++] = model;
+    }
+    nr_fields_finish(&list);
+}
+
+static void get_devices(nr_fields *root, nr_config *config)
+{
+    static const char *const backends[] = {"auto", "cpu", "cuda", "vulkan", NULL}, *const precisions[] = {
+                                                                                       "fast", "exact", NULL};
+    nr_fields list = nr_get_object(root, "devices"), fields;
+    for (nr_device_config device = {0};
+         (fields = get_entry(&list, config->device_count, NR_MAX_DEVICES, device.name)).object;) {
+        device.options.backend = nr_get_choice(&fields, "backend", NR_BACKEND_AUTO, backends);
+        device.options.threads = (uint32_t)nr_get_count(&fields, "threads", 0, 0, NR_MAX_THREADS);
+        device.options.precision = nr_get_choice(&fields, "precision", NR_FAST, precisions);
+        snprintf(device.device, sizeof device.device, "%s", nr_get_text(&fields, "device", ""));
+        nr_fields_finish(&fields);
+        config->devices[config->device_count++] = device;
+    }
+    nr_fields_finish(&list);
+}
+
+/* Comments become spaces, so that positions in the text still give the right line. */
+static void blank_comments(char *text)
+{
+    bool quoted = false;
+    for (char *c = text; *c; c++) {
+        if (quoted && *c == '\\' && c[1])
+            c++;
+        else if (*c == '"')
+            quoted = !quoted;
+        else if (!quoted && c[0] == '/' && c[1] == '/')
+            memset(c, ' ', strcspn(c, "\n"));
+    }
+}
+
+static int parse_file(const char *file, cJSON **json, nr_error *error)
+{
+    char text[1 << 16];
+    int status = nr_read_text_file(file, text, sizeof text, error);
+    if (status)
+        return status;
+    blank_comments(text);
+    const char *fault = text;
+    *json = cJSON_ParseWithOpts(text[strspn(text, " \t\r\n")] ? text : "{}", &fault, true);
+    if (cJSON_IsObject(*json))
+        return 0;
+    if (*json)
+        return nr_fail(error, -EINVAL, "%s: the settings must be one JSON object, in braces", file);
+    int line = 1;
+    for (const char *c = text; c < fault; c++)
+        line += *c == '\n';
+    return nr_fail(error, -EINVAL,
+                   "%s:%d: this is not JSON; look here and just before for a stray or missing comma or quote",
+                   file, line);
+}
+
+/* --model takes the default model's place, and any option of a device replaces all the devices. */
+static void apply_command_line(nr_config *config, const nr_config_sources *sources)
+{
+    const nr_engine_options *engine = &sources->engine;
+    if (sources->listen.count)
+        config->listen = sources->listen;
+    if (sources->key_file)
+        snprintf(config->key_file, sizeof config->key_file, "%s", sources->key_file);
+
+    nr_model_config *model = &config->models[0];
+    if (!config->model_count) {
+        *model = (nr_model_config){"default", "builtin", NR_NETWORK_ANY};
+        config->model_count = 1;
+    }
+    if (engine->model)
+        snprintf(model->path, sizeof model->path, "%s", engine->model);
+    if (engine->model || engine->network)
+        model->network = engine->network;
+
+    const nr_device_options *given = &engine->device;
+    if (!config->device_count || given->backend || given->device || given->threads ||
+        sources->precision_given) {
+        nr_device_config *device = &config->devices[0];
+        *device = (nr_device_config){"default", "", {given->backend, NULL, given->threads, given->precision}};
+        snprintf(device->device, sizeof device->device, "%s", given->device ? given->device : "");
+        config->device_count = 1;
+    }
+}
+
+int nr_config_load(nr_config *config, const nr_config_sources *sources, nr_error *error)
+{
+    memset(config, 0, sizeof *config);
+    const char *file = sources->file ? sources->file : "";
+    cJSON *json = NULL;
+    int status = sources->file ? parse_file(file, &json, error) : 0;
+    if (!status) {
+        nr_fields root = nr_fields_of(json, &status, error);
+        get_listen(&root, &config->listen);
+        get_path(&root, "key_file", file, config->key_file);
+        get_models(&root, file, config);
+        get_devices(&root, config);
+        get_limits(&root, &config->limits);
+        nr_fields_finish(&root);
+        if (status)
+            nr_error_prefix(error, "%s", file);
+    }
+    cJSON_Delete(json);
+    if (!status)
+        apply_command_line(config, sources);
+    return status;
+}

@@ -1,0 +1,81 @@
+#include "server/render.h"
+
+#include "protocol/compression.h"
+#include "server/session.h"
+#include "server/state.h"
+
+static int render_frame(nr_job *job, nr_session *session)
+{
+    nr_frame_request *request = &job->frame;
+    uint8_t *work = job->buffer ? job->buffer + job->work : NULL;
+    int status = nr_frame_request_bind(request, job->buffer, job->shared, work, &job->error);
+    if (status)
+        return status;
+
+    uint8_t *pixels = request->output.shared     ? job->shared + request->output.offset
+                      : request->compress_output ? work + request->decoded_bytes
+                                                 : job->buffer + job->result;
+    nr_picture output = nr_picture_packed(&request->frame.colour.format, session->size, pixels);
+    request->frame.controls = nr_controls_changed(session->controls, &request->changes);
+    status = nr_stream_process(session->stream, &request->frame, &output, &job->report, &job->error);
+    if (status)
+        return status;
+    session->controls = request->frame.controls;
+    if (request->output.shared)
+        return 0;
+
+    job->reply_payload = job->buffer + job->result;
+    job->reply_bytes = request->output.bytes;
+    if (request->compress_output &&
+        nr_compress(job->buffer + job->result, &job->reply_bytes, pixels, request->output.bytes, NULL)) {
+        /* The history has moved on, so the picture must still arrive. */
+        request->compress_output = false;
+        job->reply_payload = pixels;
+        job->reply_bytes = request->output.bytes;
+    }
+    return 0;
+}
+
+static int save(nr_job *job, const nr_session *session)
+{
+    uint8_t *bytes = job->buffer + job->result;
+    nr_state state = {
+        session->size, session->model->digest, session->controls, {.pixels = nr_state_pixels(bytes)}};
+    int status = nr_stream_save(session->stream, &state.history, &job->error);
+    if (status)
+        return status;
+    nr_state_seal(&state, bytes);
+    job->reply_payload = bytes;
+    job->reply_bytes = nr_state_bytes(session->size);
+    return 0;
+}
+
+static int restore(nr_job *job, nr_session *session)
+{
+    nr_state state;
+    if (nr_state_read(&state, job->buffer, job->payload_bytes, &job->error))
+        return -EINVAL;
+    if (!nr_size_equal(state.size, session->size))
+        return nr_fail(&job->error, -EINVAL, "the state is of %ux%u frames, and the session of %ux%u",
+                       state.size.width, state.size.height, session->size.width, session->size.height);
+    if (strcmp(state.model.hex, session->model->digest.hex) != 0)
+        return nr_fail(&job->error, -EINVAL, "the state was saved with another model than '%s'",
+                       session->model->config.name);
+    int status = nr_stream_restore(session->stream, &state.history, &job->error);
+    if (!status)
+        session->controls = state.controls;
+    return status;
+}
+
+int nr_render_job(nr_job *job)
+{
+    nr_session *session = job->session;
+    int status = session->stream
+                     ? 0
+                     : nr_stream_open(session->model->network, session->size, &session->stream, &job->error);
+    if (status)
+        return status;
+    if (job->request == NR_FRAME)
+        return render_frame(job, session);
+    return job->request == NR_SAVE ? save(job, session) : restore(job, session);
+}

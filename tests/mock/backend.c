@@ -1,0 +1,103 @@
+/* A stand-in for the CPU backend, linked into nr-server-mock, so that tests and benchmarks see the serving
+ * path alone. It copies the first plane of the picture, and takes its orders from the frame:
+ *
+ *   local tone below 0    sleep that many tenths of a second, or until cancelled
+ *   style 201, 202        fail for lack of memory, or lose the device
+ *   a width of 13         fail to allocate the stream */
+#include "engine/backend.h"
+
+#include "base/util.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { NO_MEMORY_STYLE = 201, LOST_STYLE = 202, UNLUCKY_WIDTH = 13 };
+
+typedef struct mock {
+    atomic_bool cancelled;
+} mock;
+
+static int open_mock(const nr_device_options *options, nr_device_info *info, void **device, nr_error *error)
+{
+    *info = (nr_device_info){NR_BACKEND_CPU, options->precision, 1, "mock"};
+    *device = calloc(1, sizeof(mock));
+    return *device ? 0 : nr_fail_memory(error, "the mock");
+}
+
+static void cancel(void *device)
+{
+    ((mock *)device)->cancelled = true;
+}
+
+/* Every object is an allocation of its own, so that a sanitizer sees one that leaks or outlives its owner. */
+static int make_object(void *owner, void **object, nr_error *error)
+{
+    mock **link = *object = malloc(sizeof(mock *));
+    if (!link)
+        return nr_fail_memory(error, "the mock");
+    *link = owner;
+    return 0;
+}
+
+static int load(void *device, const nr_model *model, void **weights, nr_error *error)
+{
+    (void)model;
+    return make_object(device, weights, error);
+}
+
+static size_t weight_bytes(const void *weights)
+{
+    (void)weights;
+    return 1000000;
+}
+
+static size_t plan_bytes(const nr_graph *graph)
+{
+    return 100 * nr_size_area(graph->picture);
+}
+
+static int make_plan(void *weights, const nr_graph *graph, void **plan, nr_error *error)
+{
+    return graph->picture.width == UNLUCKY_WIDTH ? nr_fail_memory(error, "the plan")
+                                                 : make_object(*(mock **)weights, plan, error);
+}
+
+static int run_frame(void *plan, const nr_frame_job *job, double stage_seconds[NR_TIMED_STAGES],
+                     nr_error *error)
+{
+    (void)stage_seconds;
+    const mock *device = *(mock **)plan;
+    const frame_parameters *p = &job->parameters;
+    for (double end = nr_now() - p->tone / 10; nr_now() < end && !device->cancelled;)
+        usleep(200);
+    int style = (int)(p->style * 128);
+    if (device->cancelled)
+        return nr_fail(error, -ECANCELED, "cancelled");
+    if (style == NO_MEMORY_STYLE)
+        return nr_fail_memory(error, "the frame");
+    if (style == LOST_STYLE)
+        return nr_fail(error, -ENODEV, "the mock has fallen off the bus");
+
+    const plane_view *from = &p->source.component[0], *to = &p->target.component[0];
+    for (size_t y = 0; y < (size_t)p->height; y++)
+        memcpy(to->buffer + y * (size_t)to->row_stride, from->buffer + y * (size_t)from->row_stride,
+               (size_t)to->row_stride);
+    return 0;
+}
+
+const nr_backend nr_cpu_backend = {
+    .open = open_mock,
+    .close = free,
+    .cancel = cancel,
+    .load = load,
+    .unload = free,
+    .weight_bytes = weight_bytes,
+    .plan_bytes = plan_bytes,
+    .make_plan = make_plan,
+    .drop_plan = free,
+    .make_history = make_object,
+    .drop_history = free,
+    .run_frame = run_frame,
+};
