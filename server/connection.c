@@ -135,6 +135,13 @@ void nr_connection_abort(nr_connection *connection)
     nr_daemon_connection_closed(daemon, connection->is_stdio);
 }
 
+void nr_connection_fail(nr_connection *connection, const nr_error *why)
+{
+    if (connection->is_stdio)
+        nr_daemon_note_failure(connection->daemon, -EPIPE, why);
+    nr_connection_abort(connection);
+}
+
 void nr_connection_end(nr_connection *connection, int status, const char *limit, const nr_error *why)
 {
     if (connection->reading_ended)
@@ -303,9 +310,7 @@ static void serve(nr_connection *connection)
     if (writing == 0 || writing == -EAGAIN)
         reading = read_requests(connection, &error);
     if ((writing && writing != -EAGAIN) || (reading && reading != -EAGAIN)) {
-        if (connection->is_stdio)
-            nr_daemon_note_failure(connection->daemon, -EPIPE, &error);
-        nr_connection_abort(connection);
+        nr_connection_fail(connection, &error);
         return;
     }
 

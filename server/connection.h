@@ -51,5 +51,8 @@ void nr_connection_end(nr_connection *connection, int status, const char *limit,
 /* Closes it now, and throws its work away. */
 void nr_connection_abort(nr_connection *connection);
 
+/* The same for a broken one. With --stdio, that is the program's failure. */
+void nr_connection_fail(nr_connection *connection, const nr_error *why);
+
 /* Has it look at its state again, on the loop's next turn. */
 void nr_connection_wake(nr_connection *connection);

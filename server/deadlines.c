@@ -56,7 +56,11 @@ void nr_enforce_deadlines(nr_daemon *daemon)
     for (nr_connection *connection = TAILQ_FIRST(&daemon->connections), *next; connection;
          connection = next) {
         next = TAILQ_NEXT(connection, link);
-        if (!connection->is_stdio)
+        /* A connection that is not being read would otherwise keep a device busy for a client that has died.
+         */
+        if (connection->jobs && nr_channel_is_deserted(&connection->channel))
+            nr_connection_fail(connection, &(nr_error){"the program reading the output has quit"});
+        else if (!connection->is_stdio)
             check(connection, now);
     }
 }

@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -183,4 +184,9 @@ bool nr_channel_is_delivering(const nr_channel *channel)
     return channel->ssl && ioctl(channel->out, SIOCOUTQ, &unacknowledged) == 0 && unacknowledged > 0 &&
            getsockopt(channel->out, IPPROTO_TCP, TCP_INFO, &state, &(socklen_t){sizeof state}) == 0 &&
            state.tcpi_state != TCP_CLOSE;
+}
+
+bool nr_channel_is_deserted(const nr_channel *channel)
+{
+    return poll(&(struct pollfd){.fd = channel->out}, 1, 0) > 0;
 }

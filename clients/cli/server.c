@@ -101,11 +101,17 @@ int nr_open_session(nr_server_choice *choice, nrc_options *options, nrc_session 
     return status;
 }
 
-int nr_server_finish(nr_server_choice *choice, bool session_opened)
+int nr_close_session(nr_server_choice *choice, nrc_session *session, bool failed)
 {
+    /* It holds nothing of value, and would only finish unwanted frames and complain that we had left. */
+    bool opened = session != NULL;
+    if (choice->private_server && opened && failed)
+        kill(choice->private_server, SIGKILL);
+    nrc_close(session);
+
     int outcome = 0;
     if (choice->private_server)
         while (waitpid(choice->private_server, &outcome, 0) < 0 && errno == EINTR)
             continue;
-    return !session_opened && WIFEXITED(outcome) ? WEXITSTATUS(outcome) : 0;
+    return !opened && WIFEXITED(outcome) ? WEXITSTATUS(outcome) : 0;
 }

@@ -22,6 +22,6 @@ int nr_server_choice_check(const nr_server_choice *choice, nr_error *error);
 /* Fills in the options' server, model and device, and opens the session. */
 int nr_open_session(nr_server_choice *choice, nrc_options *options, nrc_session **session, nr_error *error);
 
-/* After the session has been closed: waits for a private server. Returns the exit status of one that never
+/* Closes the session, which may be NULL, and ends a private server. Returns the exit status of one that never
  * opened the session and has said why itself, or else 0. */
-int nr_server_finish(nr_server_choice *choice, bool session_opened);
+int nr_close_session(nr_server_choice *choice, nrc_session *session, bool failed);

@@ -110,8 +110,6 @@ int nr_command_stream(int argc, char **argv)
         return nr_program_end_usage(status, &error);
 
     status = nr_pump(&in, &run.options, &(nr_renderer){&run, start, submit, collect, NULL, nr_say}, &error);
-    bool opened = run.session != NULL;
-    nrc_close(run.session);
-    int server_status = nr_server_finish(&run.choice, opened);
+    int server_status = nr_close_session(&run.choice, run.session, status != 0);
     return server_status ? server_status : nr_program_end(status, &error);
 }

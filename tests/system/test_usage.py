@@ -19,6 +19,10 @@ WRONG = [
     ("nr-server --stdio --motion-format uv --motion-scale 2,2", "pixel only"),
     ("nr-server --stdio --motion-size 8x8", "no file"),
     ("nr-server --stdio --depth-mode closest-depth", "needs --depth"),
+    ("nr-server --intensity 1", "--intensity goes with --stdio"),
+    ("nr-server --stdio --listen unix:x", "not for --stdio"),
+    ("nr-client stream --server unix:x --threads 2", "--threads is the daemon's to set"),
+    ("nr-client status --json --prometheus", "choose one"),
     ("nr-model train", "no command 'train'"),
     ("nr-model inspect", "MODEL is missing"),
     ("nr-model digests builtin", "--size"),
@@ -39,7 +43,14 @@ def test_wrong_usage_is_one_sentence_and_status_2(build, line, words, tmp_path):
 
 @pytest.mark.parametrize(
     "line",
-    ["nr-server", "nr-model", *(f"nr-model {c}" for c in ["inspect", "synth", "digests", "drift", "bench"])],
+    [
+        "nr-server",
+        "nr-model",
+        "nr-client",
+        "nr-client stream",
+        "nr-client status",
+        *(f"nr-model {c}" for c in ["inspect", "synth", "digests", "drift", "bench"]),
+    ],
 )
 def test_help_goes_to_stdout(build, line):
     program, *arguments = line.split()

@@ -1,0 +1,101 @@
+"""The Debian package, installed outside the checkout, and what it holds."""
+
+import os
+import re
+
+import pytest
+from programs import BUILD, CLIP, ROOT, body, ffmpeg, run
+
+
+def make(*arguments):
+    # Not as a child of the make that runs the tests, whose job slots are not ours.
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS"))
+    }
+    return run("make", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}", *arguments, env=environment)
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("root")
+    make("deb")
+    package = max(BUILD.glob("nr-server_*.deb"), key=os.path.getmtime)
+    for part in ["updates", "info"]:
+        (folder / "var/lib/dpkg" / part).mkdir(parents=True)
+    (folder / "var/lib/dpkg/status").touch()
+    forced = "--force-depends,not-root,script-chrootless,bad-path"
+    run("dpkg", f"--root={folder}", "--log=/dev/null", forced, "--install", package)
+    assert b"libuv1" in run("dpkg-deb", "--field", package, "Depends").stdout
+    return folder
+
+
+def test_a_clip_runs_through_the_installed_daemon_and_a_private_server(root, start_daemon, tmp_path):
+    clip = ffmpeg("-i", CLIP, "-frames:v", 3, "-f", "yuv4mpegpipe", "-")
+    settings = root / "etc/nr-server/nr-server.jsonc"
+    environment = {"XDG_RUNTIME_DIR": str(tmp_path)}
+    private = run(root / "usr/bin/nr-client", "stream", "--threads", 2, data=clip, cwd="/", env=environment)
+
+    start_daemon("--config", settings, build=root / "usr/bin", env=environment)
+    served = run(root / "usr/bin/nr-client", "stream", data=clip, cwd="/", env=environment)
+    assert "through the daemon" in served.log and served.stdout == private.stdout
+    assert len(body(served.stdout)) == len(body(clip)) and body(served.stdout) != body(clip)
+
+
+def test_the_example_builds_with_pkg_config_and_runs(root, start_daemon, tmp_path):
+    search = {**os.environ, "PKG_CONFIG_PATH": str(root / "usr/lib/pkgconfig")}
+    flags = run("pkg-config", "--define-prefix", "--cflags", "--libs", "nrclient", env=search).stdout.decode()
+    source = root / "usr/share/doc/nr-server/fade.c"
+    run(
+        "cc",
+        "-std=c99",
+        "-Wall",
+        "-Wextra",
+        "-pedantic",
+        "-Werror",
+        source,
+        *flags.split(),
+        "-o",
+        tmp_path / "fade",
+    )
+    output = run(
+        tmp_path / "fade", start_daemon(mock=True).address, env={"LD_LIBRARY_PATH": str(root / "usr/lib")}
+    )
+    assert re.findall(r"red (\d+)", output.stdout.decode()) == [str(25 * i) for i in range(10)]
+
+
+def test_the_library_exports_its_header_and_nothing_else(root):
+    declared = set(re.findall(r"\b(nrc_\w+)\(", (root / "usr/include/nrclient.h").read_text()))
+    symbols = run("nm", "-D", "--defined-only", root / "usr/lib/libnrclient.so").stdout.decode()
+    assert set(re.findall(r" [TDB] (\w+)", symbols)) == declared
+
+
+def test_the_man_pages_hold_every_command(root):
+    for name, words in [
+        ("nr-server", "SIGHUP"),
+        ("nr-client", "prometheus"),
+        ("nr-model", "nr-model digests"),
+    ]:
+        page = run("gzip", "-dc", root / f"usr/share/man/man1/{name}.1.gz").stdout.decode()
+        assert page.startswith(f".TH {name.upper()} 1") and words in page
+
+
+@pytest.mark.parametrize("scope", ["system", "user"])
+def test_the_units_are_valid_and_hardened(scope, tmp_path):
+    make("install", f"PREFIX={tmp_path}")
+    service = tmp_path / "lib/systemd" / scope / "nr-server.service"
+    options = {"env": {**os.environ, "XDG_RUNTIME_DIR": str(tmp_path)}}
+    analyze = ["systemd-analyze", f"--{scope}"]
+    units = [service, service.with_suffix(".socket")]
+    assert (
+        "nr-server" not in run(*analyze, "verify", "--recursive-errors=no", "--man=no", *units, **options).log
+    )
+    report = run(*analyze, "security", "--offline=true", service, **options).stdout.decode()
+    assert float(re.search(r"exposure level for \S+ ([\d.]+)", report)[1]) <= 2.5
+
+
+def test_installing_again_keeps_edited_settings(tmp_path):
+    make("install", f"DESTDIR={tmp_path}")
+    settings = tmp_path / "etc/nr-server/nr-server.jsonc"
+    settings.write_text("{}")
+    make("install", f"DESTDIR={tmp_path}")
+    assert settings.read_text() == "{}" and (tmp_path / "usr/local/bin/nr-server").exists()
