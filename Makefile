@@ -44,7 +44,7 @@ ENGINE_CORE = $(call objects,engine/*.c $(foreach part,model graph frame,engine/
 ENGINE = $(ENGINE_CORE) $(call objects,engine/cpu/*.c engine/probe/*.c) $(KERNELS:%=$(BUILD)/obj/kernels/%.o)
 SERVER = $(call objects,server/*.c) $(TRANSPORT) $(PROTOCOL) $(BASE)
 CLIENT = $(call objects,clients/lib/*.c $(patsubst %,base/%.c,error file frame picture) \
-             $(patsubst %,protocol/%.c,message fields names frame_request compression)) $(TRANSPORT)
+             $(patsubst %,protocol/%.c,message json fields names frame_request compression)) $(TRANSPORT)
 PROGRAMS = $(addprefix $(BUILD)/,nr-server nr-client nr-model)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 FUZZERS = $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
@@ -162,7 +162,7 @@ $(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(call objects,tests/uni
 fuzzers: $(FUZZERS)
 
 FUZZED = base/error.c base/picture.c base/frame.c $(wildcard engine/model/*.c) server/state.c \
-         $(patsubst %,protocol/%.c,input y4m video message fields names frame_request compression)
+         $(patsubst %,protocol/%.c,input y4m video message json fields names frame_request compression)
 
 $(BUILD)/fuzz/%: tests/fuzz/%.c $(FUZZED) $(wildcard tests/fuzz/*.h base/*.h engine/model/*.h protocol/*.h)
 	@mkdir -p $(@D)

@@ -141,11 +141,14 @@ static void get_output(nr_fields *message, nr_size size, nr_frame_request *reque
 
 static int check_places(nr_frame_request *request, const nr_frame_bounds *bounds, nr_error *error)
 {
-    uint64_t payload_end = 0,
-             shared_end = request->output.shared ? request->output.offset + request->output.bytes : 0;
+    const nr_piece *output = &request->output;
+    uint64_t payload_end = 0, shared_end = output->shared ? output->offset + output->bytes : 0;
     for (const nr_piece *piece = request->pieces; piece < request->pieces + NR_PIECES; piece++) {
         uint64_t *end = piece->shared ? &shared_end : &payload_end;
         *end = NR_MAX(*end, piece->offset + (piece->zstd_bytes ? piece->zstd_bytes : piece->bytes));
+        if (piece->shared && output->shared && piece->offset < output->offset + output->bytes &&
+            output->offset < piece->offset + piece->bytes)
+            return nr_fail(error, -EINVAL, "the output overlaps one of the frame's planes in shared memory");
         request->decoded_bytes += piece->zstd_bytes ? piece->bytes : 0;
     }
     if (payload_end != bounds->payload_bytes)

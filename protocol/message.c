@@ -1,6 +1,7 @@
 #include "protocol/message.h"
 
 #include "base/util.h"
+#include "protocol/json.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -27,12 +28,7 @@ static int read_header(nr_reader *reader, nr_error *error)
 static void parse_text(nr_reader *reader)
 {
     reader->text[reader->text_bytes] = '\0';
-    if (strlen(reader->text) == reader->text_bytes)
-        reader->json = cJSON_ParseWithOpts(reader->text, NULL, true);
-    if (!cJSON_IsObject(reader->json)) {
-        cJSON_Delete(reader->json);
-        reader->json = NULL;
-    }
+    reader->json = nr_parse_json_object(reader->text, reader->text_bytes);
 }
 
 int nr_reader_advance(nr_reader *reader, size_t bytes, nr_error *error)

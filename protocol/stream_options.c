@@ -95,6 +95,10 @@ const nr_option nr_stream_option_table[] = {
      .help = "the first frame's index, which seeds its noise", .high = UINT32_MAX},
     {"--scene-cut", "0", read_off, 0, .help = NULL},
     {"--warmup", "0", read_off, 0, .help = NULL},
+    {0},
+};
+
+const nr_option nr_message_option_table[] = {
     {"--quiet", NULL, nr_read_switch, AT(quiet), .help = "print warnings and errors only"},
     {0},
 };

@@ -33,7 +33,8 @@ typedef struct nr_stream_options {
     bool quiet;
 } nr_stream_options;
 
-extern const nr_option nr_stream_option_table[];
+/* Offsets into nr_stream_options. */
+extern const nr_option nr_stream_option_table[], nr_message_option_table[];
 
 nr_stream_options nr_default_stream_options(void);
 

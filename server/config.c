@@ -160,8 +160,10 @@ static int parse_file(const char *file, cJSON **json, nr_error *error)
     if (status)
         return status;
     blank_comments(text);
+    if (!text[strspn(text, " \t\r\n")])
+        return nr_fail(error, -EINVAL, "%s is empty; for the defaults, write {}", file);
     const char *fault = text;
-    *json = cJSON_ParseWithOpts(text[strspn(text, " \t\r\n")] ? text : "{}", &fault, true);
+    *json = cJSON_ParseWithOpts(text, &fault, true);
     if (cJSON_IsObject(*json))
         return 0;
     if (*json)

@@ -215,24 +215,6 @@ static int write_replies(nr_connection *connection, nr_error *error)
     return 0;
 }
 
-static void begin_request(nr_connection *connection)
-{
-    const nr_reader *reader = &connection->reader;
-    uint64_t most = connection->greeted ? connection->daemon->config.limits.max_connection_bytes : 0;
-    nr_error why;
-    if (reader->payload_bytes > most) {
-        nr_error_set(&why, "a payload of %" PRIu64 " bytes is over the limit of %" PRIu64 "%s",
-                     reader->payload_bytes, most,
-                     connection->greeted ? " (max_connection_bytes)" : " before \"hello\"");
-        nr_connection_end(connection, -EMSGSIZE, connection->greeted ? "max_connection_bytes" : NULL, &why);
-    } else if (!(connection->incoming = nr_job_create(connection))) {
-        nr_connection_end(connection, nr_fail_memory(&why, "a request"), NULL, &why);
-    } else {
-        connection->admitted = false;
-        nr_request_read(connection->incoming, reader->json, reader->payload_bytes);
-    }
-}
-
 static void finish_request(nr_connection *connection)
 {
     nr_job *job = connection->incoming;
@@ -245,6 +227,27 @@ static void finish_request(nr_connection *connection)
         connection->reader.max_text_bytes = connection->daemon->config.limits.max_text_bytes;
     else
         stop_reading(connection);
+}
+
+static void begin_request(nr_connection *connection)
+{
+    const nr_reader *reader = &connection->reader;
+    uint64_t most = connection->daemon->config.limits.max_connection_bytes;
+    nr_error why;
+    if (reader->payload_bytes > most) {
+        nr_error_set(&why,
+                     "a payload of %" PRIu64 " bytes is over the limit of %" PRIu64 " (max_connection_bytes)",
+                     reader->payload_bytes, most);
+        nr_connection_end(connection, -EMSGSIZE, "max_connection_bytes", &why);
+    } else if (!(connection->incoming = nr_job_create(connection))) {
+        nr_connection_end(connection, nr_fail_memory(&why, "a request"), NULL, &why);
+    } else {
+        connection->admitted = false;
+        nr_request_read(connection->incoming, reader->json, reader->payload_bytes);
+        /* A stranger's payload is not worth reading, even to throw it away. */
+        if (!connection->greeted && connection->incoming->status)
+            finish_request(connection);
+    }
 }
 
 static void reading_failed(nr_connection *connection, int status, nr_error *why)

@@ -51,7 +51,8 @@ static int parse(arguments *given, int argc, char **argv, nr_error *error)
         {{"Options", options, given},
          {"Model", nr_model_options, &sources->engine},
          {"Device", nr_device_option_table, &sources->engine},
-         {"Stream, with --stdio", nr_stream_option_table, &given->stream, &given->stream_option}}};
+         {"Stream, with --stdio", nr_stream_option_table, &given->stream, &given->stream_option},
+         {"Messages, with --stdio", nr_message_option_table, &given->stream}}};
     int status = nr_options_parse(&line, argc, argv, error);
     if (status)
         return status;
@@ -62,8 +63,9 @@ static int parse(arguments *given, int argc, char **argv, nr_error *error)
     if (given->stdio && (sources->file || sources->key_file || sources->listen.count))
         return nr_fail(error, -EINVAL,
                        "--config, --listen and --key-file are for the daemon, not for --stdio");
-    if (!given->stdio && given->stream_option)
-        return nr_fail(error, -EINVAL, "%s goes with --stdio, or with nr-client", given->stream_option);
+    if (!given->stdio && (given->stream_option || given->stream.quiet))
+        return nr_fail(error, -EINVAL, "%s goes with --stdio, or with nr-client",
+                       given->stream_option ? given->stream_option : "--quiet");
     return nr_stream_options_check(&given->stream, error);
 }
 

@@ -35,6 +35,8 @@ static void answer(nr_job *job)
         station->latencies[station->frames++ % NR_LATENCY_SAMPLES] = nr_now() - job->accepted;
         session->frames++;
     }
+    if (job->request == NR_CLOSE && !job->status)
+        nr_session_detach(session);
     station->failed += job->request == NR_FRAME && job->status;
     station->dropped += job->dropped;
     session->dropped += job->dropped;

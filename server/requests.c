@@ -54,11 +54,12 @@ static void read_session_request(nr_job *job, nr_fields *fields, uint64_t payloa
         job->index = index == NR_MAX_COUNT ? NR_NOT_GIVEN : (int64_t)index;
     }
     job->session = nr_session_find(job->connection, job->session_id);
-    if (!job->session) {
+    if (job->session)
+        job->session->users++;
+    if (!job->session || job->session->closing) {
         job->status = nr_fail(&job->error, -ENOENT, "session %" PRId64 " is not open", job->session_id);
         return;
     }
-    job->session->users++;
     if (job->request == NR_FRAME)
         read_frame(job, fields, payload_bytes);
     else if (job->request == NR_SAVE)
@@ -162,7 +163,7 @@ static void queue_for_session(nr_job *job)
     if (!job->status && job->request == NR_ATTACH)
         nr_attach_shared_memory(job, job->connection->channel.received);
     if (!job->status && job->request == NR_CLOSE)
-        nr_session_detach(job->session);
+        job->session->closing = true;
     nr_session_queue(job);
 }
 

@@ -22,6 +22,8 @@ struct nr_session {
     nr_job *running;
     uint32_t users; /* its jobs, and its connection until it is closed */
 
+    bool closing; /* its "close" is in the queue, and requests behind that fail in their turn */
+
     uint64_t serial;
     uint32_t id;
     nr_station *station;

@@ -96,7 +96,8 @@ int nr_command_stream(int argc, char **argv)
         {{"Server", nr_server_options, &run.choice.server},
          {"Session", options, &run.session_options},
          {"Engine", nr_engine_choice_options, &run.choice},
-         {"Stream", nr_stream_option_table, &run.options}}};
+         {"Stream", nr_stream_option_table, &run.options},
+         {"Messages", nr_message_option_table, &run.options}}};
     nr_error error;
     nr_standard_input in;
     int status = nr_options_parse(&line, argc, argv, &error);

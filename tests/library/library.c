@@ -49,9 +49,10 @@ TEST(frames_flow_through_poll_alone_on_every_transport)
         frame.strides[0] = STRIDE;
         for (uint32_t received = 0; received < FRAMES;) {
             int status = 0;
-            while (frame.index < FRAMES && (frame.planes[0] = pixels + frame.index * STRIDE) &&
-                   !(status = nrc_send(session, &frame)))
-                frame.index++;
+            for (; frame.index < FRAMES && !status; frame.index += !status) {
+                frame.planes[0] = pixels + frame.index * STRIDE;
+                status = nrc_send(session, &frame);
+            }
             assert_true(!status ||
                         (status == -EAGAIN && frame.index - received == nrc_describe(session)->credits));
             assert_int_equal(

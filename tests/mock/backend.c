@@ -32,19 +32,24 @@ static void cancel(void *device)
 }
 
 /* Every object is an allocation of its own, so that a sanitizer sees one that leaks or outlives its owner. */
-static int make_object(void *owner, void **object, nr_error *error)
+typedef struct object {
+    const mock *device;
+    size_t pixels;
+} object;
+
+static int make_object(object value, void **result, nr_error *error)
 {
-    mock **link = *object = malloc(sizeof(mock *));
-    if (!link)
+    object *made = *result = malloc(sizeof *made);
+    if (!made)
         return nr_fail_memory(error, "the mock");
-    *link = owner;
+    *made = value;
     return 0;
 }
 
 static int load(void *device, const nr_model *model, void **weights, nr_error *error)
 {
     (void)model;
-    return make_object(device, weights, error);
+    return make_object((object){device, 0}, weights, error);
 }
 
 static size_t weight_bytes(const void *weights)
@@ -60,15 +65,22 @@ static size_t plan_bytes(const nr_graph *graph)
 
 static int make_plan(void *weights, const nr_graph *graph, void **plan, nr_error *error)
 {
-    return graph->picture.width == UNLUCKY_WIDTH ? nr_fail_memory(error, "the plan")
-                                                 : make_object(*(mock **)weights, plan, error);
+    if (graph->picture.width == UNLUCKY_WIDTH)
+        return nr_fail_memory(error, "the plan");
+    return make_object((object){((const object *)weights)->device, nr_size_area(graph->picture)}, plan,
+                       error);
+}
+
+static int make_history(void *plan, void **history, nr_error *error)
+{
+    return make_object(*(const object *)plan, history, error);
 }
 
 static int run_frame(void *plan, const nr_frame_job *job, double stage_seconds[NR_TIMED_STAGES],
                      nr_error *error)
 {
     (void)stage_seconds;
-    const mock *device = *(mock **)plan;
+    const mock *device = ((const object *)plan)->device;
     const frame_parameters *p = &job->parameters;
     for (double end = nr_now() - p->tone / 10; nr_now() < end && !device->cancelled;)
         usleep(200);
@@ -87,6 +99,16 @@ static int run_frame(void *plan, const nr_frame_job *job, double stage_seconds[N
     return 0;
 }
 
+/* It keeps no pixels: every history reads as opaque black. */
+static int copy_history(void *plan, void *history, void *host, nr_direction direction, nr_error *error)
+{
+    (void)history;
+    (void)error;
+    for (size_t i = 0; direction == NR_TO_HOST && i < 4 * ((const object *)plan)->pixels; i++)
+        ((uint16_t *)host)[i] = nr_float_to_half(i % 4 == 3 ? 1 : 0);
+    return 0;
+}
+
 const nr_backend nr_cpu_backend = {
     .open = open_mock,
     .close = free,
@@ -97,7 +119,8 @@ const nr_backend nr_cpu_backend = {
     .plan_bytes = plan_bytes,
     .make_plan = make_plan,
     .drop_plan = free,
-    .make_history = make_object,
+    .make_history = make_history,
     .drop_history = free,
     .run_frame = run_frame,
+    .copy_history = copy_history,
 };

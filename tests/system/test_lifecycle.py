@@ -166,6 +166,7 @@ def test_the_default_file_holds_the_defaults_even_from_windows(start_daemon, tmp
         ('{"models": {"a": {"path": "x"}, "a": {"path": "y"}}}', '"models.a" is given twice'),
         ('{"devices": {"a": {"precision": "high"}}}', '"devices.a.precision" must be one of "fast", "exact"'),
         ('// a comment\n{\n"limits": {}\n"models": {}}', "settings:4: this is not JSON"),
+        ("", "is empty"),
         ("[]", "one JSON object"),
         ("{\0}\0", "UTF-16"),
     ],

@@ -1,0 +1,65 @@
+#include "protocol/json.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+/* Each returns the text after what it has passed over, or NULL if that is malformed. */
+
+static const char *skip_character(const char *text)
+{
+    static const uint32_t least[] = {' ', 0x80, 0x800, 0x10000};
+    uint32_t code = (uint8_t)*text++;
+    if ((code & 0xc0) == 0x80 || code >= 0xf8)
+        return NULL;
+    int more = (code >= 0xc0) + (code >= 0xe0) + (code >= 0xf0);
+    code &= more ? 0x3fU >> more : 0x7fU;
+    for (int i = 0; i < more; i++, text++) {
+        if ((*text & 0xc0) != 0x80)
+            return NULL;
+        code = code << 6 | (*text & 0x3fU);
+    }
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= least[more] && code <= 0x10ffff && !surrogate ? text : NULL;
+}
+
+static const char *skip_string(const char *text)
+{
+    for (text++; text && *text != '"'; text = skip_character(text + (*text == '\\')))
+        if (strncmp(text, "\\u0000", 6) == 0)
+            return NULL;
+    return text ? text + 1 : NULL;
+}
+
+static const char *skip_number(const char *text)
+{
+    text += *text == '-';
+    size_t digits = strspn(text, DIGITS);
+    if (digits == 0 || (digits > 1 && *text == '0') ||
+        (text[digits] == '.' && !strspn(text + digits + 1, DIGITS)))
+        return NULL;
+    return text + strspn(text, DIGITS ".eE+-");
+}
+
+static const char *skip_token(const char *text)
+{
+    if (*text == '"')
+        return skip_string(text);
+    if (strchr(DIGITS "-", *text))
+        return skip_number(text);
+    return (*text >= ' ' && *text <= '~') || strchr("\t\n\r", *text) ? text + 1 : NULL;
+}
+
+cJSON *nr_parse_json_object(const char *text, size_t length)
+{
+    const char *rest = text;
+    while (rest && *rest)
+        rest = skip_token(rest);
+    cJSON *json = rest == text + length ? cJSON_ParseWithOpts(text, NULL, true) : NULL;
+    if (cJSON_IsObject(json))
+        return json;
+    cJSON_Delete(json);
+    return NULL;
+}
