@@ -33,6 +33,9 @@ int nr_channel_open(nr_channel *channel, int in, int out, nr_tls *tls)
                             .is_local = domain_of(in) == AF_UNIX,
                             .writes_to_socket = domain_of(out) != AF_UNSPEC,
                             .received = -1};
+    /* With the usual 200 KiB, the two ends of a large frame spend their time waiting for each other. */
+    if (channel->is_local)
+        setsockopt(out, SOL_SOCKET, SO_SNDBUF, &(int){NR_LOCAL_BUFFER_BYTES}, sizeof(int));
     if (!tls)
         return 0;
     const int on = 1;

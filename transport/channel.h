@@ -6,6 +6,8 @@
 
 #include <sys/types.h>
 
+enum { NR_LOCAL_BUFFER_BYTES = 2 << 20 };
+
 typedef struct nr_channel {
     int in, out;   /* the same for a socket */
     bool is_local; /* a Unix socket, which can pass descriptors */

@@ -109,6 +109,8 @@ static int map_memory(nrc_session *session, int flags, int fd)
     void *memory = mmap(NULL, session->memory_bytes, PROT_READ | PROT_WRITE, flags, fd, 0);
     if (memory == MAP_FAILED)
         return nr_fail_memory(&nr_client_error, "the frames");
+    if (flags & MAP_PRIVATE)
+        madvise(memory, session->memory_bytes, MADV_HUGEPAGE);
     session->memory = memory;
     return 0;
 }

@@ -2,6 +2,7 @@
 #include "base/statistics.h"
 #include "base/util.h"
 #include "clients/lib/nrclient.h"
+#include "transport/channel.h"
 
 #include <cjson/cJSON.h>
 #include <err.h>
@@ -18,7 +19,7 @@ enum {
     WIDTH = 1920,
     HEIGHT = 1080,
     FRAME_BYTES = WIDTH * HEIGHT * 4,
-    ROUNDS = 9,
+    ROUNDS = 15,
     ROUND_FRAMES = 60,
     FLOODERS = 8
 };
@@ -94,6 +95,8 @@ static void measure_socket(cJSON *report)
     uint8_t *frames = malloc(bytes);
     if (!frames || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0)
         err(1, "cannot set up the echo");
+    for (int i = 0; i < 2; i++)
+        setsockopt(ends[i], SOL_SOCKET, SO_SNDBUF, &(int){NR_LOCAL_BUFFER_BYTES}, sizeof(int));
     if (fork() == 0) {
         close(ends[0]);
         echo(ends[1]);
