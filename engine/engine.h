@@ -105,9 +105,10 @@ typedef struct nr_frame_report {
     double stage_seconds[NR_TIMED_STAGES];
 } nr_frame_report;
 
-/* Renders one frame into `output`, which has the colour's format and does not overlap it. The output's size
- * is the size rendered, and the colour and the guides are stretched to it. Nothing is allocated unless that
- * size changes. On failure the history stays as it was. `report` may be NULL. Returns 0, or:
+/* Renders one frame into `output`, which has the colour's format. It is either the very same picture, or does
+ * not overlap it. The output's size is the size rendered, and the colour and the guides are stretched to it.
+ * Nothing is allocated unless that size changes. On failure the history stays as it was. `report` may be
+ * NULL. Returns 0, or:
  *   -EINVAL     something in the frame or the output is out of range
  *   -ENOMEM     the size changed, and the new one does not fit
  *   -ECANCELED  the device was cancelled

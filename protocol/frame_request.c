@@ -161,6 +161,20 @@ static int check_places(nr_frame_request *request, const nr_frame_bounds *bounds
     return 0;
 }
 
+static bool can_render_in_place(const nr_frame_request *request)
+{
+    const nr_picture *colour = &request->frame.colour;
+    bool suits = !request->output.shared && !request->compress_output && !colour->rect.width;
+    uint64_t next = request->pieces[0].offset;
+    for (uint32_t i = 0; suits && i < nr_format_planes(&colour->format); i++) {
+        const nr_piece *piece = &request->pieces[i];
+        suits = !piece->shared && !piece->zstd_bytes && piece->offset == next &&
+                colour->stride[i] == nr_format_row_bytes(&colour->format, colour->size, i);
+        next += piece->bytes;
+    }
+    return suits;
+}
+
 void nr_get_frame_request(nr_fields *message, const nr_frame_bounds *bounds, nr_frame_request *request)
 {
     *request = (nr_frame_request){.frame.reprojection = nr_default_reprojection()};
@@ -178,6 +192,7 @@ void nr_get_frame_request(nr_fields *message, const nr_frame_bounds *bounds, nr_
         get_guide(message, guide, bounds->size, request, &next);
     get_output(message, bounds->size, request);
     nr_fields_finish(message);
+    request->in_place = can_render_in_place(request);
     if (!*message->status)
         *message->status = check_places(request, bounds, message->error);
 }

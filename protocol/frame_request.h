@@ -20,6 +20,7 @@ typedef struct nr_frame_request {
     uint64_t decoded_bytes;     /* the room that the compressed pieces need */
     nr_piece output;
     bool compress_output;
+    bool in_place; /* the colour lies in the payload as the reply's picture must, so that can replace it */
 } nr_frame_request;
 
 /* What a frame is checked against. */

@@ -4,6 +4,16 @@
 #include "server/session.h"
 #include "server/state.h"
 
+static uint8_t *place_for_picture(const nr_job *job)
+{
+    const nr_frame_request *request = &job->frame;
+    if (request->output.shared)
+        return job->shared + request->output.offset;
+    if (request->in_place)
+        return request->frame.colour.data[0];
+    return job->buffer + (request->compress_output ? job->work + request->decoded_bytes : job->result);
+}
+
 static int render_frame(nr_job *job, nr_session *session)
 {
     nr_frame_request *request = &job->frame;
@@ -12,9 +22,7 @@ static int render_frame(nr_job *job, nr_session *session)
     if (status)
         return status;
 
-    uint8_t *pixels = request->output.shared     ? job->shared + request->output.offset
-                      : request->compress_output ? work + request->decoded_bytes
-                                                 : job->buffer + job->result;
+    uint8_t *pixels = place_for_picture(job);
     nr_picture output = nr_picture_packed(&request->frame.colour.format, session->size, pixels);
     request->frame.controls = nr_controls_changed(session->controls, &request->changes);
     status = nr_stream_process(session->stream, &request->frame, &output, &job->report, &job->error);
@@ -24,15 +32,14 @@ static int render_frame(nr_job *job, nr_session *session)
     if (request->output.shared)
         return 0;
 
-    job->reply_payload = job->buffer + job->result;
-    job->reply_bytes = request->output.bytes;
+    /* The history has moved on, so if compressing fails the picture still goes, as it is. */
+    uint8_t *compressed = job->buffer + job->result;
     if (request->compress_output &&
-        nr_compress(job->buffer + job->result, &job->reply_bytes, pixels, request->output.bytes, NULL)) {
-        /* The history has moved on, so the picture must still arrive. */
+        nr_compress(compressed, &job->reply_bytes, pixels, request->output.bytes, NULL))
         request->compress_output = false;
-        job->reply_payload = pixels;
+    job->reply_payload = request->compress_output ? compressed : pixels;
+    if (!request->compress_output)
         job->reply_bytes = request->output.bytes;
-    }
     return 0;
 }
 

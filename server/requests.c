@@ -40,7 +40,7 @@ static void read_frame(nr_job *job, nr_fields *fields, uint64_t payload_bytes)
     if (job->status)
         return;
     job->shared = session->shared;
-    uint64_t picture = frame->output.shared ? 0 : frame->output.bytes;
+    uint64_t picture = frame->output.shared || frame->in_place ? 0 : frame->output.bytes;
     if (frame->compress_output)
         nr_job_lay_out(job, payload_bytes, frame->decoded_bytes + picture, nr_compression_bound(picture));
     else

@@ -35,7 +35,7 @@ static uint8_t *random_bytes(size_t count)
 /* The frames are far larger than a socket's buffer, so sending has to go on between polls. */
 TEST(frames_flow_through_poll_alone_on_every_transport)
 {
-    enum { WIDTH = 700, HEIGHT = 500, STRIDE = 4 * WIDTH + 12, FRAMES = 9 };
+    enum { WIDTH = 1400, HEIGHT = 1000, STRIDE = 4 * WIDTH + 12, FRAMES = 9 };
     const uint8_t *pixels = random_bytes(STRIDE * (HEIGHT + FRAMES));
     for (nrc_transport transport = NRC_AUTO; transport <= NRC_SHARED; transport++) {
         nrc_options options = options_for("NR_MOCK_SERVER", WIDTH, HEIGHT);

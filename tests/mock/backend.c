@@ -93,10 +93,9 @@ static int run_frame(void *plan, const nr_frame_job *job, double stage_seconds[N
         return nr_fail(error, -ENODEV, "the mock has fallen off the bus");
 
     const plane_view *from = &p->source.component[0], *to = &p->target.component[0];
-    size_t row = (size_t)to->row_stride,
-           rows_at_once = from->row_stride == to->row_stride ? (size_t)p->height : 1;
-    for (size_t y = 0; y < (size_t)p->height; y += rows_at_once)
-        memcpy(to->buffer + y * row, from->buffer + y * (size_t)from->row_stride, rows_at_once * row);
+    for (size_t y = 0; y < (size_t)p->height && to->buffer != from->buffer; y++)
+        memcpy(to->buffer + y * (size_t)to->row_stride, from->buffer + y * (size_t)from->row_stride,
+               (size_t)to->row_stride);
     return 0;
 }
 

@@ -56,8 +56,8 @@ def test_sigterm_under_load_loses_no_accepted_frame(start_daemon, folder):
 def test_after_the_deadline_frames_are_cancelled_by_name(start_daemon):
     daemon = start_daemon(mock=True, limits={"drain_seconds": 0.2})
     with Client.unix(daemon.socket) as client, Client.unix(daemon.socket) as deaf:
-        deaf.open(0, 1024, 1024)
-        deaf.send_frame(0, 0, bytes(4 << 20))
+        deaf.open(0, 2048, 1024)
+        deaf.send_frame(0, 0, bytes(8 << 20))
         wait_until(lambda: daemon.status()["devices"][0]["frames"] == 1)
         client.open(0, 8, 8)
         for index in range(3):

@@ -12,8 +12,8 @@ from programs import BUILD, SANITIZED, THREAD_SANITIZED, noise
 from wire import Client, encode
 
 PIXELS = noise(8 * 8 * 4)
-BIG = {"width": 512, "height": 512}
-BIG_PIXELS = bytes(512 * 512 * 4)
+BIG = {"width": 2048, "height": 1024}  # more than a socket holds
+BIG_PIXELS = bytes(2048 * 1024 * 4)
 INSTANT = taking(0)
 
 
@@ -100,7 +100,7 @@ def expect_refusal(reply, code, limit):
 
 def test_each_refusal_names_its_limit(start_daemon):
     limits = {"max_connections": 1, "max_sessions": 2, "max_pixels": 100 * 100, "max_shared_bytes": 4096}
-    daemon = start_daemon(mock=True, limits={**limits, "max_queued_bytes": 50_000})
+    daemon = start_daemon(mock=True, limits={**limits, "max_queued_bytes": 39_000})
     with Client.unix(daemon.socket) as client, Client.unix(daemon.socket, hello=False) as second:
         expect_refusal(second.request("hello", version=1), "busy", "max_connections")
         assert second.receive() is None
@@ -130,13 +130,13 @@ def test_device_memory_counts_a_shared_size_once(start_daemon):
 
 @pytest.mark.parametrize("limit", ["max_queued_bytes", "max_connection_bytes", "max_requests"])
 def test_requests_wait_for_room_and_none_is_lost(start_daemon, limit):
-    daemon = start_daemon(mock=True, limits={limit: 1 if limit == "max_requests" else 600})
+    daemon = start_daemon(mock=True, limits={limit: 1 if limit == "max_requests" else 300})
     with Client.unix(daemon.socket) as first, Client.unix(daemon.socket) as second:
         for client in (first, second):
             open_all(client, ["batch"])
             for index in range(8):
                 client.send_frame(0, index, PIXELS, controls=taking(0.02))
-        assert daemon.status()["queued_bytes"] <= (600 if limit == "max_queued_bytes" else 1200)
+        assert daemon.status()["queued_bytes"] <= (300 if limit == "max_queued_bytes" else 600)
         for client in (first, second):
             assert [client.receive().payload for _ in range(8)] == [PIXELS] * 8
 
@@ -163,7 +163,7 @@ def test_silent_strangers_cannot_lock_others_out(start_daemon):
 
 
 def test_a_paused_reader_is_borne_until_others_need_its_memory(start_daemon):
-    daemon = start_daemon(mock=True, limits={"message_seconds": 0.3, "max_queued_bytes": 5 << 20})
+    daemon = start_daemon(mock=True, limits={"message_seconds": 0.3, "max_queued_bytes": 20 << 20})
     with Client.unix(daemon.socket) as paused, Client.unix(daemon.socket) as other:
         paused.open(0, **BIG)
         other.open(0, **BIG)
@@ -184,7 +184,7 @@ def never_read(daemon):
     with pytest.raises(TimeoutError):
         for index in range(50):
             client.socket.sendall(frame_message(0, index, BIG_PIXELS))
-    assert daemon.status()["queued_bytes"] <= 3 * 2 * len(BIG_PIXELS)
+    assert daemon.status()["queued_bytes"] <= 3 * len(BIG_PIXELS)
     return client
 
 
