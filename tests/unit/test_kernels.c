@@ -204,8 +204,10 @@ TEST(fast_rounding_keeps_every_q)
     FOR_EACH_SET (set) {
         for (int round = 0; round < 200; round++) {
             FOR_EACH_VALUE (c, t) {
-                float x = random_magnitude(-12, 61.9F);
-                inputs[0].at[c][t] = round % 2 ? x : nr_bits_float(nr_float_bits(x) & 0xfff80000); /* ties */
+                /* Any value, ties, and values just under and just over a power of two. */
+                uint32_t bits = nr_float_bits(random_magnitude(-12, round % 4 == 2 ? 31 : 61.9F));
+                const uint32_t kinds[] = {bits, bits & 0xfff80000, bits | 0x007fffe0, bits & 0xff80001f};
+                inputs[0].at[c][t] = nr_bits_float(kinds[round % 4]);
             }
             set->network[NR_FAST]->quantise(&operands[0], &inputs[0], NR_UNIT);
             set->network[NR_FAST]->unpack(&out, &operands[0], NR_UNIT);

@@ -62,7 +62,7 @@ INLINE bool pack_fixed(nr_operand *out, const nr_values *in, preparation *prepar
             for (int i = 0; i < 2; i++) {
                 vf x = prepare(vf_load(&in->at[2 * pair + i][t]), factor);
                 x = coarse ? vf_within(x, NR_E4M3_MAX) : x;
-                vf magnitude = vf_abs_at_least(x, E4M3_SMALL);
+                vf magnitude = e4m3_magnitude(x);
                 peaks[i] = vf_max(peaks[i], magnitude);
                 steps[i] = (vu)(round_to_e4m3_steps(x, magnitude) + into_low_bits);
             }

@@ -26,10 +26,15 @@ INLINE vf H_fma(vf a, vf b, vf c)
     return H(round_to_odd(sum, (product - (sum - part_of_c)) + (c - part_of_c)));
 }
 
-/* Below this, E4M3 steps are those of its subnormals. It lies midway between 2^-6 and 2^-5. */
-#define E4M3_SMALL (12 * 0x1p-9F)
+/* A value in x's binade, or for a subnormal E4M3 in the lowest normal one. Its low bits are cleared, or one
+ * just under a power of two would carry into the next binade when it is added, and round by twice the step.
+ */
+INLINE vf e4m3_magnitude(vf x)
+{
+    return vf_max((vf)((vu)x & 0x7ffffc00), vf_all(0x1.8p-6F));
+}
 
-/* Rounds to E4M3 steps, given vf_abs_at_least(x, E4M3_SMALL): adding 2^20 times that pushes out the rest. */
+/* Rounds to E4M3 steps: adding 2^20 times the magnitude pushes out the rest. */
 INLINE vf round_to_e4m3_steps(vf x, vf magnitude)
 {
     return vf_fma(magnitude, vf_all(-0x1p20F), vf_fma(magnitude, vf_all(0x1p20F), x));
@@ -41,7 +46,7 @@ INLINE vf Q(vf x)
     if (NR_KERNELS_EXACT)
         x = vf_select(vf_abs(x) >= 0, x, vf_all(0));
     x = vf_within(x, NR_E4M3_MAX);
-    return (vf)((vu)round_to_e4m3_steps(x, vf_abs_at_least(x, E4M3_SMALL)) | ((vu)x & SIGN_BIT));
+    return (vf)((vu)round_to_e4m3_steps(x, e4m3_magnitude(x)) | ((vu)x & SIGN_BIT));
 }
 
 /* Rounding twice gives the same gate as H_fma would for every half z, as a test confirms. */

@@ -20,11 +20,6 @@ INLINE vf vf_max(vf a, vf b)
     return _mm256_max_ps(a, b);
 }
 
-INLINE vf vf_abs_at_least(vf x, float bound)
-{
-    return vf_max(vf_abs(x), vf_all(bound));
-}
-
 INLINE vf vf_within(vf x, float bound)
 {
     return vf_min(vf_max(x, vf_all(-bound)), vf_all(bound));

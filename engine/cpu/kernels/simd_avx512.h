@@ -7,7 +7,6 @@
 
 /* What vrangeps selects, and where the result's sign comes from. */
 #define SMALLER_MAGNITUDE_WITH_FIRST_SIGN 0x2
-#define LARGER_MAGNITUDE_WITHOUT_SIGN 0xb
 
 INLINE vf vf_fma(vf a, vf b, vf c)
 {
@@ -22,11 +21,6 @@ INLINE vf vf_min(vf a, vf b)
 INLINE vf vf_max(vf a, vf b)
 {
     return _mm512_max_ps(a, b);
-}
-
-INLINE vf vf_abs_at_least(vf x, float bound)
-{
-    return _mm512_range_ps(x, vf_all(bound), LARGER_MAGNITUDE_WITHOUT_SIGN);
 }
 
 INLINE vf vf_within(vf x, float bound)

@@ -26,12 +26,7 @@ INLINE vf vf_max(vf a, vf b)
     return vf_select(a > b, a, b);
 }
 
-/* These two take no NaN, and a positive `bound`. */
-INLINE vf vf_abs_at_least(vf x, float bound)
-{
-    return vf_max(vf_abs(x), vf_all(bound));
-}
-
+/* It takes no NaN, and a positive `bound`. */
 INLINE vf vf_within(vf x, float bound)
 {
     return vf_min(vf_max(x, vf_all(-bound)), vf_all(bound));
