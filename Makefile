@@ -129,10 +129,13 @@ deb:
 
 # Tests
 
+# Older sanitizers crash on kernels that randomise 32 bits of an address.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+
 test:
 	@scripts/setup test
 	@+$(SUBMAKE) test-programs sanitized thread-sanitized fuzzers
-	NR_BUILD=$(BUILD) $(PYTHON) -m pytest $(TESTS)
+	NR_BUILD=$(BUILD) $(FIXED_ADDRESSES) $(PYTHON) -m pytest $(TESTS)
 
 test-programs: all $(UNIT_TESTS) $(addprefix $(BUILD)/tests/,nr-server-mock serving library)
 

@@ -2,8 +2,14 @@
 
 #include "base/util.h"
 
-#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes)
+#endif
 
 /* The mapping's size is kept in front. The guard behind lets AddressSanitizer see an overrun. */
 enum { HEADER_BYTES = 256, GUARD_BYTES = 4096 };

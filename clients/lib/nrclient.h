@@ -161,9 +161,11 @@ void *nrc_buffer(nrc_session *session);
 int nrc_send(nrc_session *session, const nrc_frame *frame);
 
 /* Takes the oldest frame's result, waiting up to `timeout_ms`: 0 does not block, and -1 waits for ever. It
- * also goes on sending what is queued, so call it until -EAGAIN before a long pause. Returns 0, or: -EAGAIN
- * no result yet -ENODATA  no frame is in flight -EPIPE    the server is gone, and the history with it or the
- * failure of that one frame, whose index is in `result`. The history is then as it was before it. */
+ * also goes on sending what is queued, so call it until -EAGAIN before a long pause. Returns 0, or:
+ *   -EAGAIN   no result yet
+ *   -ENODATA  no frame is in flight
+ *   -EPIPE    the server is gone, and the history with it
+ * or the failure of that one frame, whose index is in `result`. The history is then as it was before it. */
 int nrc_receive(nrc_session *session, nrc_result *result, int timeout_ms);
 
 /* Readable when nrc_receive has something to do. Poll it, but do not read or close it. */
