@@ -28,17 +28,21 @@ void nr_daemon_note_failure(nr_daemon *daemon, int status, const nr_error *error
 
 /* Stopping */
 
+static void cancel_devices(nr_daemon *daemon)
+{
+    for (size_t i = 0; i < daemon->station_count; i++)
+        if (daemon->stations[i].opened)
+            nr_device_cancel(daemon->stations[i].device);
+}
+
 static void close_if_drained(nr_daemon *daemon)
 {
     if (daemon->phase < NR_DRAINING || daemon->phase == NR_CLOSING || daemon->connection_count)
         return;
     daemon->phase = NR_CLOSING;
-    for (nr_station *station = daemon->stations; station < daemon->stations + daemon->station_count;
-         station++) {
-        if (station->opened)
-            nr_device_cancel(station->device);
-        nr_station_close(station);
-    }
+    cancel_devices(daemon);
+    for (size_t i = 0; i < daemon->station_count; i++)
+        nr_station_close(&daemon->stations[i]);
     uv_close((uv_handle_t *)&daemon->tick, NULL);
     for (size_t i = 0; i < NR_COUNT(daemon->signals); i++)
         uv_unref((uv_handle_t *)&daemon->signals[i]);
@@ -76,10 +80,7 @@ static void run_out_of_time(nr_daemon *daemon)
     daemon->deadline = nr_now() + LAST_WORD_SECONDS;
     nr_daemon_note_failure(daemon, -ECANCELED,
                            &(nr_error){"stopped with requests unfinished or replies unread (drain_seconds)"});
-    for (nr_station *station = daemon->stations; station < daemon->stations + daemon->station_count;
-         station++)
-        if (station->opened)
-            nr_device_cancel(station->device);
+    cancel_devices(daemon);
 }
 
 void nr_daemon_connection_closed(nr_daemon *daemon, bool was_stdio)

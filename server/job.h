@@ -45,8 +45,7 @@ struct nr_job {
     nr_frame_request frame;
     nr_frame_report report;
     double accepted, started;
-    uint64_t frames_before; /* the station's count, less the session's, when it was accepted; then how many
-                               came between */
+    uint64_t others_when_accepted, others_when_started; /* frames that other sessions had finished */
     bool dropped;
 
     nr_outgoing reply;

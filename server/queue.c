@@ -15,7 +15,8 @@ static cJSON *picture_reply(const nr_job *job)
     cJSON_AddStringToObject(json, "reset", nr_reset_names[job->report.reset]);
     cJSON_AddNumberToObject(json, "wait_ms", 1e3 * (job->started - job->accepted));
     cJSON_AddNumberToObject(json, "render_ms", 1e3 * job->report.seconds);
-    cJSON_AddNumberToObject(json, "waited_for", (double)job->frames_before);
+    cJSON_AddNumberToObject(json, "waited_for",
+                            (double)(job->others_when_started - job->others_when_accepted));
     if (job->frame.compress_output)
         cJSON_AddTrueToObject(json, "zstd");
     return json;
@@ -70,7 +71,7 @@ void nr_session_queue(nr_job *job)
     bool was_idle = TAILQ_EMPTY(&session->queue) && !session->running;
     job->errand = (nr_errand){.run = run, .done = done};
     job->accepted = nr_now();
-    job->frames_before = frames_of_others(session);
+    job->others_when_accepted = frames_of_others(session);
     TAILQ_INSERT_TAIL(&session->queue, job, link);
     if (was_idle)
         nr_station_enter(session->station, session);
@@ -89,7 +90,7 @@ nr_job *nr_session_take_job(nr_session *session)
     nr_job *job = TAILQ_FIRST(&session->queue);
     TAILQ_REMOVE(&session->queue, job, link);
     job->started = nr_now();
-    job->frames_before = frames_of_others(session) - job->frames_before;
+    job->others_when_started = frames_of_others(session);
 
     bool needs_device = job->request == NR_FRAME || job->request == NR_SAVE || job->request == NR_RESTORE;
     if (!job->status && needs_device)

@@ -19,15 +19,6 @@ uint64_t nr_session_cost(const nr_session *session, const nr_session *others)
     return session->footprint.stream + session->footprint.shared;
 }
 
-static size_t count_sessions(const nr_station *station)
-{
-    size_t count = 0;
-    const nr_session *session;
-    LIST_FOREACH (session, &station->sessions, on_station)
-        count++;
-    return count;
-}
-
 /* Tries `station` for the session, and says in the job why it will not do. */
 static bool fits(nr_job *job, nr_session *session, nr_station *station, const char *model)
 {
@@ -62,7 +53,7 @@ static bool place(nr_job *job, nr_session *session, const nr_session_request *re
     for (nr_station *station = daemon->stations; station < daemon->stations + daemon->station_count;
          station++)
         if ((!request->device || strcmp(request->device, station->config.name) == 0) &&
-            (!best.station || count_sessions(station) < count_sessions(best.station)) &&
+            (!best.station || nr_station_sessions(station) < nr_station_sessions(best.station)) &&
             fits(job, session, station, model))
             best = *session;
     if (!best.station)

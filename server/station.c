@@ -82,8 +82,8 @@ int nr_station_start(nr_station *station, nr_daemon *daemon, const nr_device_con
     *station = (nr_station){
         .daemon = daemon, .config = *config, .errand = {.run = open_device, .done = device_opened}};
     STAILQ_INIT(&station->chores);
-    for (nr_class class = 0; class < NR_CLASSES; class ++)
-        TAILQ_INIT(&station->turns[class]);
+    for (int i = 0; i < NR_CLASSES; i++)
+        TAILQ_INIT(&station->turns[i]);
     int status = nr_worker_start(&station->worker, &daemon->loop, became_free, error);
     if (status)
         return status;
@@ -109,6 +109,15 @@ void nr_station_close(nr_station *station)
     station->closing = true;
     nr_models_retire_all(station);
     dispatch(station);
+}
+
+size_t nr_station_sessions(const nr_station *station)
+{
+    size_t count = 0;
+    const nr_session *session;
+    LIST_FOREACH (session, &station->sessions, on_station)
+        count++;
+    return count;
 }
 
 uint64_t nr_station_bytes(const nr_station *station)

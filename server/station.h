@@ -42,5 +42,7 @@ void nr_station_enter(nr_station *station, nr_session *session);
 /* Closes the device and ends the worker once the chores are done. Its sessions must be gone. */
 void nr_station_close(nr_station *station);
 
+size_t nr_station_sessions(const nr_station *station);
+
 /* The device memory that its models and sessions take. */
 uint64_t nr_station_bytes(const nr_station *station);

@@ -51,15 +51,13 @@ static void add_model(cJSON *entry, const nr_resident *model)
 
 static void add_device(cJSON *entry, const nr_station *station)
 {
-    uint64_t sessions = 0, queued[NR_CLASSES] = {0};
+    uint64_t queued[NR_CLASSES] = {0};
     const nr_session *session;
-    LIST_FOREACH (session, &station->sessions, on_station) {
-        sessions++;
+    LIST_FOREACH (session, &station->sessions, on_station)
         queued[session->class] += queue_depth(session);
-    }
     cJSON_AddStringToObject(entry, "name", station->config.name);
     cJSON_AddStringToObject(entry, "description", nr_device_format(nr_device_describe(station->device)).text);
-    add_count(entry, "sessions", sessions);
+    add_count(entry, "sessions", nr_station_sessions(station));
     add_count(entry, "queued_live", queued[NR_LIVE]);
     add_count(entry, "queued_batch", queued[NR_BATCH]);
     add_count(entry, "bytes", nr_station_bytes(station));
