@@ -2,7 +2,7 @@
 # make demo     set up, build, and enhance the sample clip
 # make test     set up, build, and run every test
 # make install [PREFIX=/usr/local] [DESTDIR=]
-# make deb | lint | format | bench | fuzz | clean
+# make deb | gpu-bundle | lint | format | bench | fuzz | clean
 
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -19,10 +19,17 @@ SANITIZERS = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-reco
 # Contraction is off because one differing bit in a feature changes the whole picture.
 LANGUAGE = -std=c11 -D_GNU_SOURCE -I. -Iclients/lib -ffp-contract=off -fno-math-errno -fno-trapping-math
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-missing-field-initializers
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(VARIANT) $(CPPFLAGS) $(EXTRA) -fPIC -fno-semantic-interposition -pthread -MMD -MP
+COMPILE = $(CC) $(LANGUAGE) $(BACKEND_FLAGS) $(WARNINGS) $(CFLAGS) $(VARIANT) $(CPPFLAGS) $(EXTRA) -fPIC -fno-semantic-interposition -pthread -MMD -MP
 LINK = $(CC) $(CFLAGS) $(VARIANT) $(LDFLAGS) -pthread
-LIBRARIES = -Wl,--as-needed -lcjson -lzstd -lssl -lcrypto -lm
+LIBRARIES = -Wl,--as-needed -lcjson -lzstd -lssl -lcrypto -ldl -lm
 VERSION = $(shell sed -n 's/.*NR_VERSION "\(.*\)"/\1/p' base/util.h)
+
+.DEFAULT_GOAL = all
+
+# GPU kernels are the same in every variant of the build, so variants take them from the plain one.
+COMMON ?= $(BUILD)
+VARIANT_MAKE = $(MAKE) --no-print-directory COMMON=$(COMMON)
+include make/cuda.mk
 
 comma = ,
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
@@ -40,8 +47,9 @@ kernel_flags = $(FLAGS_$(call set_of,$(1))) -DNR_SET_$(call set_of,$(1)) -DNR_TA
 BASE = $(call objects,base/*.c)
 PROTOCOL = $(call objects,protocol/*.c)
 TRANSPORT = $(call objects,transport/*.c)
-ENGINE_CORE = $(call objects,engine/*.c $(foreach part,model graph frame,engine/$(part)/*.c))
-ENGINE = $(ENGINE_CORE) $(call objects,engine/cpu/*.c engine/probe/*.c) $(KERNELS:%=$(BUILD)/obj/kernels/%.o)
+ENGINE_CORE = $(filter-out %/backends.o,$(call objects,engine/*.c $(patsubst %,engine/%/*.c,model graph frame probe)))
+ENGINE = $(call objects,$(GPU_SOURCES) engine/gpu/*.c engine/backends.c engine/cpu/*.c) $(ENGINE_CORE) \
+         $(KERNELS:%=$(BUILD)/obj/kernels/%.o)
 SERVER = $(call objects,server/*.c) $(TRANSPORT) $(PROTOCOL) $(BASE)
 CLIENT = $(call objects,clients/lib/*.c $(patsubst %,base/%.c,error file frame picture) \
              $(patsubst %,protocol/%.c,message json fields names frame_request compression)) $(TRANSPORT)
@@ -49,12 +57,13 @@ PROGRAMS = $(addprefix $(BUILD)/,nr-server nr-client nr-model)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 FUZZERS = $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 
-.PHONY: all demo install deb thread-sanitized test test-programs sanitized thread-sanitized fuzzers fuzz bench lint format clean
+.PHONY: all demo install deb gpu-bundle test test-programs sanitized thread-sanitized fuzzers fuzz bench lint format clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
 
 all: $(PROGRAMS) $(BUILD)/libnrclient.so.1
+	@for line in $(LEFT_OUT); do echo "$$line" >&2; done
 
 $(BUILD)/nr-server: $(SERVER) $(ENGINE)
 	$(LINK) -o $@ $^ -luv -lsystemd $(LIBRARIES)
@@ -66,11 +75,19 @@ $(BUILD)/libnrclient.so.1: $(CLIENT) clients/lib/exports.map
 	$(LINK) -shared -Wl,-soname,$(@F),--version-script,clients/lib/exports.map -o $@ $(CLIENT) $(LIBRARIES)
 
 $(BUILD)/nr-model: $(call objects,engine/cli/*.c) $(ENGINE) $(BASE)
-	$(LINK) -o $@ $^ -ldl $(LIBRARIES)
+	$(LINK) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
+
+$(BUILD)/obj/engine/cli/checks.o: $(wildcard tests/data/vectors/*.tsv)
+
+# A toolkit that comes or goes changes the list of backends.
+$(BUILD)/obj/engine/backends.o: $(BUILD)/obj/backend-flags
+$(BUILD)/obj/backend-flags: FORCE
+	@mkdir -p $(@D)
+	@echo $(BACKEND_FLAGS) | cmp -s - $@ || echo $(BACKEND_FLAGS) >$@
 
 $(KERNELS:%=$(BUILD)/obj/kernels/%.o): $(BUILD)/obj/kernels/%.o: $$(call kernel_source,$$*) Makefile
 	@mkdir -p $(@D)
@@ -127,6 +144,9 @@ deb:
 	@+umask 022 && $(SUBMAKE) install PREFIX=/usr SYSCONFDIR=/etc DESTDIR=$(abspath $(BUILD)/deb)
 	packaging/deb $(BUILD)/deb $(VERSION) $(BUILD)
 
+gpu-bundle: $(BUILD)/nr-model
+	packaging/gpu-bundle $< $(BUILD)/gpu-bundle
+
 # Tests
 
 # Older sanitizers crash on kernels that randomise 32 bits of an address.
@@ -134,16 +154,16 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 test:
 	@scripts/setup test
-	@+$(SUBMAKE) test-programs sanitized thread-sanitized fuzzers
+	@+$(SUBMAKE) test-programs $(SIMULATOR) sanitized thread-sanitized fuzzers
 	NR_BUILD=$(BUILD) $(FIXED_ADDRESSES) $(PYTHON) -m pytest $(TESTS)
 
 test-programs: all $(UNIT_TESTS) $(addprefix $(BUILD)/tests/,nr-server-mock serving library)
 
-sanitized:
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized VARIANT="-O1 $(SANITIZERS)" test-programs
+sanitized: $(GPU_KERNELS)
+	@+$(VARIANT_MAKE) BUILD=$(BUILD)/sanitized VARIANT="-O1 $(SANITIZERS)" test-programs
 
-thread-sanitized:
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/thread-sanitized VARIANT="-fsanitize=thread" \
+thread-sanitized: $(GPU_KERNELS)
+	@+$(VARIANT_MAKE) BUILD=$(BUILD)/thread-sanitized VARIANT="-fsanitize=thread" \
 	    $(addprefix $(BUILD)/thread-sanitized/,nr-server nr-client tests/nr-server-mock)
 
 $(BUILD)/tests/nr-server-mock: $(SERVER) $(ENGINE_CORE) $(call objects,tests/mock/*.c)
@@ -178,8 +198,9 @@ fuzz: fuzzers
 
 # Lint
 
-C_FILES = $(shell find base clients engine examples protocol server shaders tests transport -name '*.[ch]')
-PLAIN_SOURCES = $(filter-out engine/cpu/kernels/%,$(filter %.c,$(C_FILES)))
+C_FILES = $(shell find base clients engine examples protocol server shaders tests transport \
+              -name '*.[ch]' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
+PLAIN_SOURCES = $(filter-out engine/cpu/kernels/% $(UNBUILT),$(filter %.c,$(C_FILES)))
 SCRIPTS = .ci/run scripts/setup scripts/demo scripts/quietly $(wildcard packaging/*)
 LINTERS = $(BUILD)/linters
 
@@ -187,14 +208,14 @@ lint:
 	@scripts/setup lint
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
-	@+$(SUBMAKE) $(LINTERS)/ready $(PLAIN_SOURCES:%=tidy/%) $(KERNELS:%=tidy-kernel/%)
+	@+$(SUBMAKE) $(LINTERS)/ready $(PLAIN_SOURCES:%=tidy/%) $(KERNELS:%=tidy-kernel/%) $(GPU_TIDY)
 	$(LINTERS)/bin/ruff check
 	$(LINTERS)/bin/ruff format --check
 	$(LINTERS)/bin/mypy
-	@+$(SUBMAKE) BUILD=$(BUILD)/strict WARNINGS="$(WARNINGS) -Werror" test-programs
+	@+$(SUBMAKE) COMMON=$(COMMON) BUILD=$(BUILD)/strict WARNINGS="$(WARNINGS) -Werror" test-programs
 
 tidy/%:
-	@scripts/quietly clang-tidy --quiet $* -- $(LANGUAGE) $(WARNINGS)
+	@scripts/quietly clang-tidy --quiet $* -- $(LANGUAGE) $(BACKEND_FLAGS) $(WARNINGS)
 
 tidy-kernel/%:
 	@scripts/quietly clang-tidy --quiet $(call kernel_source,$*) -- $(LANGUAGE) $(WARNINGS) $(call kernel_flags,$*)

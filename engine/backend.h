@@ -10,9 +10,17 @@
 typedef enum nr_direction { NR_TO_DEVICE, NR_TO_HOST } nr_direction;
 
 typedef struct nr_backend {
+    /* As nr_devices_list. */
+    int (*list)(nr_device_list *list, nr_error *error);
+
+    /* A GPU is given a listing's id, and either one of its sets of kernels or "exact". */
     int (*open)(const nr_device_options *options, nr_device_info *info, void **device, nr_error *error);
     void (*close)(void *device);
     void (*cancel)(void *device);
+
+    /* Compares a GPU's multiplies and conversions with what its kernels assume. `finding` gets a few words.
+     */
+    int (*try_instructions)(void *device, nr_error *finding, nr_error *error);
 
     int (*load)(void *device, const nr_model *model, void **weights, nr_error *error);
     void (*unload)(void *weights);
@@ -29,9 +37,12 @@ typedef struct nr_backend {
     int (*make_history)(void *plan, void **history, nr_error *error);
     void (*drop_history)(void *history);
 
-    /* Runs the job's passes in order, and adds the time that each stage took to `stage_seconds`. */
-    int (*run_frame)(void *plan, const nr_frame_job *job, double stage_seconds[NR_TIMED_STAGES],
-                     nr_error *error);
+    /* Runs the job's passes in order. A backend that has `finish_frame` only starts them, in the job's slot,
+     * and finishing waits and fills the output, unless that is NULL. One of the two fills in the report's
+     * times. */
+    int (*run_frame)(void *plan, const nr_frame_job *job, nr_frame_report *report, nr_error *error);
+    int (*finish_frame)(void *plan, uint32_t slot, const nr_picture *output, nr_frame_report *report,
+                        nr_error *error);
 
     /* For probes and saved states. On the host, tensors and histories are rows of pixels of channels. */
     int (*run_step)(void *plan, uint32_t step, nr_error *error);
@@ -39,4 +50,7 @@ typedef struct nr_backend {
     int (*copy_history)(void *plan, void *history, void *host, nr_direction direction, nr_error *error);
 } nr_backend;
 
-extern const nr_backend nr_cpu_backend;
+extern const nr_backend nr_cpu_backend, nr_cuda_backend;
+
+/* NULL for one that this build has left out. */
+const nr_backend *nr_backend_of(nr_backend_kind kind);

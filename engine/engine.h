@@ -35,26 +35,55 @@ typedef enum nr_backend_kind {
     NR_BACKEND_CUDA,
     NR_BACKEND_VULKAN
 } nr_backend_kind;
+const char *nr_backend_name(nr_backend_kind backend);
+
 typedef enum nr_precision { NR_FAST, NR_EXACT } nr_precision;
 
-enum { NR_MAX_THREADS = 256 };
+enum { NR_MAX_THREADS = 256, NR_MAX_LISTED = 32, NR_MAX_KERNEL_SETS = 3, NR_MAX_IN_FLIGHT = 2 };
+
+/* A device that could be opened. The CPU is one for each instruction set. */
+typedef struct nr_device_listing {
+    nr_backend_kind backend;
+    char id[16];   /* a GPU's index, or the CPU's instruction set */
+    char uuid[48]; /* empty for the CPU */
+    char name[96];
+    uint64_t memory_bytes;                   /* 0 for the CPU */
+    const char *kernels[NR_MAX_KERNEL_SETS]; /* of a GPU in fast precision, best first, up to a NULL */
+} nr_device_listing;
+
+typedef struct nr_device_list {
+    uint32_t count;
+    nr_device_listing devices[NR_MAX_LISTED]; /* best first */
+} nr_device_list;
+
+/* Returns -ENOENT if the backend has no driver or no device here, or -ENODEV if they cannot be used. */
+int nr_devices_list(nr_backend_kind backend, nr_device_list *list, nr_error *error);
+
+/* NULL matches any. A UUID may be in either case, with or without the "GPU-" that nvidia-smi puts before it.
+ */
+bool nr_listing_matches(const nr_device_listing *listing, const char *name);
 
 /* All zero is the default. */
 typedef struct nr_device_options {
     nr_backend_kind backend;
-    const char *device; /* on the CPU, the kernels: "avx512", "avx2" or "portable"; NULL takes the best */
+    const char *device; /* a listing's id or UUID; NULL takes the best */
     uint32_t threads;   /* 0 takes every core that the process may use */
     nr_precision precision;
+    const char *kernels; /* a GPU's fast kernels; NULL takes the best that pass their trial */
 } nr_device_options;
 
 typedef struct nr_device_info {
     nr_backend_kind backend;
     nr_precision precision;
-    uint32_t threads; /* 0 on a GPU */
+    uint32_t threads;    /* 0 on a GPU */
+    const char *kernels; /* NULL on the CPU */
+    uint32_t in_flight;  /* frames that may be submitted before one is collected */
     char name[128];
+    nr_error warning; /* why something faster was passed over, or empty */
 } nr_device_info;
 
-/* Returns -ENODEV if the backend or device named is not there. It never falls back to another. */
+/* Returns -ENODEV if the backend or device named is not there: only NR_BACKEND_AUTO falls back to another. A
+ * GPU's kernels are tried against the CPU's first, and never used if they fail. */
 int nr_device_open(const nr_device_options *options, nr_device **device, nr_error *error);
 void nr_device_close(nr_device *device);
 const nr_device_info *nr_device_describe(const nr_device *device);
@@ -101,17 +130,27 @@ const char *nr_stage_name(int stage);
 
 typedef struct nr_frame_report {
     nr_reset reset;
-    double seconds;
+    double seconds;        /* from submitting to collecting */
+    double device_seconds; /* without the copies to and from a GPU */
     double stage_seconds[NR_TIMED_STAGES];
 } nr_frame_report;
 
+/* Makes a GPU report its stages' times, which costs it a little. The CPU always does. */
+void nr_stream_time_stages(nr_stream *stream);
+
 /* Renders one frame into `output`, which has the colour's format. It is either the very same picture, or does
  * not overlap it. The output's size is the size rendered, and the colour and the guides are stretched to it.
- * Nothing is allocated unless that size changes. On failure the history stays as it was. `report` may be
- * NULL. Returns 0, or:
+ * Nothing is allocated unless that size changes, or a GPU meets larger planes than before. On failure the
+ * history stays as it was. `report` may be NULL. Returns 0, or:
  *   -EINVAL     something in the frame or the output is out of range
  *   -ENOMEM     the size changed, and the new one does not fit
  *   -ECANCELED  the device was cancelled
  *   -ENODEV     the device is lost, and every history on it */
 int nr_stream_process(nr_stream *stream, const nr_frame *frame, const nr_picture *output,
                       nr_frame_report *report, nr_error *error);
+
+/* The same in two halves, so that one frame's copies overlap the next one's work. Submitting is done with the
+ * frame when it returns, and collecting fills the output of the stream's oldest. Submitting also returns
+ * -EBUSY if the device has its `in_flight` frames, or if the size changes while this stream has any. */
+int nr_stream_submit(nr_stream *stream, const nr_frame *frame, const nr_picture *output, nr_error *error);
+int nr_stream_collect(nr_stream *stream, nr_frame_report *report, nr_error *error);

@@ -9,6 +9,7 @@ int nr_network_load(nr_device *device, const nr_model *model, nr_network **resul
     nr_network *network = calloc(1, sizeof *network);
     if (!network)
         return nr_fail_memory(error, "the network");
+    network->device = device;
     network->backend = device->backend;
     network->depths = model->depths;
     network->blend_scale = nr_model_blend_scale(model);

@@ -7,11 +7,16 @@ struct nr_device {
     const nr_backend *backend;
     void *state;
     nr_device_info info;
+    bool slot_taken[NR_MAX_IN_FLIGHT];
 };
+
+/* Opens a device as a backend does, with no trial. */
+int nr_device_open_untried(const nr_device_options *options, nr_device **device, nr_error *error);
 
 typedef struct nr_plan nr_plan;
 
 struct nr_network {
+    nr_device *device;
     const nr_backend *backend;
     void *weights;
     nr_depths depths;

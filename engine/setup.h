@@ -26,11 +26,13 @@ int nr_engine_open_model(const nr_engine_options *options, nr_model **model, nr_
 int nr_engine_open(nr_engine *engine, const nr_engine_options *options, nr_error *error);
 void nr_engine_close(nr_engine *engine);
 
-const char *nr_backend_name(nr_backend_kind backend);
 const char *nr_precision_name(nr_precision precision);
 
 /* As in "cpu (avx2, 2 threads), fast precision". */
 typedef struct nr_device_text {
-    char text[192];
+    char text[224];
 } nr_device_text;
 nr_device_text nr_device_format(const nr_device_info *info);
+
+/* Says on stderr why something faster was passed over, if it was. nr_engine_open does this itself. */
+void nr_device_warn(const nr_device_info *info);

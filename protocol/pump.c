@@ -110,19 +110,27 @@ static int collect(pump *all, slot *oldest)
     return failure ? failure : 1;
 }
 
+static bool has_slot(const pump *all, stage which)
+{
+    return poll(&(struct pollfd){.fd = all->waiting[which], .events = POLLIN}, 1, 0) > 0;
+}
+
 static void *render_frames(void *argument)
 {
     pump *all = argument;
     bool more = true;
     for (size_t submitted = 0, collected = 0;;) {
-        int status = collected < submitted ? collect(all, &all->slots[collected % SLOTS]) : -EAGAIN;
+        bool room = more && submitted - collected < all->pipelining.depth;
+        /* A renderer whose `collect` waits is first given all the work that it can take. */
+        bool feed_first = room && all->pipelining.descriptor < 0 && has_slot(all, RENDERING);
+        int status =
+            collected < submitted && !feed_first ? collect(all, &all->slots[collected % SLOTS]) : -EAGAIN;
         if (status != -EAGAIN) {
             pass_on(all, RENDERING, &all->slots[collected++ % SLOTS], status);
             if (status <= 0)
                 return NULL;
             continue;
         }
-        bool room = more && submitted - collected < all->pipelining.depth;
         struct pollfd waits[] = {
             {.fd = all->stop, .events = POLLIN},
             {.fd = room ? all->waiting[RENDERING] : -1, .events = POLLIN},

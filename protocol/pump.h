@@ -8,7 +8,7 @@
 /* What `start` says of a renderer that works in the background. */
 typedef struct nr_pipelining {
     uint32_t depth; /* frames that it takes before one must be collected */
-    int descriptor; /* readable when `collect` is worth calling */
+    int descriptor; /* readable when `collect` is worth calling, or -1 if that waits */
 } nr_pipelining;
 
 typedef struct nr_renderer {

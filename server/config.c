@@ -133,6 +133,7 @@ static void get_devices(nr_fields *root, nr_config *config)
         device.options.threads = (uint32_t)nr_get_count(&fields, "threads", 0, 0, NR_MAX_THREADS);
         device.options.precision = nr_get_choice(&fields, "precision", NR_FAST, precisions);
         snprintf(device.device, sizeof device.device, "%s", nr_get_text(&fields, "device", ""));
+        snprintf(device.kernels, sizeof device.kernels, "%s", nr_get_text(&fields, "kernels", ""));
         nr_fields_finish(&fields);
         config->devices[config->device_count++] = device;
     }
@@ -196,11 +197,13 @@ static void apply_command_line(nr_config *config, const nr_config_sources *sourc
         model->network = engine->network;
 
     const nr_device_options *given = &engine->device;
-    if (!config->device_count || given->backend || given->device || given->threads ||
+    if (!config->device_count || given->backend || given->device || given->kernels || given->threads ||
         sources->precision_given) {
         nr_device_config *device = &config->devices[0];
-        *device = (nr_device_config){"default", "", {given->backend, NULL, given->threads, given->precision}};
+        *device = (nr_device_config){"default",
+                                     .options = {given->backend, NULL, given->threads, given->precision}};
         snprintf(device->device, sizeof device->device, "%s", given->device ? given->device : "");
+        snprintf(device->kernels, sizeof device->kernels, "%s", given->kernels ? given->kernels : "");
         config->device_count = 1;
     }
 }

@@ -26,8 +26,8 @@ typedef struct nr_model_config {
 
 typedef struct nr_device_config {
     char name[NR_NAME_BYTES];
-    char device[64];
-    nr_device_options options; /* whose `device` is NULL, since this struct is copied */
+    char device[64], kernels[64];
+    nr_device_options options; /* whose texts are NULL, since this struct is copied */
 } nr_device_config;
 
 typedef struct nr_address_list {

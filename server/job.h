@@ -21,7 +21,8 @@ typedef enum nr_request {
 } nr_request;
 
 struct nr_job {
-    TAILQ_ENTRY(nr_job) link; /* in its session's queue, and then in its connection's outbox */
+    TAILQ_ENTRY(nr_job)
+        link; /* in its session's queue, then in flight, and then in its connection's outbox */
     nr_daemon *daemon;
     nr_connection *connection; /* NULL once that has gone */
     nr_session *session;
@@ -45,7 +46,7 @@ struct nr_job {
     nr_frame_request frame;
     nr_frame_report report;
     double accepted, started;
-    uint64_t others_when_accepted, others_when_started; /* frames that other sessions had finished */
+    uint64_t others_when_accepted; /* frames that other sessions had finished */
     bool dropped;
 
     nr_outgoing reply;

@@ -12,20 +12,32 @@ static int start(void *context, const nr_format *format, nr_size size, nr_pipeli
                  nr_error *error)
 {
     (void)format;
-    (void)pipelining;
     pipe_mode *mode = context;
+    const nr_device_info *device = nr_device_describe(mode->engine.device);
+    pipelining->depth = device->in_flight;
     int status = nr_stream_open(mode->engine.network, size, &mode->stream, error);
     if (!status && !mode->quiet)
-        nr_say("%ux%u frames on %s", size.width, size.height,
-               nr_device_format(nr_device_describe(mode->engine.device)).text);
+        nr_say("%ux%u frames on %s", size.width, size.height, nr_device_format(device).text);
     if (!status && mode->builtin)
         nr_say(NR_SYNTHETIC_WARNING);
     return status;
 }
 
-static int render(void *context, const nr_frame *frame, const nr_picture *output, nr_error *error)
+/* Unlike a device that was never there, one that is lost on the way is worth another try. */
+static int outcome(int status)
 {
-    return nr_stream_process(((pipe_mode *)context)->stream, frame, output, NULL, error);
+    return status == -ENODEV ? -ECONNABORTED : status;
+}
+
+static int submit(void *context, const nr_frame *frame, const nr_picture *output, nr_error *error)
+{
+    return outcome(nr_stream_submit(((pipe_mode *)context)->stream, frame, output, error));
+}
+
+static int collect(void *context, const nr_picture *output, nr_error *error)
+{
+    (void)output;
+    return outcome(nr_stream_collect(((pipe_mode *)context)->stream, NULL, error));
 }
 
 static void cancel(void *context)
@@ -39,7 +51,7 @@ int nr_run_pipe_mode(nr_standard_input *in, const nr_engine_options *engine, con
     pipe_mode mode = {.quiet = stream->quiet, .builtin = nr_engine_uses_builtin(engine)};
     int status = nr_engine_open(&mode.engine, engine, error);
     if (!status)
-        status = nr_pump(in, stream, &(nr_renderer){&mode, start, render, NULL, cancel, nr_say}, error);
+        status = nr_pump(in, stream, &(nr_renderer){&mode, start, submit, collect, cancel, nr_say}, error);
     nr_stream_close(mode.stream);
     nr_engine_close(&mode.engine);
     return status;

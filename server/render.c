@@ -14,7 +14,7 @@ static uint8_t *place_for_picture(const nr_job *job)
     return job->buffer + (request->compress_output ? job->work + request->decoded_bytes : job->result);
 }
 
-static int render_frame(nr_job *job, nr_session *session)
+static int submit(nr_job *job, nr_session *session)
 {
     nr_frame_request *request = &job->frame;
     uint8_t *work = job->buffer ? job->buffer + job->work : NULL;
@@ -22,18 +22,24 @@ static int render_frame(nr_job *job, nr_session *session)
     if (status)
         return status;
 
-    uint8_t *pixels = place_for_picture(job);
-    nr_picture output = nr_picture_packed(&request->frame.colour.format, session->size, pixels);
+    nr_picture output =
+        nr_picture_packed(&request->frame.colour.format, session->size, place_for_picture(job));
     request->frame.controls = nr_controls_changed(session->controls, &request->changes);
-    status = nr_stream_process(session->stream, &request->frame, &output, &job->report, &job->error);
-    if (status)
+    status = nr_stream_submit(session->stream, &request->frame, &output, &job->error);
+    if (!status)
+        session->controls = request->frame.controls;
+    return status;
+}
+
+int nr_render_collect(nr_job *job)
+{
+    nr_frame_request *request = &job->frame;
+    int status = nr_stream_collect(job->session->stream, &job->report, &job->error);
+    if (status || request->output.shared)
         return status;
-    session->controls = request->frame.controls;
-    if (request->output.shared)
-        return 0;
 
     /* The history has moved on, so if compressing fails the picture still goes, as it is. */
-    uint8_t *compressed = job->buffer + job->result;
+    uint8_t *pixels = place_for_picture(job), *compressed = job->buffer + job->result;
     if (request->compress_output &&
         nr_compress(compressed, &job->reply_bytes, pixels, request->output.bytes, NULL))
         request->compress_output = false;
@@ -74,7 +80,7 @@ static int restore(nr_job *job, nr_session *session)
     return status;
 }
 
-int nr_render_job(nr_job *job)
+int nr_render_start(nr_job *job)
 {
     nr_session *session = job->session;
     int status = session->stream
@@ -83,6 +89,6 @@ int nr_render_job(nr_job *job)
     if (status)
         return status;
     if (job->request == NR_FRAME)
-        return render_frame(job, session);
+        return submit(job, session);
     return job->request == NR_SAVE ? save(job, session) : restore(job, session);
 }

@@ -3,5 +3,6 @@
 
 #include "server/job.h"
 
-/* Renders, saves or restores. */
-int nr_render_job(nr_job *job);
+/* Saves, restores, or submits a frame, which must then be collected. */
+int nr_render_start(nr_job *job);
+int nr_render_collect(nr_job *job);

@@ -19,8 +19,8 @@ struct nr_session {
     LIST_ENTRY(nr_session) on_connection, on_station;
     TAILQ_ENTRY(nr_session) in_line; /* while it has jobs and none is running */
     TAILQ_HEAD(, nr_job) queue;
-    nr_job *running;
-    uint32_t users; /* its jobs, and its connection until it is closed */
+    nr_job *running; /* until the worker has ended it, or left it in flight */
+    uint32_t users;  /* its jobs, and its connection until it is closed */
 
     bool closing; /* its "close" is in the queue, and requests behind that fail in their turn */
 
@@ -57,6 +57,9 @@ void nr_session_abandon_jobs(nr_session *session, const nr_connection *connectio
 void nr_session_release(nr_session *session);
 
 void nr_session_queue(nr_job *job);
+
+/* Whether its first job is a frame that will be neither refused nor dropped. */
+bool nr_session_next_is_sure_frame(const nr_session *session);
 
 /* Its turn has come. Returns the job for the worker, or NULL if the first job needed none and has been
  * answered. */

@@ -10,6 +10,7 @@ static void open_device(nr_errand *errand)
     nr_station *station = NR_OWNER(errand, nr_station, errand);
     nr_device_options options = station->config.options;
     options.device = station->config.device[0] ? station->config.device : NULL;
+    options.kernels = station->config.kernels[0] ? station->config.kernels : NULL;
     station->status = nr_device_open(&options, &station->device, &station->error);
 }
 
@@ -17,6 +18,8 @@ static void device_opened(nr_errand *errand)
 {
     nr_station *station = NR_OWNER(errand, nr_station, errand);
     station->opened = !station->status;
+    if (station->opened)
+        nr_device_warn(nr_device_describe(station->device));
     nr_daemon_loaded(station->daemon, station->status, &station->error);
 }
 
@@ -48,12 +51,26 @@ static void give_turn(nr_station *station, nr_session *session)
     nr_worker_give(&station->worker, &job->errand);
 }
 
+/* A frame that starts behind another cannot be overtaken, so none does if another session is live. */
+static bool may_start_early(const nr_station *station, const nr_session *next)
+{
+    const nr_session *other;
+    LIST_FOREACH (other, &station->sessions, on_station)
+        if (other != next && other->class == NR_LIVE)
+            return false;
+    return nr_station_in_flight(station, NULL) < nr_device_describe(station->device)->in_flight &&
+           nr_session_next_is_sure_frame(next);
+}
+
 static void dispatch(nr_station *station)
 {
     while (!station->worker.current) {
         nr_errand *chore = STAILQ_FIRST(&station->chores);
         nr_session *session = next_in_line(station);
-        if (chore) {
+        nr_job *oldest = TAILQ_FIRST(&station->in_flight);
+        if (oldest && (chore || !session || !may_start_early(station, session))) {
+            nr_worker_give(&station->worker, &oldest->errand);
+        } else if (chore) {
             STAILQ_REMOVE_HEAD(&station->chores, link);
             nr_worker_give(&station->worker, chore);
         } else if (session) {
@@ -82,6 +99,7 @@ int nr_station_start(nr_station *station, nr_daemon *daemon, const nr_device_con
     *station = (nr_station){
         .daemon = daemon, .config = *config, .errand = {.run = open_device, .done = device_opened}};
     STAILQ_INIT(&station->chores);
+    TAILQ_INIT(&station->in_flight);
     for (int i = 0; i < NR_CLASSES; i++)
         TAILQ_INIT(&station->turns[i]);
     int status = nr_worker_start(&station->worker, &daemon->loop, became_free, error);
@@ -117,6 +135,15 @@ size_t nr_station_sessions(const nr_station *station)
     const nr_session *session;
     LIST_FOREACH (session, &station->sessions, on_station)
         count++;
+    return count;
+}
+
+size_t nr_station_in_flight(const nr_station *station, const nr_session *session)
+{
+    size_t count = 0;
+    const nr_job *job;
+    TAILQ_FOREACH (job, &station->in_flight, link)
+        count += !session || job->session == session;
     return count;
 }
 

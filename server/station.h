@@ -24,7 +24,8 @@ typedef struct nr_station {
 
     STAILQ_HEAD(, nr_errand) chores; /* loading, unloading and closing, which go before any session's work */
     TAILQ_HEAD(, nr_session) turns[NR_CLASSES];
-    uint64_t live_streak; /* live jobs in a row while batch work waited */
+    TAILQ_HEAD(, nr_job) in_flight; /* frames that a GPU has started, oldest first */
+    uint64_t live_streak;           /* live jobs in a row while batch work waited */
 
     LIST_HEAD(, nr_resident) residents;
     LIST_HEAD(, nr_session) sessions;
@@ -43,6 +44,9 @@ void nr_station_enter(nr_station *station, nr_session *session);
 void nr_station_close(nr_station *station);
 
 size_t nr_station_sessions(const nr_station *station);
+
+/* Counts one session's frames, or with NULL everyone's. */
+size_t nr_station_in_flight(const nr_station *station, const nr_session *session);
 
 /* The device memory that its models and sessions take. */
 uint64_t nr_station_bytes(const nr_station *station);

@@ -18,7 +18,7 @@ static cJSON *add_entry(cJSON *array)
 
 static uint64_t queue_depth(const nr_session *session)
 {
-    uint64_t depth = session->running != NULL;
+    uint64_t depth = (session->running != NULL) + nr_station_in_flight(session->station, session);
     const nr_job *job;
     TAILQ_FOREACH (job, &session->queue, link)
         depth++;

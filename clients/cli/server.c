@@ -16,10 +16,11 @@ const nr_option nr_engine_choice_options[] = {
     {"--model", "PATH|NAME", nr_read_text, AT(MODEL), .help = "with --server, one of the daemon's names"},
     {"--device", "NAME", nr_read_text, AT(DEVICE), .help = "likewise"},
     {"--network", "large|small", nr_read_text, AT(2),
-     .help = "these four are as for nr-server, and do not go with --server"},
+     .help = "these five are as for nr-server, and do not go with --server"},
     {"--backend", "NAME", nr_read_text, AT(3), .help = ""},
     {"--threads", "N", nr_read_text, AT(4), .help = ""},
     {"--precision", "fast|exact", nr_read_text, AT(5), .help = ""},
+    {"--kernels", "NAME", nr_read_text, AT(6), .help = ""},
     {0},
 };
 

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-enum { NR_ENGINE_OPTIONS = 6 };
+enum { NR_ENGINE_OPTIONS = 7 };
 
 /* All zero is the default. */
 typedef struct nr_server_choice {

@@ -24,6 +24,7 @@ typedef struct results {
     nr_size size, field;
     uint32_t frames;
     double startup_seconds, frame_seconds, gflop, peak_mib;
+    double device_seconds, streamed_seconds, device_mib; /* of a GPU */
     double stage_seconds[NR_TIMED_STAGES], stage_gflop[NR_TIMED_STAGES];
     nr_sgemm sgemm;
     double sgemm_gflops; /* 0 when it was not measured */
@@ -74,7 +75,8 @@ static bool wants_more(const arguments *given, uint32_t frames, double seconds)
 static int time_frames(subject *run, const arguments *given, const nr_sgemm *sgemm, results *out,
                        nr_error *error)
 {
-    static double stages[NR_TIMED_STAGES][MOST_FRAMES], frames[MOST_FRAMES], rates[MOST_FRAMES];
+    static double stages[NR_TIMED_STAGES][MOST_FRAMES], frames[MOST_FRAMES], on_device[MOST_FRAMES],
+        rates[MOST_FRAMES];
     for (double start = nr_now(); wants_more(given, out->frames, nr_now() - start); out->frames++) {
         nr_frame_report report;
         int status = next_frame(run, &report, error);
@@ -83,28 +85,64 @@ static int time_frames(subject *run, const arguments *given, const nr_sgemm *sge
         for (int stage = 0; stage < NR_TIMED_STAGES; stage++)
             stages[stage][out->frames] = report.stage_seconds[stage];
         frames[out->frames] = report.seconds;
+        on_device[out->frames] = report.device_seconds;
         rates[out->frames] = sgemm ? nr_sgemm_rate(sgemm) : 0;
     }
     for (int stage = 0; stage < NR_TIMED_STAGES; stage++)
         out->stage_seconds[stage] = nr_quantile(stages[stage], out->frames, 0.5);
     out->frame_seconds = nr_quantile(frames, out->frames, 0.5);
+    out->device_seconds = nr_quantile(on_device, out->frames, 0.5);
     out->sgemm_gflops = nr_quantile(rates, out->frames, 0.5);
     return 0;
 }
 
-static int time_beside_sgemm(subject *run, const arguments *given, results *out, nr_error *error)
+static int time_cpu(subject *run, const arguments *given, results *out, nr_error *error)
 {
     nr_error why;
-    bool compared = out->device.backend == NR_BACKEND_CPU;
-    if (compared && nr_sgemm_open(&out->sgemm, out->device.threads, &why)) {
-        nr_say("there is no sgemm rate to compare with: %s", why.message);
-        compared = false;
-    }
+    bool compared = nr_sgemm_open(&out->sgemm, out->device.threads, &why) == 0;
     if (compared)
         nr_sgemm_rate(&out->sgemm);
+    else
+        nr_say("there is no sgemm rate to compare with: %s", why.message);
     int status = time_frames(run, given, compared ? &out->sgemm : NULL, out, error);
     nr_sgemm_close(&out->sgemm);
     return status;
+}
+
+static int time_streaming(subject *run, results *out, nr_error *error)
+{
+    double start = nr_now();
+    int status = 0;
+    for (uint32_t submitted = 0, collected = 0; !status && collected < out->frames;) {
+        bool room = submitted < out->frames && submitted - collected < out->device.in_flight;
+        run->frame.index += room;
+        status = room ? nr_stream_submit(run->stream, &run->frame, &run->output, error)
+                      : nr_stream_collect(run->stream, NULL, error);
+        ++*(room ? &submitted : &collected);
+    }
+    out->streamed_seconds = (nr_now() - start) / out->frames;
+    return status;
+}
+
+/* Timing the stages slows a GPU, so they have frames of their own. */
+static int time_gpu(subject *run, const arguments *given, results *out, nr_error *error)
+{
+    enum { STAGED_FRAMES = 20 };
+    results staged = {0};
+    int status = time_frames(run, given, NULL, out, error);
+    if (!status)
+        status = time_streaming(run, out, error);
+    nr_stream_time_stages(run->stream);
+    if (!status)
+        status = time_frames(run, &(arguments){.frames = NR_MIN(out->frames, STAGED_FRAMES)}, NULL, &staged,
+                             error);
+    memcpy(out->stage_seconds, staged.stage_seconds, sizeof staged.stage_seconds);
+    return status;
+}
+
+static bool is_gpu(const results *r)
+{
+    return r->device.backend != NR_BACKEND_CPU;
 }
 
 static int run_stream(nr_stream *stream, const arguments *given, results *out, nr_error *error)
@@ -126,7 +164,7 @@ static int run_stream(nr_stream *stream, const arguments *given, results *out, n
     getrusage(RUSAGE_SELF, &usage);
     out->peak_mib = (double)usage.ru_maxrss / 1024;
     if (!status)
-        status = time_beside_sgemm(&run, given, out, error);
+        status = (is_gpu(out) ? time_gpu : time_cpu)(&run, given, out, error);
     free(pixels);
     return status;
 }
@@ -154,6 +192,8 @@ static int measure(const nr_engine_options *setup, const arguments *given, resul
         out->startup_seconds = nr_now() - start;
         out->device = *nr_device_describe(engine.device);
         out->depths = engine.network->depths;
+        nr_footprint held = nr_network_footprint(engine.network, given->size);
+        out->device_mib = (double)(held.weights + held.shared + held.stream) / (1 << 20);
         count_work(&engine.network->plans->graph, out);
         status = run_stream(stream, given, out, error);
     }
@@ -170,13 +210,17 @@ static void print_text(const results *r)
     printf("Size         %ux%u on a %ux%u field, %.1f GFLOP\n", r->size.width, r->size.height, r->field.width,
            r->field.height, r->gflop);
     printf("Start-up     %.3f s\n", r->startup_seconds);
-    printf("Frame        %.1f ms (median of %u), %.1f GFLOP/s\n", 1e3 * r->frame_seconds, r->frames, rate);
+    printf("Frame        %.2f ms (median of %u), %.1f GFLOP/s\n", 1e3 * r->frame_seconds, r->frames, rate);
+    if (is_gpu(r))
+        printf("On the GPU   %.2f ms without the copies, in %.0f MiB\nStreaming    %.2f ms a frame, with %u "
+               "in flight\n",
+               1e3 * r->device_seconds, r->device_mib, 1e3 * r->streamed_seconds, r->device.in_flight);
     if (r->sgemm_gflops > 0)
         printf("sgemm        %.1f GFLOP/s (OpenBLAS, %s); the frame runs at %.2f of that\n", r->sgemm_gflops,
                r->sgemm.core, rate / r->sgemm_gflops);
     printf("Peak memory  %.0f MiB\n\n%-8s %9s %9s\n", r->peak_mib, "Stage", "ms", "GFLOP/s");
     for (int stage = 0; stage < NR_TIMED_STAGES; stage++) {
-        printf("%-8s %9.1f", nr_stage_name(stage), 1e3 * r->stage_seconds[stage]);
+        printf("%-8s %9.2f", nr_stage_name(stage), 1e3 * r->stage_seconds[stage]);
         if (r->stage_gflop[stage] > 0)
             printf(" %9.1f", r->stage_gflop[stage] / r->stage_seconds[stage]);
         printf("\n");
@@ -199,6 +243,12 @@ static cJSON *to_json(const results *r)
     cJSON_AddNumberToObject(root, "frame_gflop", r->gflop);
     cJSON_AddNumberToObject(root, "gflops", r->gflop / r->frame_seconds);
     cJSON_AddNumberToObject(root, "peak_memory_mib", r->peak_mib);
+    if (is_gpu(r)) {
+        cJSON_AddStringToObject(root, "kernels", r->device.kernels);
+        cJSON_AddNumberToObject(root, "device_seconds", r->device_seconds);
+        cJSON_AddNumberToObject(root, "streamed_seconds", r->streamed_seconds);
+        cJSON_AddNumberToObject(root, "device_memory_mib", r->device_mib);
+    }
     if (r->sgemm_gflops > 0) {
         cJSON_AddNumberToObject(root, "sgemm_gflops", r->sgemm_gflops);
         cJSON_AddStringToObject(root, "sgemm_core", r->sgemm.core);

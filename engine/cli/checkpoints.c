@@ -1,9 +1,8 @@
 /* The commands that run the test card: digests and drift. */
 #include "base/file.h"
 #include "engine/cli/commands.h"
-#include "engine/model/model.h"
+#include "engine/probe/digests.h"
 #include "engine/probe/drift.h"
-#include "engine/probe/probe.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -42,57 +41,22 @@ static int parse(arguments *given, const char *usage, const nr_option *more, int
     return status;
 }
 
-static int print_digest(const nr_tensor *tensor, const void *data, size_t bytes, double rms, const char *dump,
-                        nr_error *error)
+static int print_checkpoint(void *context, const nr_checkpoint *checkpoint, nr_error *error)
 {
-    printf("%s\t%ux%ux%u\t%.4g\t%.16s\n", tensor->checkpoint, tensor->size.width, tensor->size.height,
-           tensor->channels, rms, nr_sha256_of(data, bytes).hex);
-    if (!dump)
+    const arguments *given = context;
+    puts(checkpoint->line);
+    if (!given->dump)
         return 0;
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", dump, tensor->checkpoint);
-    return nr_write_file(path, data, bytes, error);
+    snprintf(path, sizeof path, "%s/%s", given->dump, checkpoint->name);
+    return nr_write_file(path, checkpoint->data, checkpoint->bytes, error);
 }
 
-static int print_checkpoint(const nr_probe *probe, int index, const char *dump, nr_error *error)
-{
-    if (index == NR_NO_TENSOR || !probe->graph->tensors[index].checkpoint[0])
-        return 0;
-    int status = nr_probe_read(probe, index, error);
-    if (status)
-        return status;
-
-    const nr_tensor *tensor = &probe->graph->tensors[index];
-    size_t count = nr_tensor_elements(tensor);
-    double squares = 0;
-    for (size_t i = 0; i < count; i++) {
-        double value = nr_tensor_value(tensor, probe->host, i);
-        squares += value * value;
-    }
-    double rms = sqrt(squares / (double)count);
-    if (index != probe->graph->head)
-        return print_digest(tensor, probe->host, nr_tensor_bytes(tensor), rms, dump, error);
-
-    /* The published digest of the head is of floats. The probe has room for them after the halves. */
-    float *widened = (float *)((uint8_t *)probe->host + nr_tensor_bytes(tensor));
-    for (size_t i = 0; i < count; i++)
-        widened[i] = nr_tensor_value(tensor, probe->host, i);
-    return print_digest(tensor, widened, count * sizeof *widened, rms, dump, error);
-}
-
-static int print_digests(nr_network *network, const arguments *given, nr_error *error)
+static int print_digests(nr_network *network, arguments *given, nr_error *error)
 {
     if (given->dump && mkdir(given->dump, 0777) < 0 && errno != EEXIST)
         return nr_fail_errno(error, "cannot make the folder %s", given->dump);
-    nr_probe probe;
-    int status = nr_probe_open(&probe, network, given->size, given->field, error);
-    for (uint32_t step = 0; !status && step < probe.graph->step_count; step++) {
-        status = nr_probe_run(&probe, step, error);
-        for (nr_slot slot = NR_FIRST_OUTPUT; !status && slot < NR_SLOT_COUNT; slot++)
-            status = print_checkpoint(&probe, probe.graph->steps[step].tensors[slot], given->dump, error);
-    }
-    nr_probe_close(&probe);
-    return status;
+    return nr_visit_checkpoints(network, given->size, given->field, print_checkpoint, given, error);
 }
 
 int nr_command_digests(int argc, char **argv)

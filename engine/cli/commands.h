@@ -11,6 +11,12 @@ int nr_command_synth(int argc, char **argv);
 int nr_command_digests(int argc, char **argv);
 int nr_command_drift(int argc, char **argv);
 int nr_command_bench(int argc, char **argv);
+int nr_command_devices(int argc, char **argv);
+int nr_command_check(int argc, char **argv);
+
+/* As --backend auto tries them. */
+enum { NR_BACKEND_KINDS = 3 };
+extern const nr_backend_kind nr_backends_in_order[NR_BACKEND_KINDS];
 
 /* MODEL as an argument, with --network. Offsets into nr_engine_options. */
 extern const nr_option nr_model_arguments[];

@@ -27,6 +27,8 @@ int main(int argc, char **argv)
         {"digests", nr_command_digests, "run the test card, and print a digest of each checkpoint"},
         {"drift", nr_command_drift, "measure how far fast precision is from exact"},
         {"bench", nr_command_bench, "time whole frames"},
+        {"devices", nr_command_devices, "list the GPUs and the CPU"},
+        {"check", nr_command_check, "test that each device computes correctly"},
         {0},
     };
     return nr_program_run("nr-model", commands, argc, argv);

@@ -144,9 +144,9 @@ static void charge(double *stage_seconds, double *since)
     *since = now;
 }
 
-static int run_frame(void *state, const nr_frame_job *job, double stage_seconds[NR_TIMED_STAGES],
-                     nr_error *error)
+static int run_frame(void *state, const nr_frame_job *job, nr_frame_report *report, nr_error *error)
 {
+    double *stage_seconds = report->stage_seconds;
     const cpu_plan *plan = state;
     const nr_graph *graph = plan->graph;
     frame_parameters frame = job->parameters;
@@ -155,7 +155,7 @@ static int run_frame(void *state, const nr_frame_job *job, double stage_seconds[
     frame.history_in = job->history_in;
     frame.history_out = job->history_out;
 
-    double since = nr_now();
+    double start = nr_now(), since = start;
     for (uint32_t i = 0; i < job->pass_count; i++) {
         pixel_pass run = {plan, &frame, job->passes[i]};
         if (run.pass == NR_PASS_NETWORK) {
@@ -170,6 +170,7 @@ static int run_frame(void *state, const nr_frame_job *job, double stage_seconds[
         }
         charge(&stage_seconds[0], &since);
     }
+    report->device_seconds = since - start;
     return nr_pool_status(plan->cpu->pool, error);
 }
 
@@ -210,6 +211,7 @@ static int copy_history(void *plan, void *history, void *host, nr_direction dire
 }
 
 const nr_backend nr_cpu_backend = {
+    .list = nr_cpu_list,
     .open = nr_cpu_open,
     .close = nr_cpu_close,
     .cancel = nr_cpu_cancel,

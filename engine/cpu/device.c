@@ -21,6 +21,19 @@ static const nr_instruction_set *choose_set(const char *name, nr_error *error)
     return NULL;
 }
 
+int nr_cpu_list(nr_device_list *list, nr_error *error)
+{
+    (void)error;
+    for (const nr_instruction_set *set = nr_instruction_sets; set->name; set++) {
+        if (!set->supported())
+            continue;
+        nr_device_listing *listing = &list->devices[list->count++];
+        snprintf(listing->id, sizeof listing->id, "%s", set->name);
+        snprintf(listing->name, sizeof listing->name, "%u usable cores", nr_usable_cores());
+    }
+    return 0;
+}
+
 int nr_cpu_open(const nr_device_options *options, nr_device_info *info, void **device, nr_error *error)
 {
     const nr_instruction_set *set = choose_set(options->device, error);
@@ -34,7 +47,8 @@ int nr_cpu_open(const nr_device_options *options, nr_device_info *info, void **d
     cpu->pixels = set->pixels;
     cpu->precision = options->precision;
     cpu->threads = options->threads ? options->threads : NR_MIN(nr_usable_cores(), (uint32_t)NR_MAX_THREADS);
-    *info = (nr_device_info){.backend = NR_BACKEND_CPU, .precision = cpu->precision, .threads = cpu->threads};
+    *info = (nr_device_info){
+        .backend = NR_BACKEND_CPU, .precision = cpu->precision, .threads = cpu->threads, .in_flight = 1};
     snprintf(info->name, sizeof info->name, "%s", set->name);
 
     cpu->workers = nr_pages_allocate(cpu->threads * sizeof(nr_worker));

@@ -29,6 +29,7 @@ typedef struct nr_cpu {
     nr_worker *workers;
 } nr_cpu;
 
+int nr_cpu_list(nr_device_list *list, nr_error *error);
 int nr_cpu_open(const nr_device_options *options, nr_device_info *info, void **device, nr_error *error);
 void nr_cpu_close(void *device);
 void nr_cpu_cancel(void *device);

@@ -55,8 +55,6 @@ static void set_reprojection(frame_parameters *p, const nr_frame *frame, nr_size
         p->history_step[axis] = (float)(axis ? history.height : history.width) / side;
     }
     p->depth_sign = how->depth_inverted ? -1 : 1;
-    if (how->depth_mode == NR_DEPTH_UNUSED)
-        p->depth = (plane_view){.type = SAMPLE_ABSENT};
 }
 
 static void set_controls(frame_parameters *p, const nr_controls *controls)
@@ -76,24 +74,34 @@ static void set_controls(frame_parameters *p, const nr_controls *controls)
     p->saturation = 1 + weight * (natural ? -0.1F : -0.15F);
 }
 
+void nr_frame_view(frame_parameters *p, const nr_frame *frame, const nr_picture *output)
+{
+    nr_size size = output->size;
+    p->source = view_of_picture(&frame->colour, size);
+    p->target = view_of_picture(output, size);
+    p->motion = view_of_plane(&frame->guides[NR_MOTION], size);
+    p->depth = view_of_plane(&frame->guides[NR_DEPTH], size);
+    p->mask = view_of_plane(&frame->guides[NR_MASK], size);
+    p->confidence = view_of_plane(&frame->guides[NR_CONFIDENCE], size);
+    if (frame->reprojection.depth_mode == NR_DEPTH_UNUSED)
+        p->depth = (plane_view){.type = SAMPLE_ABSENT};
+}
+
 void nr_frame_job_prepare(nr_frame_job *job, const nr_frame *frame, const nr_picture *output,
                           float blend_scale, bool has_history)
 {
     nr_size size = output->size;
-    *job = (nr_frame_job){.parameters = {
+    *job = (nr_frame_job){.frame = frame,
+                          .output = output,
+                          .parameters = {
                               .width = (int)size.width,
                               .height = (int)size.height,
                               .index = frame->index,
                               .has_history = has_history,
-                              .source = view_of_picture(&frame->colour, size),
-                              .target = view_of_picture(output, size),
                               .coding = nr_colour_coding(&frame->colour.format),
-                              .motion = view_of_plane(&frame->guides[NR_MOTION], size),
-                              .depth = view_of_plane(&frame->guides[NR_DEPTH], size),
-                              .mask = view_of_plane(&frame->guides[NR_MASK], size),
-                              .confidence = view_of_plane(&frame->guides[NR_CONFIDENCE], size),
                               .blend_scale = clamp_float(zero_if_nan(blend_scale), 0, NR_HALF_MAX),
                           }};
+    nr_frame_view(&job->parameters, frame, output);
     set_reprojection(&job->parameters, frame, size);
     set_controls(&job->parameters, &frame->controls);
 

@@ -22,7 +22,14 @@ typedef struct nr_frame_job {
     uint32_t pass_count;
     nr_pass passes[NR_PASS_COUNT];
     void *history_in, *history_out; /* the backend's own objects */
+    const nr_frame *frame;
+    const nr_picture *output;
+    uint32_t slot; /* below NR_MAX_IN_FLIGHT, and not that of any unfinished frame */
+    bool time_stages;
 } nr_frame_job;
 
 void nr_frame_job_prepare(nr_frame_job *job, const nr_frame *frame, const nr_picture *output,
                           float blend_scale, bool has_history);
+
+/* Points the views at a frame's planes, wherever those lie. */
+void nr_frame_view(frame_parameters *parameters, const nr_frame *frame, const nr_picture *output);

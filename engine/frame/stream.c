@@ -10,10 +10,20 @@ typedef struct holdings {
     void *history[2];
 } holdings;
 
+/* A frame that has been submitted and not yet collected. */
+typedef struct flight {
+    uint32_t slot;
+    nr_picture output;
+    nr_frame_report report;
+    double start;
+} flight;
+
 struct nr_stream {
     holdings held;
-    bool has_history;
+    bool has_history, time_stages;
     uint32_t last_index;
+    uint32_t flight_count;
+    flight flights[NR_MAX_IN_FLIGHT]; /* oldest first */
 };
 
 static void release(holdings *held)
@@ -48,11 +58,37 @@ int nr_stream_open(nr_network *network, nr_size size, nr_stream **result, nr_err
     return 0;
 }
 
+/* Waits for the oldest frame, which is thrown away unless there is a report to make. */
+static int land(nr_stream *stream, nr_frame_report *report, nr_error *error)
+{
+    flight oldest = stream->flights[0];
+    memmove(stream->flights, stream->flights + 1, --stream->flight_count * sizeof oldest);
+    const nr_plan *plan = stream->held.plan;
+    const nr_backend *backend = plan->network->backend;
+    plan->network->device->slot_taken[oldest.slot] = false;
+    int status = backend->finish_frame
+                     ? backend->finish_frame(plan->state, oldest.slot, report ? &oldest.output : NULL,
+                                             &oldest.report, error)
+                     : 0;
+    oldest.report.seconds = nr_now() - oldest.start;
+    if (report)
+        *report = oldest.report;
+    return status;
+}
+
 void nr_stream_close(nr_stream *stream)
 {
-    if (stream)
-        release(&stream->held);
+    if (!stream)
+        return;
+    while (stream->flight_count > 0)
+        land(stream, NULL, NULL);
+    release(&stream->held);
     free(stream);
+}
+
+void nr_stream_time_stages(nr_stream *stream)
+{
+    stream->time_stages = true;
 }
 
 static int copy_history(const nr_stream *stream, int which, uint16_t *pixels, nr_direction direction,
@@ -127,35 +163,63 @@ static nr_reset reason_to_reset(const nr_stream *stream, const nr_frame *frame, 
     return frame->index == stream->last_index + 1 ? NR_RESET_NONE : NR_RESET_INDEX;
 }
 
-int nr_stream_process(nr_stream *stream, const nr_frame *frame, const nr_picture *output,
-                      nr_frame_report *report, nr_error *error)
+static uint32_t free_slot(const nr_device *device)
+{
+    uint32_t slot = 0;
+    while (slot < device->info.in_flight && device->slot_taken[slot])
+        slot++;
+    return slot;
+}
+
+int nr_stream_submit(nr_stream *stream, const nr_frame *frame, const nr_picture *output, nr_error *error)
 {
     double start = nr_now();
     if (check(frame, output, error))
         return -EINVAL;
-
-    /* The old size's history stays until a frame of the new size has succeeded. */
     holdings held = stream->held;
     nr_network *network = held.plan->network;
     bool resized = !nr_size_equal(output->size, held.plan->graph.picture);
+    flight next = {
+        free_slot(network->device), *output, {.reset = reason_to_reset(stream, frame, resized)}, start};
+    if (next.slot == network->device->info.in_flight || (resized && stream->flight_count > 0))
+        return nr_fail(error, -EBUSY, "an earlier frame must be collected first");
+
+    /* The old size's history stays until a frame of the new size has succeeded. */
     int status = resized ? acquire(network, output->size, &held, error) : 0;
     if (status)
         return status;
-
-    nr_frame_report outcome = {.reset = reason_to_reset(stream, frame, resized)};
     nr_frame_job job;
-    nr_frame_job_prepare(&job, frame, output, network->blend_scale, outcome.reset == NR_RESET_NONE);
+    nr_frame_job_prepare(&job, frame, output, network->blend_scale, next.report.reset == NR_RESET_NONE);
     job.history_in = held.history[0];
     job.history_out = held.history[1];
-    status = network->backend->run_frame(held.plan->state, &job, outcome.stage_seconds, error);
+    job.slot = next.slot;
+    job.time_stages = stream->time_stages;
+    status = network->backend->run_frame(held.plan->state, &job, &next.report, error);
     if (resized)
         release(status ? &held : &stream->held);
     if (status)
         return status;
 
+    /* A frame that has started can only fail with its whole device, so the history moves on now. */
     advance(stream, held, frame->index);
-    outcome.seconds = nr_now() - start;
-    if (report)
-        *report = outcome;
+    network->device->slot_taken[next.slot] = true;
+    stream->flights[stream->flight_count++] = next;
     return 0;
+}
+
+int nr_stream_collect(nr_stream *stream, nr_frame_report *report, nr_error *error)
+{
+    nr_frame_report unwanted;
+    if (stream->flight_count == 0)
+        return nr_fail(error, -EINVAL, "there is no frame to collect");
+    return land(stream, report ? report : &unwanted, error);
+}
+
+int nr_stream_process(nr_stream *stream, const nr_frame *frame, const nr_picture *output,
+                      nr_frame_report *report, nr_error *error)
+{
+    if (stream->flight_count > 0)
+        return nr_fail(error, -EBUSY, "an earlier frame must be collected first");
+    int status = nr_stream_submit(stream, frame, output, error);
+    return status ? status : nr_stream_collect(stream, report, error);
 }

@@ -2,6 +2,8 @@
 
 #include "engine/probe/probe.h"
 
+#include <stdio.h>
+
 typedef struct comparison {
     nr_probe exact;
     nr_probe guided; /* starts each block from the exact tensors */
@@ -75,4 +77,25 @@ int nr_measure_drift(nr_network *exact, nr_network *subject, nr_size picture, nr
     nr_probe_close(&all.guided);
     nr_probe_close(&all.exact);
     return status;
+}
+
+static void summarise(void *context, const char *checkpoint, double drift, double limit)
+{
+    nr_drift_summary *summary = context;
+    drift = isnan(drift) ? INFINITY : drift;
+    double *largest = limit == NR_BLOCK_DRIFT_LIMIT  ? &summary->block
+                      : limit == NR_PAIR_DRIFT_LIMIT ? &summary->pair
+                                                     : &summary->head;
+    *largest = fmax(*largest, drift);
+    if (drift / limit > summary->worst.drift / summary->worst.limit) {
+        summary->worst = (nr_drift){.drift = drift, .limit = limit};
+        snprintf(summary->worst.checkpoint, sizeof summary->worst.checkpoint, "%s", checkpoint);
+    }
+}
+
+int nr_summarise_drift(nr_network *exact, nr_network *subject, nr_size picture, nr_size field,
+                       nr_drift_summary *summary, nr_error *error)
+{
+    *summary = (nr_drift_summary){.worst.limit = 1};
+    return nr_measure_drift(exact, subject, picture, field, summarise, summary, error);
 }

@@ -14,3 +14,16 @@ typedef void nr_drift_visitor(void *context, const char *checkpoint, double drif
 /* Both networks come from one model. A field of 0x0 means the picture's own. */
 int nr_measure_drift(nr_network *exact, nr_network *subject, nr_size picture, nr_size field,
                      nr_drift_visitor *visit, void *context, nr_error *error);
+
+typedef struct nr_drift {
+    char checkpoint[32];
+    double drift, limit;
+} nr_drift;
+
+typedef struct nr_drift_summary {
+    nr_drift worst;           /* nearest to its limit, or furthest past it */
+    double block, pair, head; /* the largest of each kind */
+} nr_drift_summary;
+
+int nr_summarise_drift(nr_network *exact, nr_network *subject, nr_size picture, nr_size field,
+                       nr_drift_summary *summary, nr_error *error);

@@ -3,7 +3,9 @@
  *
  *   local tone below 0    sleep that many tenths of a second, or until cancelled
  *   style 201, 202        fail for lack of memory, or lose the device
- *   a width of 13         fail to allocate the stream */
+ *   a width of 13         fail to allocate the stream
+ *
+ * The device called "pipelined" takes two frames at once, as a GPU does. */
 #include "engine/backend.h"
 
 #include "base/util.h"
@@ -17,11 +19,21 @@ enum { NO_MEMORY_STYLE = 201, LOST_STYLE = 202, UNLUCKY_WIDTH = 13 };
 
 typedef struct mock {
     atomic_bool cancelled;
+    frame_parameters slots[NR_MAX_IN_FLIGHT];
 } mock;
+
+static int list_nothing(nr_device_list *list, nr_error *error)
+{
+    (void)list;
+    (void)error;
+    return 0;
+}
 
 static int open_mock(const nr_device_options *options, nr_device_info *info, void **device, nr_error *error)
 {
-    *info = (nr_device_info){NR_BACKEND_CPU, options->precision, 1, "mock"};
+    uint32_t in_flight = options->device && strcmp(options->device, "pipelined") == 0 ? NR_MAX_IN_FLIGHT : 1;
+    *info = (nr_device_info){NR_BACKEND_CPU, options->precision, .threads = 1, .in_flight = in_flight,
+                             .name = "mock"};
     *device = calloc(1, sizeof(mock));
     return *device ? 0 : nr_fail_memory(error, "the mock");
 }
@@ -33,7 +45,7 @@ static void cancel(void *device)
 
 /* Every object is an allocation of its own, so that a sanitizer sees one that leaks or outlives its owner. */
 typedef struct object {
-    const mock *device;
+    mock *device;
     size_t pixels;
 } object;
 
@@ -76,24 +88,33 @@ static int make_history(void *plan, void **history, nr_error *error)
     return make_object(*(const object *)plan, history, error);
 }
 
-static int run_frame(void *plan, const nr_frame_job *job, double stage_seconds[NR_TIMED_STAGES],
-                     nr_error *error)
+static int style_of(const frame_parameters *p)
 {
-    (void)stage_seconds;
+    return (int)(p->style * 128);
+}
+
+static int run_frame(void *plan, const nr_frame_job *job, nr_frame_report *report, nr_error *error)
+{
+    (void)report;
+    ((object *)plan)->device->slots[job->slot] = job->parameters;
+    return style_of(&job->parameters) == NO_MEMORY_STYLE ? nr_fail_memory(error, "the frame") : 0;
+}
+
+static int finish_frame(void *plan, uint32_t slot, const nr_picture *output, nr_frame_report *report,
+                        nr_error *error)
+{
+    (void)report;
     const mock *device = ((const object *)plan)->device;
-    const frame_parameters *p = &job->parameters;
+    const frame_parameters *p = &device->slots[slot];
     for (double end = nr_now() - p->tone / 10; nr_now() < end && !device->cancelled;)
         usleep(200);
-    int style = (int)(p->style * 128);
     if (device->cancelled)
         return nr_fail(error, -ECANCELED, "cancelled");
-    if (style == NO_MEMORY_STYLE)
-        return nr_fail_memory(error, "the frame");
-    if (style == LOST_STYLE)
+    if (style_of(p) == LOST_STYLE)
         return nr_fail(error, -ENODEV, "the mock has fallen off the bus");
 
     const plane_view *from = &p->source.component[0], *to = &p->target.component[0];
-    for (size_t y = 0; y < (size_t)p->height && to->buffer != from->buffer; y++)
+    for (size_t y = 0; output && y < (size_t)p->height && to->buffer != from->buffer; y++)
         memcpy(to->buffer + y * (size_t)to->row_stride, from->buffer + y * (size_t)from->row_stride,
                (size_t)to->row_stride);
     return 0;
@@ -109,7 +130,8 @@ static int copy_history(void *plan, void *history, void *host, nr_direction dire
     return 0;
 }
 
-const nr_backend nr_cpu_backend = {
+static const nr_backend mock_backend = {
+    .list = list_nothing,
     .open = open_mock,
     .close = free,
     .cancel = cancel,
@@ -122,5 +144,11 @@ const nr_backend nr_cpu_backend = {
     .make_history = make_history,
     .drop_history = free,
     .run_frame = run_frame,
+    .finish_frame = finish_frame,
     .copy_history = copy_history,
 };
+
+const nr_backend *nr_backend_of(nr_backend_kind kind)
+{
+    return kind == NR_BACKEND_CPU ? &mock_backend : NULL;
+}

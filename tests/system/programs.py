@@ -18,6 +18,9 @@ TIMEOUT = 300
 # A sanitizer's report must never pass for the program's own status 1.
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = os.environ["TSAN_OPTIONS"] = "exitcode=99"
 
+# Tests expect the CPU from --backend auto, on any machine.
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
 
 def run(*command, data=None, status=0, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}

@@ -31,8 +31,9 @@ def load(name):
 COLOUR = load("colour")
 
 
-def render(build, *arguments, colour=COLOUR):
-    return np.frombuffer(build.pipe(colour.tobytes(), *RAW, *arguments).stdout, "<f4").reshape(colour.shape)
+def render(build, *arguments, colour=COLOUR, **options):
+    output = build.pipe(colour.tobytes(), *RAW, *arguments, **options).stdout
+    return np.frombuffer(output, "<f4").reshape(colour.shape)
 
 
 def score(output, case):

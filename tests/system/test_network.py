@@ -20,8 +20,13 @@ def published(name):
     return [line for line in file.read_text().splitlines() if not line.startswith("#")]
 
 
-def digests(build, model, *arguments):
-    return build.model("digests", model, *arguments).stdout.decode().splitlines()
+def lines_of(build, *arguments, gpu=None):
+    result = build.model(*arguments, *gpu.arguments, env=gpu.env) if gpu else build.model(*arguments)
+    return result.stdout.decode().splitlines()
+
+
+def digests(build, model, *arguments, gpu=None):
+    return lines_of(build, "digests", model, *arguments, gpu=gpu)
 
 
 @pytest.fixture(scope="session")
@@ -63,10 +68,8 @@ def test_exact_reproduces_the_quick_vector_at_any_thread_count(release, weights,
     assert digests(release, weights("quick"), *CARDS["quick"], "--threads", threads) == published("quick")
 
 
-def head_drift_after_checking_each_block(build, model, *arguments):
-    *rows, (last, head, _) = (
-        line.split() for line in build.model("drift", model, *arguments).stdout.decode().splitlines()
-    )
+def head_drift_after_checking_each_block(build, model, *arguments, gpu=None):
+    *rows, (last, head, _) = map(str.split, lines_of(build, "drift", model, *arguments, gpu=gpu))
     shapes = dict(line.split()[:2] for line in digests(build, model, *arguments, "--precision", "fast"))
     assert [row[0] for row in rows] == list(shapes) and last == "whole-network"
 
@@ -124,3 +127,12 @@ def test_bench_reports_every_figure(release, weights):
     assert sum(stage["seconds"] for stage in report["stages"]) <= report["frame_seconds"]
     assert sum(stage["gflop"] for stage in report["stages"]) == pytest.approx(report["frame_gflop"])
     assert report["peak_memory_mib"] > 0 and report["startup_seconds"] > 0
+
+
+def test_check_passes_on_the_cpu_and_fails_when_nothing_matches(release):
+    lines = lines_of(release, "check", "--backend", "cpu")
+    assert [line.split()[:2] for line in lines[1:5]] == [
+        ["ok", name] for name in ["quick", "small", "large", "frames"]
+    ]
+    assert "every digest is equal" in lines[8] and lines[-1] == "8 passed, 0 failed"
+    assert "no device or kernels match" in release.model("check", "--device", "abacus", status=1).log

@@ -7,23 +7,27 @@
 
 enum { MOST_SETS = 4 };
 
-static nr_engine engines[MOST_SETS];
+static nr_engine engines[MOST_SETS + 1]; /* and a GPU */
 
 static void close_engines(void)
 {
-    for (size_t i = 0; i < MOST_SETS; i++)
+    for (size_t i = 0; i <= MOST_SETS; i++)
         nr_engine_close(&engines[i]);
+}
+
+static nr_network *network_of(nr_engine *engine, nr_device_options device)
+{
+    nr_error error;
+    if (!engine->network) {
+        SUCCEEDS(nr_engine_open(engine, &(nr_engine_options){.device = device}, &error));
+        atexit(close_engines);
+    }
+    return engine->network;
 }
 
 static nr_network *network_on(const nr_instruction_set *set)
 {
-    nr_engine *engine = &engines[set - nr_instruction_sets];
-    nr_error error;
-    if (!engine->network) {
-        SUCCEEDS(nr_engine_open(engine, &(nr_engine_options){.device.device = set->name}, &error));
-        atexit(close_engines);
-    }
-    return engine->network;
+    return network_of(&engines[set - nr_instruction_sets], (nr_device_options){.device = set->name});
 }
 
 nr_network *shared_network(void)
@@ -56,6 +60,16 @@ static float *from_halves(const uint16_t *halves, size_t width, size_t stride, n
     return floats;
 }
 
+static void run_passes(const nr_backend *backend, void *plan, const nr_frame_job *job,
+                       const nr_picture *output)
+{
+    nr_frame_report report = {0};
+    nr_error error;
+    SUCCEEDS(backend->run_frame(plan, job, &report, &error));
+    if (backend->finish_frame)
+        SUCCEEDS(backend->finish_frame(plan, job->slot, output, &report, &error));
+}
+
 static void run_on(nr_network *network, rig_run *run)
 {
     const nr_backend *backend = network->backend;
@@ -76,11 +90,10 @@ static void run_on(nr_network *network, rig_run *run)
     to_halves(probe.host, size.width, 4, run->history, size, 3);
     SUCCEEDS(backend->copy_history(plan, whole.history_in, probe.host, NR_TO_DEVICE, &error));
 
-    double seconds[NR_TIMED_STAGES] = {0};
     nr_frame_job half = whole;
     half.pass_count -= 2;
     half.passes[half.pass_count - 1] = NR_PASS_FEATURES;
-    SUCCEEDS(backend->run_frame(plan, &half, seconds, &error));
+    run_passes(backend, plan, &half, NULL);
     SUCCEEDS(nr_probe_read(&probe, probe.graph->features, &error));
     run->features = from_halves(probe.host, field.width, NR_FEATURES, size, NR_FEATURES);
 
@@ -88,7 +101,7 @@ static void run_on(nr_network *network, rig_run *run)
     SUCCEEDS(nr_probe_write(&probe, probe.graph->head, probe.host, &error));
     half.pass_count = 2;
     memcpy(half.passes, whole.passes + whole.pass_count - 2, 2 * sizeof(nr_pass));
-    SUCCEEDS(backend->run_frame(plan, &half, seconds, &error));
+    run_passes(backend, plan, &half, &run->output);
     SUCCEEDS(backend->copy_history(plan, whole.history_out, probe.host, NR_TO_HOST, &error));
     run->new_history = from_halves(probe.host, size.width, 4, size, 3);
 
@@ -97,19 +110,27 @@ static void run_on(nr_network *network, rig_run *run)
     nr_probe_close(&probe);
 }
 
+static void check_same_on(nr_network *network, const rig_run *run)
+{
+    size_t pixels = nr_size_area(run->size);
+    rig_run other = *run;
+    run_on(network, &other);
+    assert_memory_equal(other.features, run->features, pixels * NR_FEATURES * sizeof(float));
+    assert_memory_equal(other.new_history, run->new_history, pixels * 3 * sizeof(float));
+    assert_memory_equal(other.output.data[0], run->output.data[0],
+                        nr_picture_packed_bytes(&run->output.format, run->size));
+}
+
 void run_rig(rig_run *run)
 {
     run_on(shared_network(), run);
-    size_t pixels = nr_size_area(run->size);
-    for (const nr_instruction_set *set = nr_instruction_sets; set->name; set++) {
-        if (!set->supported() || network_on(set) == shared_network())
-            continue;
-        rig_run other = *run;
-        run_on(network_on(set), &other);
-        assert_memory_equal(other.features, run->features, pixels * NR_FEATURES * sizeof(float));
-        assert_memory_equal(other.new_history, run->new_history, pixels * 3 * sizeof(float));
-        assert_memory_equal(other.output.data[0], run->output.data[0],
-                            nr_picture_packed_bytes(&run->output.format, run->size));
+    for (const nr_instruction_set *set = nr_instruction_sets; set->name; set++)
+        if (set->supported() && network_on(set) != shared_network())
+            check_same_on(network_on(set), run);
+    for (nr_backend_kind kind = NR_BACKEND_CUDA; kind <= NR_BACKEND_VULKAN; kind++) {
+        const char *wanted = getenv("NR_TEST_BACKEND");
+        if (wanted && strcmp(wanted, nr_backend_name(kind)) == 0)
+            check_same_on(network_of(&engines[MOST_SETS], (nr_device_options){.backend = kind}), run);
     }
 }
 

@@ -1,0 +1,135 @@
+/* The CUDA backend: its plans and histories, and its table. */
+#include "engine/cuda/frames.h"
+#include "engine/cuda/instructions.h"
+#include "engine/cuda/schedule.h"
+#include "engine/cuda/tensors.h"
+#include "engine/gpu/staging.h"
+
+#include <stdlib.h>
+
+static size_t weight_bytes(const void *weights)
+{
+    return ((const nr_cuda_weights *)weights)->bytes;
+}
+
+static size_t plan_bytes(const nr_graph *graph)
+{
+    nr_placement placement;
+    nr_place(graph, nr_cuda_scratch_bytes, &placement);
+    return placement.arena_bytes + nr_usual_frame_bytes(graph->picture);
+}
+
+static int make_plan(void *weights, const nr_graph *graph, void **result, nr_error *error)
+{
+    nr_cuda_plan *plan = *result = calloc(1, sizeof *plan);
+    if (!plan)
+        return nr_fail_memory(error, "the plan");
+    plan->weights = weights;
+    plan->device = plan->weights->device;
+    plan->graph = graph;
+    nr_place(graph, nr_cuda_scratch_bytes, &plan->placement);
+    nr_cuda_order_tokens(plan);
+
+    size_t surface_bytes = nr_size_area(graph->picture) * sizeof(vec4);
+    nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
+    NR_CUDA(&calls, cuMemAlloc, &plan->arena, plan->placement.arena_bytes);
+    NR_CUDA(&calls, cuMemAlloc, &plan->colour, surface_bytes);
+    NR_CUDA(&calls, cuMemAlloc, &plan->past, surface_bytes);
+    NR_CUDA(&calls, cuMemAlloc, &plan->parameters, sizeof(frame_parameters));
+    nr_cuda_prepare_frames(&calls, plan);
+    if (calls.status == -ENOMEM)
+        nr_error_prefix(error, "%ux%u frames need %zu MiB", graph->picture.width, graph->picture.height,
+                        plan_bytes(graph) >> 20);
+    return calls.status;
+}
+
+static void drop_plan(void *state)
+{
+    nr_cuda_plan *plan = state;
+    if (!plan)
+        return;
+    nr_cuda_settle(plan->device);
+    nr_cuda_release_frames(plan);
+    nr_cuda_free(plan->arena);
+    nr_cuda_free(plan->colour);
+    nr_cuda_free(plan->past);
+    nr_cuda_free(plan->parameters);
+    free(plan);
+}
+
+static size_t history_bytes(const nr_cuda_plan *plan)
+{
+    return nr_size_area(plan->graph->picture) * NR_HISTORY_PIXEL_BYTES;
+}
+
+static int make_history(void *state, void **result, nr_error *error)
+{
+    const nr_cuda_plan *plan = state;
+    nr_cuda_history *history = *result = calloc(1, sizeof *history);
+    if (!history)
+        return nr_fail_memory(error, "the history");
+    history->device = plan->device;
+    nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
+    return NR_CUDA(&calls, cuMemAlloc, &history->address, history_bytes(plan));
+}
+
+static void drop_history(void *state)
+{
+    nr_cuda_history *history = state;
+    if (!history)
+        return;
+    nr_cuda_settle(history->device);
+    nr_cuda_free(history->address);
+    free(history);
+}
+
+static int run_step(void *state, uint32_t step, nr_error *error)
+{
+    const nr_cuda_plan *plan = state;
+    nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
+    nr_cuda_launch_step(&calls, plan, step);
+    return NR_CUDA(&calls, cuStreamSynchronize, plan->device->work);
+}
+
+static int copy_tensor(void *state, int index, void *host, nr_direction direction, nr_error *error)
+{
+    const nr_cuda_plan *plan = state;
+    tensor_view tensor = nr_cuda_tensor(plan, index);
+    nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
+    if (tensor.groups > 0)
+        nr_cuda_copy_tensor(&calls, plan->device, tensor, host, direction);
+    else
+        nr_cuda_copy(&calls, plan->device, (CUdeviceptr)tensor.data, host,
+                     nr_tensor_bytes(&plan->graph->tensors[index]), direction);
+    return calls.status;
+}
+
+static int copy_history(void *state, void *history, void *host, nr_direction direction, nr_error *error)
+{
+    const nr_cuda_plan *plan = state;
+    nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
+    nr_cuda_copy(&calls, plan->device, ((const nr_cuda_history *)history)->address, host, history_bytes(plan),
+                 direction);
+    return calls.status;
+}
+
+const nr_backend nr_cuda_backend = {
+    .list = nr_cuda_list,
+    .open = nr_cuda_open,
+    .close = nr_cuda_close,
+    .cancel = nr_cuda_cancel,
+    .try_instructions = nr_cuda_try_instructions,
+    .load = nr_cuda_load,
+    .unload = nr_cuda_unload,
+    .weight_bytes = weight_bytes,
+    .plan_bytes = plan_bytes,
+    .make_plan = make_plan,
+    .drop_plan = drop_plan,
+    .make_history = make_history,
+    .drop_history = drop_history,
+    .run_frame = nr_cuda_run_frame,
+    .finish_frame = nr_cuda_finish_frame,
+    .run_step = run_step,
+    .copy_tensor = copy_tensor,
+    .copy_history = copy_history,
+};

@@ -1,0 +1,52 @@
+/* One GPU, with one set of kernels loaded. */
+#pragma once
+
+#include "engine/backend.h"
+#include "engine/cuda/driver.h"
+#include "shaders/cuda/launch.h"
+
+#include <stdatomic.h>
+
+#define NR_CUDA_KERNEL_ID(name, ...) NR_KERNEL_##name,
+typedef enum nr_cuda_kernel { NR_CUDA_KERNELS(NR_CUDA_KERNEL_ID) NR_KERNEL_COUNT } nr_cuda_kernel;
+
+typedef enum nr_multiply {
+    NR_MULTIPLY_FP8,
+    NR_MULTIPLY_HALF,
+    NR_MULTIPLY_EXACT,
+    NR_MULTIPLY_COUNT
+} nr_multiply;
+
+typedef struct nr_cuda_device {
+    CUdevice handle;
+    CUcontext context;
+    nr_multiply multiply;
+    CUmodule module;
+    CUfunction kernels[NR_KERNEL_COUNT];
+    CUstream up, work, down;
+    atomic_bool cancelled;
+} nr_cuda_device;
+
+int nr_cuda_list(nr_device_list *list, nr_error *error);
+int nr_cuda_open(const nr_device_options *options, nr_device_info *info, void **device, nr_error *error);
+void nr_cuda_close(void *device);
+void nr_cuda_cancel(void *device);
+
+/* Makes the device this thread's. The calls start out failed if it has been cancelled. */
+nr_cuda_calls nr_cuda_begin(const nr_cuda_device *device, nr_error *error);
+
+/* The same for releasing things: it waits for all work, and goes on whatever has failed. */
+void nr_cuda_settle(const nr_cuda_device *device);
+
+typedef struct nr_grid {
+    uint32_t x, y, z;
+} nr_grid;
+
+/* These two use the work stream. The copy waits for it. */
+void nr_cuda_launch(nr_cuda_calls *calls, const nr_cuda_device *device, nr_cuda_kernel kernel, nr_grid grid,
+                    const launch_arguments *arguments);
+void nr_cuda_copy(nr_cuda_calls *calls, const nr_cuda_device *device, CUdeviceptr address, void *host,
+                  size_t bytes, nr_direction direction);
+
+/* Accepts 0. */
+void nr_cuda_free(CUdeviceptr address);

@@ -1,0 +1,179 @@
+#include "engine/cuda/frames.h"
+
+#include "base/util.h"
+#include "engine/cuda/schedule.h"
+#include "engine/gpu/staging.h"
+
+enum { FRAME_STAGE = 0, UNTIMED = -1 };
+
+static void mark(nr_cuda_calls *calls, const nr_cuda_plan *plan, nr_cuda_slot *slot, int stage)
+{
+    slot->stages[slot->mark_count] = stage;
+    NR_CUDA(calls, cuEventRecord, slot->marks[slot->mark_count++], plan->device->work);
+}
+
+static void enter_stage(nr_cuda_calls *calls, const nr_cuda_plan *plan, nr_cuda_slot *timed, int stage)
+{
+    if (timed && timed->stages[timed->mark_count - 1] != stage)
+        mark(calls, plan, timed, stage);
+}
+
+static void launch_passes(nr_cuda_calls *calls, const nr_cuda_plan *plan, const nr_pass *passes, size_t count,
+                          nr_cuda_slot *timed)
+{
+    for (const nr_pass *pass = passes; pass < passes + count; pass++) {
+        if (*pass != NR_PASS_NETWORK) {
+            nr_cuda_launch_pass(calls, plan, *pass);
+            continue;
+        }
+        for (uint32_t step = 0; step < plan->graph->step_count; step++) {
+            enter_stage(calls, plan, timed, nr_step_stage(&plan->graph->steps[step]));
+            nr_cuda_launch_step(calls, plan, step);
+        }
+        enter_stage(calls, plan, timed, FRAME_STAGE);
+    }
+}
+
+static void record(nr_cuda_calls *calls, nr_cuda_plan *plan)
+{
+    static const nr_pass passes[] = {NR_PASS_UNPACK, NR_PASS_REPROJECT, NR_PASS_NETWORK, NR_PASS_COMPOSE,
+                                     NR_PASS_PACK};
+    if (NR_CUDA(calls, cuStreamBeginCapture, plan->device->work, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL))
+        return;
+    launch_passes(calls, plan, passes, NR_COUNT(passes), NULL);
+    /* The capture must end even if a launch has failed. */
+    CUgraph graph = NULL;
+    nr_cuda_note(calls, nr_cuda.cuStreamEndCapture(plan->device->work, &graph), "cuStreamEndCapture");
+    NR_CUDA(calls, cuGraphInstantiateWithFlags, &plan->recording, graph, 0);
+    if (graph)
+        nr_cuda.cuGraphDestroy(graph);
+}
+
+void nr_cuda_prepare_frames(nr_cuda_calls *calls, nr_cuda_plan *plan)
+{
+    for (nr_cuda_slot *slot = plan->slots; slot < plan->slots + NR_MAX_IN_FLIGHT; slot++) {
+        NR_CUDA(calls, cuEventCreate, &slot->uploaded, CU_EVENT_DISABLE_TIMING);
+        NR_CUDA(calls, cuEventCreate, &slot->downloaded, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC);
+        for (int i = 0; i < NR_CUDA_MARKS; i++)
+            NR_CUDA(calls, cuEventCreate, &slot->marks[i], CU_EVENT_DEFAULT);
+    }
+    if (plan->graph->features == NR_NO_TENSOR)
+        record(calls, plan);
+}
+
+static void release_mirror(nr_cuda_mirror *mirror)
+{
+    if (mirror->host)
+        nr_cuda.cuMemFreeHost(mirror->host);
+    nr_cuda_free(mirror->device);
+    *mirror = (nr_cuda_mirror){0};
+}
+
+static void destroy_event(CUevent event)
+{
+    if (event)
+        nr_cuda.cuEventDestroy(event);
+}
+
+void nr_cuda_release_frames(nr_cuda_plan *plan)
+{
+    for (nr_cuda_slot *slot = plan->slots; slot < plan->slots + NR_MAX_IN_FLIGHT; slot++) {
+        release_mirror(&slot->up);
+        release_mirror(&slot->down);
+        destroy_event(slot->uploaded);
+        destroy_event(slot->downloaded);
+        for (int i = 0; i < NR_CUDA_MARKS; i++)
+            destroy_event(slot->marks[i]);
+    }
+    if (plan->recording)
+        nr_cuda.cuGraphExecDestroy(plan->recording);
+}
+
+static void reserve(nr_cuda_calls *calls, nr_cuda_mirror *mirror, size_t bytes)
+{
+    if (calls->status || mirror->bytes >= bytes)
+        return;
+    release_mirror(mirror);
+    NR_CUDA(calls, cuMemHostAlloc, &mirror->host, bytes, 0);
+    if (!NR_CUDA(calls, cuMemAlloc, &mirror->device, bytes))
+        mirror->bytes = bytes;
+}
+
+/* Every idle slot grows at once, and with room for guides that a first frame does not read, so that a stream
+ * of like frames allocates only at its start. */
+static void make_room(nr_cuda_calls *calls, nr_cuda_plan *plan, nr_traffic traffic)
+{
+    for (nr_cuda_slot *slot = plan->slots; slot < plan->slots + NR_MAX_IN_FLIGHT; slot++) {
+        if (!slot->busy) {
+            reserve(calls, &slot->up, traffic.room);
+            reserve(calls, &slot->down, traffic.down);
+        }
+    }
+}
+
+static frame_parameters with_surfaces(const nr_cuda_plan *plan, const nr_frame_job *job)
+{
+    frame_parameters parameters = job->parameters;
+    parameters.colour = nr_device_memory(plan->colour);
+    parameters.past = parameters.result = nr_device_memory(plan->past);
+    parameters.history_in = nr_device_memory(((const nr_cuda_history *)job->history_in)->address);
+    parameters.history_out = nr_device_memory(((const nr_cuda_history *)job->history_out)->address);
+    return parameters;
+}
+
+int nr_cuda_run_frame(void *state, const nr_frame_job *job, nr_frame_report *report, nr_error *error)
+{
+    (void)report;
+    nr_cuda_plan *plan = state;
+    const nr_cuda_device *device = plan->device;
+    nr_cuda_slot *slot = &plan->slots[job->slot];
+    nr_traffic traffic = nr_traffic_of(job);
+    nr_cuda_calls calls = nr_cuda_begin(device, error);
+    make_room(&calls, plan, traffic);
+    if (calls.status)
+        return calls.status;
+
+    nr_stage(slot->up.host, job, with_surfaces(plan, job), nr_device_memory(slot->up.device),
+             nr_device_memory(slot->down.device));
+    NR_CUDA(&calls, cuMemcpyHtoDAsync, slot->up.device, slot->up.host, traffic.up, device->up);
+    NR_CUDA(&calls, cuEventRecord, slot->uploaded, device->up);
+
+    NR_CUDA(&calls, cuStreamWaitEvent, device->work, slot->uploaded, CU_EVENT_WAIT_DEFAULT);
+    slot->mark_count = 0;
+    mark(&calls, plan, slot, job->time_stages ? FRAME_STAGE : UNTIMED);
+    NR_CUDA(&calls, cuMemcpyDtoDAsync, plan->parameters, slot->up.device, sizeof(frame_parameters),
+            device->work);
+    if (plan->recording && !job->time_stages)
+        NR_CUDA(&calls, cuGraphLaunch, plan->recording, device->work);
+    else
+        launch_passes(&calls, plan, job->passes, job->pass_count, job->time_stages ? slot : NULL);
+    mark(&calls, plan, slot, UNTIMED);
+
+    NR_CUDA(&calls, cuStreamWaitEvent, device->down, slot->marks[slot->mark_count - 1],
+            CU_EVENT_WAIT_DEFAULT);
+    if (job->passes[job->pass_count - 1] == NR_PASS_PACK)
+        NR_CUDA(&calls, cuMemcpyDtoHAsync, slot->down.host, slot->down.device, traffic.down, device->down);
+    NR_CUDA(&calls, cuEventRecord, slot->downloaded, device->down);
+    slot->busy = !calls.status;
+    return calls.status;
+}
+
+int nr_cuda_finish_frame(void *state, uint32_t index, const nr_picture *output, nr_frame_report *report,
+                         nr_error *error)
+{
+    nr_cuda_plan *plan = state;
+    nr_cuda_slot *slot = &plan->slots[index];
+    slot->busy = false;
+    nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
+    NR_CUDA(&calls, cuEventSynchronize, slot->downloaded);
+    for (int i = 0; i + 1 < slot->mark_count; i++) {
+        float milliseconds = 0;
+        NR_CUDA(&calls, cuEventElapsedTime, &milliseconds, slot->marks[i], slot->marks[i + 1]);
+        report->device_seconds += milliseconds / 1e3;
+        if (slot->stages[i] != UNTIMED)
+            report->stage_seconds[slot->stages[i]] += milliseconds / 1e3;
+    }
+    if (output && !calls.status)
+        nr_unstage(output, slot->down.host);
+    return calls.status;
+}

@@ -1,0 +1,92 @@
+#include "engine/gpu/staging.h"
+
+#include "base/util.h"
+#include "engine/engine.h"
+
+enum { PLANE_ALIGNMENT = 16 };
+
+/* With no host memory it only measures. */
+typedef struct packer {
+    uint8_t *host;
+    memory device;
+    size_t used;
+} packer;
+
+static void copy_rows(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
+                      size_t row_bytes, size_t rows)
+{
+    if (to_stride == row_bytes && from_stride == row_bytes)
+        memcpy(to, from, rows * row_bytes);
+    else
+        for (size_t row = 0; row < rows; row++)
+            memcpy(to + row * to_stride, from + row * from_stride, row_bytes);
+}
+
+/* Returns where the plane will lie on the device, and sets its stride there. */
+static memory add_plane(packer *all, const uint8_t *data, size_t *stride, size_t row_bytes, size_t rows)
+{
+    size_t offset = nr_round_up(all->used, PLANE_ALIGNMENT);
+    all->used = offset + rows * row_bytes;
+    if (!all->host)
+        return NULL;
+    copy_rows(all->host + offset, row_bytes, data, *stride, row_bytes, rows);
+    *stride = row_bytes;
+    return all->device + offset;
+}
+
+static bool is_read(const frame_parameters *p, nr_guide guide, bool has_history)
+{
+    const plane_view *views[NR_GUIDE_COUNT] = {&p->motion, &p->depth, &p->mask, &p->confidence};
+    return views[guide]->type != SAMPLE_ABSENT && (has_history || guide == NR_MASK);
+}
+
+/* Returns the frame as it will lie on the device. */
+static nr_frame add_frame(packer *all, const nr_frame_job *job, bool has_history)
+{
+    nr_frame frame = *job->frame;
+    nr_picture *colour = &frame.colour;
+    for (uint32_t i = 0; i < nr_format_planes(&colour->format); i++)
+        colour->data[i] = add_plane(all, colour->data[i], &colour->stride[i],
+                                    nr_format_row_bytes(&colour->format, colour->size, i),
+                                    nr_format_plane_size(&colour->format, colour->size, i).height);
+    for (nr_guide guide = 0; guide < NR_GUIDE_COUNT; guide++) {
+        nr_plane *plane = &frame.guides[guide];
+        size_t row_bytes = plane->size.width * plane->channels * nr_sample_bytes(plane->type);
+        plane->data = is_read(&job->parameters, guide, has_history)
+                          ? add_plane(all, plane->data, &plane->stride, row_bytes, plane->size.height)
+                          : NULL;
+    }
+    return frame;
+}
+
+nr_traffic nr_traffic_of(const nr_frame_job *job)
+{
+    packer now = {.used = sizeof(frame_parameters)}, later = now;
+    add_frame(&now, job, job->parameters.has_history);
+    add_frame(&later, job, true);
+    return (nr_traffic){now.used, nr_picture_packed_bytes(&job->output->format, job->output->size),
+                        later.used};
+}
+
+size_t nr_usual_frame_bytes(nr_size size)
+{
+    enum { RGBA = 4, MOTION = 8 };
+    return nr_size_area(size) * (2 * sizeof(vec4) + NR_MAX_IN_FLIGHT * (RGBA + MOTION + RGBA));
+}
+
+void nr_stage(uint8_t *host, const nr_frame_job *job, frame_parameters parameters, memory up, memory down)
+{
+    packer all = {host, up, sizeof parameters};
+    nr_frame frame = add_frame(&all, job, parameters.has_history);
+    nr_picture output = nr_picture_packed(&job->output->format, job->output->size, down);
+    nr_frame_view(&parameters, &frame, &output);
+    memcpy(host, &parameters, sizeof parameters);
+}
+
+void nr_unstage(const nr_picture *output, const uint8_t *host)
+{
+    nr_picture packed = nr_picture_packed(&output->format, output->size, (uint8_t *)host);
+    for (uint32_t i = 0; i < nr_format_planes(&output->format); i++)
+        copy_rows(output->data[i], output->stride[i], packed.data[i], packed.stride[i], packed.stride[i],
+                  nr_format_plane_size(&output->format, output->size, i).height);
+}

@@ -1,0 +1,75 @@
+/* The passes around the network, from the shared per-pixel source: one thread for each pixel. */
+#pragma once
+
+#include "shaders/common/compose.h"
+#include "shaders/common/features.h"
+#include "shaders/common/pack.h"
+#include "shaders/common/reproject.h"
+#include "shaders/cuda/fragments.cuh"
+
+struct pixel_features {
+    pair at[NR_FEATURES / 2];
+};
+
+DEVICE pixel_features features_at(const frame_parameters &p, int x, int y)
+{
+    feature_sources sources = gather_sources(p, x, y);
+    pixel_noise noise = noise_at(x, y, p.index);
+    auto feature = [&](int i) {
+        return i < 3 ? noise.value[i] : finish_feature(feature_source(p, sources, i), i);
+    };
+    pixel_features features;
+    UNROLL
+    for (int i = 0; i < NR_FEATURES / 2; i++)
+        features.at[i] = pair_of(feature(2 * i), feature(2 * i + 1));
+    return features;
+}
+
+template <class Pass> DEVICE void at_pixel(const launch_arguments &all, Pass pass)
+{
+    int x = block_x() * LANES + lane(), y = block_y() * PIXEL_ROWS + warp();
+    if (x < all.out.width && y < all.out.height)
+        pass(load<frame_parameters>(all.frame), x, y);
+}
+
+DEVICE void run_unpack(const launch_arguments &all)
+{
+    at_pixel(all, [](const frame_parameters &p, int x, int y) { unpack_pixel(p, x, y); });
+}
+
+/* One recorded graph serves all frames, so this one runs even when there is no history. */
+DEVICE void run_reproject(const launch_arguments &all)
+{
+    at_pixel(all, [](const frame_parameters &p, int x, int y) {
+        if (p.has_history)
+            reproject_pixel(p, x, y);
+    });
+}
+
+DEVICE void run_features(const launch_arguments &all)
+{
+    at_pixel(all, [&](const frame_parameters &p, int x, int y) {
+        pixel_features features = features_at(p, x, y);
+        memory at = all.out.data + (y * all.out.width + x) * sizeof features;
+        UNROLL
+        for (int i = 0; i < NR_FEATURES / 2; i++)
+            store(at + i * sizeof(pair), features.at[i]);
+    });
+}
+
+DEVICE void run_compose(const launch_arguments &all)
+{
+    at_pixel(all, [&](const frame_parameters &p, int x, int y) {
+        compose_pixel(p, x, y, load_half_pixel(all.in.data, y * all.in.width + x));
+    });
+}
+
+DEVICE void run_pack(const launch_arguments &all)
+{
+    at_pixel(all, [](const frame_parameters &p, int x, int y) {
+        pack_pixel(p, x, y);
+        if (p.coding.subsampled && x << p.coding.across.shift < p.width &&
+            y << p.coding.down.shift < p.height)
+            pack_chroma(p, x, y);
+    });
+}

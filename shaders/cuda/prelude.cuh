@@ -1,0 +1,97 @@
+/* What the shared per-pixel source needs from its language, for CUDA. See shaders/common/prelude.h. */
+#pragma once
+
+#define NR_SHARED DEVICE
+#define NR_STRUCT(name) struct name
+
+using uint = uint32_t;
+
+struct alignas(16) vec4 {
+    float at[4];
+
+    DEVICE float operator[](int i) const
+    {
+        return at[i];
+    }
+};
+
+DEVICE vec4 make_vec4(float x, float y, float z, float w)
+{
+    return {{x, y, z, w}};
+}
+
+#define VEC4_OPERATOR(op)                                                         \
+    DEVICE vec4 operator op(vec4 a, vec4 b)                                       \
+    {                                                                             \
+        return make_vec4(a[0] op b[0], a[1] op b[1], a[2] op b[2], a[3] op b[3]); \
+    }                                                                             \
+    DEVICE vec4 operator op(vec4 a, float b)                                      \
+    {                                                                             \
+        return make_vec4(a[0] op b, a[1] op b, a[2] op b, a[3] op b);             \
+    }
+VEC4_OPERATOR(+)
+VEC4_OPERATOR(-)
+VEC4_OPERATOR(*)
+
+DEVICE vec4 operator-(float a, vec4 b)
+{
+    return make_vec4(a, a, a, a) - b;
+}
+
+DEVICE float to_float(int value)
+{
+    return static_cast<float>(value);
+}
+
+DEVICE int to_int(float value)
+{
+    return static_cast<int>(value);
+}
+
+DEVICE uint as_uint(int value)
+{
+    return static_cast<uint>(value);
+}
+
+DEVICE int as_int(uint value)
+{
+    return static_cast<int>(value);
+}
+
+DEVICE float half_bits_float(uint bits)
+{
+    return low_of(bits);
+}
+
+DEVICE uint load_bits(memory buffer, int offset, int size)
+{
+    memory at = buffer + offset;
+    return size == 1 ? load<uint8_t>(at) : size == 2 ? load<uint16_t>(at) : load<uint32_t>(at);
+}
+
+DEVICE void store_bits(memory buffer, int offset, int size, uint bits)
+{
+    if (size == 1)
+        store(buffer + offset, static_cast<uint8_t>(bits));
+    else if (size == 2)
+        store(buffer + offset, static_cast<uint16_t>(bits));
+    else
+        store(buffer + offset, bits);
+}
+
+DEVICE vec4 load_pixel(memory surface, int index)
+{
+    return load<vec4>(surface + index * sizeof(vec4));
+}
+
+DEVICE void store_pixel(memory surface, int index, vec4 value)
+{
+    store(surface + index * sizeof(vec4), value);
+}
+
+DEVICE vec4 load_half_pixel(memory surface, int index)
+{
+    auto halves = load<uint64_t>(surface + index * sizeof(uint64_t));
+    pair low = static_cast<pair>(halves), high = static_cast<pair>(halves >> 32);
+    return make_vec4(low_of(low), high_of(low), low_of(high), high_of(high));
+}

@@ -1,0 +1,21 @@
+/* Device memory. Its addresses mean nothing to the host and are never used twice, and each access is checked.
+ */
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace sim
+{
+
+uint64_t allocate(int device, size_t bytes);
+void release(uint64_t address);
+size_t bytes_in_use(int device);
+
+/* `unchanging` is a read through the cache that ignores the running kernel's writes. */
+enum class access { read, unchanging, write };
+
+/* The bytes behind an address, for the running operation. */
+uint8_t *reach(uint64_t address, size_t bytes, size_t alignment, access how);
+
+} // namespace sim

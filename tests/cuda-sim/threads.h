@@ -1,0 +1,61 @@
+/* Runs a kernel with a fiber for each thread. A warp's lanes take turns, and meet at each instruction that
+ * they share; a block's warps take turns between barriers. */
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace sim
+{
+
+constexpr int WARP = 32;
+
+struct kernel {
+    std::string name;
+    int capability; /* that it was compiled for */
+    unsigned most_threads;
+    size_t argument_bytes;
+    void (*body)(const void *arguments);
+};
+
+/* Returns true, so that it can initialise a constant. */
+bool add_kernel(const kernel &entry);
+
+/* The one compiled for the highest capability up to that given, or NULL. */
+const kernel *find_kernel(const std::string &name, int capability);
+
+struct launch {
+    const kernel *code;
+    int capability; /* of the GPU */
+    unsigned grid[3], threads, shared_bytes;
+    std::string arguments;
+};
+
+void run(const launch &work);
+
+/* What the lanes of a warp bring to an instruction, and what they take away. */
+struct meeting {
+    static constexpr int WORDS = 12;
+    uint32_t in[WARP][WORDS], out[WARP][WORDS];
+};
+
+struct position {
+    int thread, block[3];
+    int capability;
+    bool broken; /* this kernel is to write wrong results */
+    meeting *lanes;
+};
+
+extern __thread position here __attribute__((tls_model("initial-exec")));
+
+/* Returns once all lanes have come with the same instruction, and it has turned `in` into `out`. */
+using instruction = void (*)(meeting &);
+void meet(instruction what);
+
+void barrier();
+
+/* Sixteen bytes of shared memory. */
+void *reach_shared(int index, bool writing);
+
+} // namespace sim

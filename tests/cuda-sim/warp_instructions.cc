@@ -1,0 +1,82 @@
+#include "tests/cuda-sim/warp_instructions.h"
+
+#include "engine/cuda/tensor_core.h"
+#include "tests/cuda-sim/halves.h"
+#include "tests/cuda-sim/machine.h"
+
+namespace sim
+{
+
+void shuffle(meeting &lanes)
+{
+    for (int lane = 0; lane < WARP; lane++)
+        lanes.out[lane][0] = lanes.in[lanes.in[lane][1] % WARP][0];
+}
+
+void publish(meeting &lanes)
+{
+    memcpy(lanes.out, lanes.in, sizeof lanes.out);
+}
+
+void transpose(meeting &lanes)
+{
+    auto element = [&](int row, int column) {
+        return lanes.in[4 * row + column / 2][0] >> column % 2 * 16 & 0xffff;
+    };
+    for (int lane = 0; lane < WARP; lane++)
+        lanes.out[lane][0] = element(lane % 4 * 2, lane / 4) | element(lane % 4 * 2 + 1, lane / 4) << 16;
+}
+
+template <int COUNT> static void unpack(float *values, uint32_t word)
+{
+    const floats all = COUNT == 2 ? widen(words{word}) : widen_codes(word);
+    memcpy(values, &all, COUNT * sizeof(float));
+}
+
+/* Each register of A and B holds EACH consecutive channels, and four lanes hold a step of 4 * EACH. */
+template <int EACH, int STEPS> static void mma(meeting &lanes, void (*model)(nr_mma *))
+{
+    nr_mma m;
+    m.depth = 4 * EACH * STEPS;
+    for (int lane = 0; lane < WARP; lane++) {
+        const int group = lane / 4, member = lane % 4;
+        const uint32_t *c = lanes.in[lane], *a = c + 2, *b = a + 2 * STEPS;
+        for (int r = 0; r < 2; r++)
+            unpack<2>(&m.sums[group + 8 * r][2 * member], c[r]);
+        for (int step = 0; step < STEPS; step++) {
+            const int channel = (4 * step + member) * EACH;
+            float column[EACH];
+            unpack<EACH>(&m.a[group][channel], a[2 * step]);
+            unpack<EACH>(&m.a[group + 8][channel], a[2 * step + 1]);
+            unpack<EACH>(column, b[step]);
+            for (int i = 0; i < EACH; i++)
+                m.b[channel + i][group] = column[i];
+        }
+    }
+    model(&m);
+    for (int lane = 0; lane < WARP; lane++) {
+        const float *upper = &m.sums[lane / 4][lane % 4 * 2], *lower = &m.sums[lane / 4 + 8][lane % 4 * 2];
+        const words sums = narrow(floats{upper[0], upper[1], lower[0], lower[1]});
+        memcpy(lanes.out[lane], &sums, sizeof sums);
+    }
+}
+
+void mma_half_k8(meeting &lanes)
+{
+    mma<2, 1>(lanes, nr_mma_wide);
+}
+
+void mma_half_k16(meeting &lanes)
+{
+    mma<2, 2>(lanes, nr_mma_wide);
+}
+
+void mma_e4m3_k32(meeting &lanes)
+{
+    static const bool broken = machine().broken == "mma_e4m3";
+    mma<4, 2>(lanes, here.capability == 89 ? nr_mma_truncating : nr_mma_wide);
+    if (broken)
+        std::swap(lanes.out[5][0], lanes.out[5][1]);
+}
+
+} // namespace sim

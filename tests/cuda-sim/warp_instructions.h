@@ -1,0 +1,22 @@
+/* The instructions that a whole warp shares, from the PTX manual's fragment layouts. */
+#pragma once
+
+#include "tests/cuda-sim/threads.h"
+
+namespace sim
+{
+
+/* A lane brings a value and the lane to read. */
+void shuffle(meeting &lanes);
+
+/* Every lane's words become readable in `out`. */
+void publish(meeting &lanes);
+
+void transpose(meeting &lanes);
+
+/* A lane brings its registers of C, A and B, in that order. */
+void mma_half_k8(meeting &lanes);
+void mma_half_k16(meeting &lanes);
+void mma_e4m3_k32(meeting &lanes);
+
+} // namespace sim

@@ -1,0 +1,64 @@
+"""What each GPU backend computes, held to the same vectors and limits as the CPU."""
+
+import os
+
+import pytest
+from gpus import ALL_EXACT, ALL_FAST, EACH_BACKEND, EXACT, FAST
+from programs import BUILD, ROOT, run
+from test_frames import CASES, COLOUR, MOTION, render, score
+from test_network import CARDS, digests, head_drift_after_checking_each_block, published
+
+
+@pytest.mark.parametrize("gpu", ALL_EXACT)
+def test_exact_reproduces_the_quick_vector(release, weights, gpu):
+    assert digests(release, weights("quick"), *CARDS["quick"], gpu=gpu) == published("quick")
+
+
+@pytest.mark.parametrize("gpu", EXACT)
+def test_exact_equals_the_cpu_over_several_runs_of_keys(release, weights, gpu):
+    """Level 5 has 144 tokens, and every level an odd count of tiles."""
+    card = [weights("tame"), "--size", "2060x4", "--field", "2060x4"]
+    assert digests(release, *card, gpu=gpu) == digests(release, *card)
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("gpu", EXACT)
+def test_exact_gives_the_cpus_bytes_on_the_frame_vectors(release, gpu, case):
+    """A stand-in takes seconds for a frame, so the other cases end with the first that has a history."""
+    arguments, colour = [*MOTION, *CASES[case]], COLOUR if case == "plain" else COLOUR[:2]
+    wanted = render(release, *arguments, "--precision", "exact", colour=colour)
+    assert (
+        render(release, *arguments, *gpu.arguments, colour=colour, env=gpu.env).tobytes() == wanted.tobytes()
+    )
+
+
+@pytest.mark.parametrize("gpu", ALL_FAST)
+def test_fast_keeps_its_limits(release, weights, gpu):
+    """This vector has partial windows, and all four phases."""
+    assert head_drift_after_checking_each_block(release, weights("quick"), *CARDS["quick"], gpu=gpu) <= 0.08
+
+
+@pytest.mark.parametrize("gpu", FAST)
+def test_fast_keeps_its_block_limits_over_several_runs_of_keys(release, weights, gpu):
+    head_drift_after_checking_each_block(
+        release, weights("tame"), "--size", "1028x68", "--field", "1028x68", gpu=gpu
+    )
+
+
+@pytest.mark.parametrize("gpu", EACH_BACKEND)
+def test_fast_meets_the_frame_vectors(release, gpu):
+    assert score(render(release, *MOTION, *gpu.arguments, env=gpu.env), "plain") <= 0.10
+
+
+@pytest.mark.parametrize("program", ["test_stages", "test_formats", "test_reprojection"])
+@pytest.mark.parametrize("gpu", EACH_BACKEND)
+def test_every_pass_around_the_network_gives_the_cpus_bytes(gpu, program):
+    result = run(BUILD / "tests" / program, cwd=ROOT, env={**gpu.env, "NR_TEST_BACKEND": gpu.backend})
+    assert "PASSED" in result.log
+
+
+def test_real_gpus_pass_the_check(release):
+    unhidden = {name: value for name, value in os.environ.items() if name != "CUDA_VISIBLE_DEVICES"}
+    if b" GiB, kernels " not in release.model("devices", env=unhidden).stdout:
+        pytest.skip("this needs GPU hardware")
+    assert release.model("check", env=unhidden).stdout.endswith(b" 0 failed\n")
