@@ -22,7 +22,7 @@ typedef enum nr_request {
 
 struct nr_job {
     TAILQ_ENTRY(nr_job)
-        link; /* in its session's queue, then in flight, and then in its connection's outbox */
+    link; /* in its session's queue, then in flight, and then in its connection's outbox */
     nr_daemon *daemon;
     nr_connection *connection; /* NULL once that has gone */
     nr_session *session;

@@ -1,22 +1,12 @@
 /* The CUDA backend: its plans and histories, and its table. */
 #include "engine/cuda/frames.h"
-#include "engine/cuda/instructions.h"
-#include "engine/cuda/schedule.h"
-#include "engine/cuda/tensors.h"
-#include "engine/gpu/staging.h"
+#include "engine/cuda/launches.h"
 
 #include <stdlib.h>
 
 static size_t weight_bytes(const void *weights)
 {
-    return ((const nr_cuda_weights *)weights)->bytes;
-}
-
-static size_t plan_bytes(const nr_graph *graph)
-{
-    nr_placement placement;
-    nr_place(graph, nr_cuda_scratch_bytes, &placement);
-    return placement.arena_bytes + nr_usual_frame_bytes(graph->picture);
+    return ((const nr_cuda_weights *)weights)->parts.bytes;
 }
 
 static int make_plan(void *weights, const nr_graph *graph, void **result, nr_error *error)
@@ -24,22 +14,22 @@ static int make_plan(void *weights, const nr_graph *graph, void **result, nr_err
     nr_cuda_plan *plan = *result = calloc(1, sizeof *plan);
     if (!plan)
         return nr_fail_memory(error, "the plan");
-    plan->weights = weights;
-    plan->device = plan->weights->device;
-    plan->graph = graph;
-    nr_place(graph, nr_cuda_scratch_bytes, &plan->placement);
-    nr_cuda_order_tokens(plan);
+    const nr_cuda_weights *model = weights;
+    plan->device = model->device;
+    nr_schedule_init(&plan->schedule, graph, &model->parts);
 
     size_t surface_bytes = nr_size_area(graph->picture) * sizeof(vec4);
     nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
-    NR_CUDA(&calls, cuMemAlloc, &plan->arena, plan->placement.arena_bytes);
+    NR_CUDA(&calls, cuMemAlloc, &plan->arena, plan->schedule.placement.arena_bytes);
     NR_CUDA(&calls, cuMemAlloc, &plan->colour, surface_bytes);
     NR_CUDA(&calls, cuMemAlloc, &plan->past, surface_bytes);
     NR_CUDA(&calls, cuMemAlloc, &plan->parameters, sizeof(frame_parameters));
+    plan->schedule.arena = plan->arena;
+    plan->schedule.parameters = plan->parameters;
     nr_cuda_prepare_frames(&calls, plan);
     if (calls.status == -ENOMEM)
         nr_error_prefix(error, "%ux%u frames need %zu MiB", graph->picture.width, graph->picture.height,
-                        plan_bytes(graph) >> 20);
+                        nr_gpu_plan_bytes(graph) >> 20);
     return calls.status;
 }
 
@@ -59,7 +49,7 @@ static void drop_plan(void *state)
 
 static size_t history_bytes(const nr_cuda_plan *plan)
 {
-    return nr_size_area(plan->graph->picture) * NR_HISTORY_PIXEL_BYTES;
+    return nr_size_area(plan->schedule.graph->picture) * NR_HISTORY_PIXEL_BYTES;
 }
 
 static int make_history(void *state, void **result, nr_error *error)
@@ -87,30 +77,23 @@ static int run_step(void *state, uint32_t step, nr_error *error)
 {
     const nr_cuda_plan *plan = state;
     nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
-    nr_cuda_launch_step(&calls, plan, step);
+    nr_cuda_launch_step(&calls, plan->device, &plan->schedule, step);
     return NR_CUDA(&calls, cuStreamSynchronize, plan->device->work);
 }
 
 static int copy_tensor(void *state, int index, void *host, nr_direction direction, nr_error *error)
 {
     const nr_cuda_plan *plan = state;
-    tensor_view tensor = nr_cuda_tensor(plan, index);
-    nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
-    if (tensor.groups > 0)
-        nr_cuda_copy_tensor(&calls, plan->device, tensor, host, direction);
-    else
-        nr_cuda_copy(&calls, plan->device, (CUdeviceptr)tensor.data, host,
-                     nr_tensor_bytes(&plan->graph->tensors[index]), direction);
-    return calls.status;
+    nr_gpu_copier copier = nr_cuda_copier(plan->device);
+    return nr_gpu_copy_tensor(&plan->schedule, &copier, index, host, direction, error);
 }
 
 static int copy_history(void *state, void *history, void *host, nr_direction direction, nr_error *error)
 {
     const nr_cuda_plan *plan = state;
-    nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
-    nr_cuda_copy(&calls, plan->device, ((const nr_cuda_history *)history)->address, host, history_bytes(plan),
-                 direction);
-    return calls.status;
+    nr_gpu_copier copier = nr_cuda_copier(plan->device);
+    return copier.copy(copier.context, ((const nr_cuda_history *)history)->address, host, history_bytes(plan),
+                       direction, error);
 }
 
 const nr_backend nr_cuda_backend = {
@@ -122,7 +105,7 @@ const nr_backend nr_cuda_backend = {
     .load = nr_cuda_load,
     .unload = nr_cuda_unload,
     .weight_bytes = weight_bytes,
-    .plan_bytes = plan_bytes,
+    .plan_bytes = nr_gpu_plan_bytes,
     .make_plan = make_plan,
     .drop_plan = drop_plan,
     .make_history = make_history,

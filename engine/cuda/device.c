@@ -17,7 +17,7 @@ static const struct {
                                    {"half", nr_fatbin_half, HALVES_BYTES},
                                    {"exact", nr_fatbin_exact, CODES_BYTES}};
 
-#define SHAPE(name, warps, least_blocks, operands) {#name, (warps)*LANES, operands},
+#define SHAPE(name, warps, least_blocks, operands) [NR_KERNEL_##name] = {#name, (warps)*LANES, operands},
 static const struct {
     const char *name;
     unsigned threads, operands;
@@ -58,20 +58,18 @@ int nr_cuda_list(nr_device_list *list, nr_error *error)
     return calls.status;
 }
 
-static unsigned shared_bytes(const nr_cuda_device *device, nr_cuda_kernel kernel)
-{
-    return shapes[kernel].operands * multiplies[device->multiply].operand_bytes;
-}
-
 static void load_kernels(nr_cuda_calls *calls, nr_cuda_device *device)
 {
     NR_CUDA(calls, cuModuleLoadData, &device->module, multiplies[device->multiply].fatbin);
-    for (nr_cuda_kernel kernel = 0; kernel < NR_KERNEL_COUNT; kernel++) {
+    for (nr_kernel id = 0; id < NR_KERNEL_COUNT; id++) {
+        nr_cuda_kernel *kernel = &device->kernels[id];
+        kernel->threads = shapes[id].threads;
+        kernel->shared_bytes = shapes[id].operands * multiplies[device->multiply].operand_bytes;
         char name[64];
-        snprintf(name, sizeof name, "%s_%s", shapes[kernel].name, multiplies[device->multiply].name);
-        NR_CUDA(calls, cuModuleGetFunction, &device->kernels[kernel], device->module, name);
-        NR_CUDA(calls, cuFuncSetAttribute, device->kernels[kernel],
-                CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared_bytes(device, kernel));
+        snprintf(name, sizeof name, "%s_%s", shapes[id].name, multiplies[device->multiply].name);
+        NR_CUDA(calls, cuModuleGetFunction, &kernel->function, device->module, name);
+        NR_CUDA(calls, cuFuncSetAttribute, kernel->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                (int)kernel->shared_bytes);
     }
 }
 
@@ -134,24 +132,6 @@ void nr_cuda_settle(const nr_cuda_device *device)
     const CUstream streams[] = {device->up, device->work, device->down};
     for (size_t i = 0; i < NR_COUNT(streams) && streams[i]; i++)
         nr_cuda.cuStreamSynchronize(streams[i]);
-}
-
-void nr_cuda_launch(nr_cuda_calls *calls, const nr_cuda_device *device, nr_cuda_kernel kernel, nr_grid grid,
-                    const launch_arguments *arguments)
-{
-    void *parameters[] = {(void *)arguments};
-    NR_CUDA(calls, cuLaunchKernel, device->kernels[kernel], grid.x, grid.y, grid.z, shapes[kernel].threads, 1,
-            1, shared_bytes(device, kernel), device->work, parameters, NULL);
-}
-
-void nr_cuda_copy(nr_cuda_calls *calls, const nr_cuda_device *device, CUdeviceptr address, void *host,
-                  size_t bytes, nr_direction direction)
-{
-    if (direction == NR_TO_DEVICE)
-        NR_CUDA(calls, cuMemcpyHtoDAsync, address, host, bytes, device->work);
-    else
-        NR_CUDA(calls, cuMemcpyDtoHAsync, host, address, bytes, device->work);
-    NR_CUDA(calls, cuStreamSynchronize, device->work);
 }
 
 void nr_cuda_free(CUdeviceptr address)

@@ -1,14 +1,16 @@
 /* One GPU, with one set of kernels loaded. */
 #pragma once
 
-#include "engine/backend.h"
 #include "engine/cuda/driver.h"
+#include "engine/gpu/schedule.h"
 #include "shaders/cuda/launch.h"
 
 #include <stdatomic.h>
 
-#define NR_CUDA_KERNEL_ID(name, ...) NR_KERNEL_##name,
-typedef enum nr_cuda_kernel { NR_CUDA_KERNELS(NR_CUDA_KERNEL_ID) NR_KERNEL_COUNT } nr_cuda_kernel;
+typedef struct nr_cuda_kernel {
+    CUfunction function;
+    unsigned threads, shared_bytes;
+} nr_cuda_kernel;
 
 typedef enum nr_multiply {
     NR_MULTIPLY_FP8,
@@ -22,7 +24,7 @@ typedef struct nr_cuda_device {
     CUcontext context;
     nr_multiply multiply;
     CUmodule module;
-    CUfunction kernels[NR_KERNEL_COUNT];
+    nr_cuda_kernel kernels[NR_KERNEL_COUNT];
     CUstream up, work, down;
     atomic_bool cancelled;
 } nr_cuda_device;
@@ -37,16 +39,6 @@ nr_cuda_calls nr_cuda_begin(const nr_cuda_device *device, nr_error *error);
 
 /* The same for releasing things: it waits for all work, and goes on whatever has failed. */
 void nr_cuda_settle(const nr_cuda_device *device);
-
-typedef struct nr_grid {
-    uint32_t x, y, z;
-} nr_grid;
-
-/* These two use the work stream. The copy waits for it. */
-void nr_cuda_launch(nr_cuda_calls *calls, const nr_cuda_device *device, nr_cuda_kernel kernel, nr_grid grid,
-                    const launch_arguments *arguments);
-void nr_cuda_copy(nr_cuda_calls *calls, const nr_cuda_device *device, CUdeviceptr address, void *host,
-                  size_t bytes, nr_direction direction);
 
 /* Accepts 0. */
 void nr_cuda_free(CUdeviceptr address);

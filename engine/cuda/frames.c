@@ -1,7 +1,7 @@
 #include "engine/cuda/frames.h"
 
 #include "base/util.h"
-#include "engine/cuda/schedule.h"
+#include "engine/cuda/launches.h"
 #include "engine/gpu/staging.h"
 
 enum { FRAME_STAGE = 0, UNTIMED = -1 };
@@ -23,12 +23,13 @@ static void launch_passes(nr_cuda_calls *calls, const nr_cuda_plan *plan, const 
 {
     for (const nr_pass *pass = passes; pass < passes + count; pass++) {
         if (*pass != NR_PASS_NETWORK) {
-            nr_cuda_launch_pass(calls, plan, *pass);
+            nr_launch launch = nr_schedule_pass(&plan->schedule, *pass);
+            nr_cuda_launch(calls, plan->device, &launch);
             continue;
         }
-        for (uint32_t step = 0; step < plan->graph->step_count; step++) {
-            enter_stage(calls, plan, timed, nr_step_stage(&plan->graph->steps[step]));
-            nr_cuda_launch_step(calls, plan, step);
+        for (uint32_t step = 0; step < plan->schedule.graph->step_count; step++) {
+            enter_stage(calls, plan, timed, nr_step_stage(&plan->schedule.graph->steps[step]));
+            nr_cuda_launch_step(calls, plan->device, &plan->schedule, step);
         }
         enter_stage(calls, plan, timed, FRAME_STAGE);
     }
@@ -57,7 +58,7 @@ void nr_cuda_prepare_frames(nr_cuda_calls *calls, nr_cuda_plan *plan)
         for (int i = 0; i < NR_CUDA_MARKS; i++)
             NR_CUDA(calls, cuEventCreate, &slot->marks[i], CU_EVENT_DEFAULT);
     }
-    if (plan->graph->features == NR_NO_TENSOR)
+    if (plan->schedule.graph->features == NR_NO_TENSOR)
         record(calls, plan);
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "engine/cuda/weights.h"
-#include "engine/graph/placement.h"
 
 /* Pinned host memory, and its twin on the device. */
 typedef struct nr_cuda_mirror {
@@ -27,13 +26,9 @@ typedef struct nr_cuda_slot {
 
 typedef struct nr_cuda_plan {
     const nr_cuda_device *device;
-    const nr_cuda_weights *weights;
-    const nr_graph *graph;
-    nr_placement placement;
-    bool in_rows[NR_MAX_TENSORS];
-    CUdeviceptr arena, colour, past;
-    CUdeviceptr
-        parameters; /* the running frame's: with a fixed place for them, one recording serves all frames */
+    nr_schedule
+        schedule; /* with a fixed place for the running frame's parameters, one recording serves all */
+    CUdeviceptr arena, colour, past, parameters;
     CUgraphExec recording;
     nr_cuda_slot slots[NR_MAX_IN_FLIGHT];
 } nr_cuda_plan;

@@ -1,11 +1,8 @@
 #include "engine/cuda/weights.h"
 
-#include "base/util.h"
-#include "engine/model/model.h"
+#include "engine/cuda/launches.h"
 
 #include <stdlib.h>
-
-enum { PART_ALIGNMENT = 256 };
 
 static bool is_widened(const nr_cuda_device *device, const nr_block *block, nr_part_id id)
 {
@@ -13,7 +10,7 @@ static bool is_widened(const nr_cuda_device *device, const nr_block *block, nr_p
            block->layout.parts[id].type == NR_E4M3_MATRIX && id != NR_WDOWN && id != NR_WUP;
 }
 
-static size_t device_bytes(const nr_cuda_device *device, const nr_block *block, nr_part_id id)
+static size_t device_bytes(const void *device, const nr_block *block, nr_part_id id)
 {
     return block->layout.parts[id].bytes * (is_widened(device, block, id) ? 2 : 1);
 }
@@ -35,7 +32,7 @@ static void clear_nan_codes(uint8_t *restrict to, const uint8_t *restrict from, 
         to[i] = (from[i] & 0x7f) == 0x7f ? 0 : from[i];
 }
 
-static void prepare(const nr_cuda_device *device, const nr_block *block, nr_part_id id, void *to)
+static void prepare(const void *device, const nr_block *block, nr_part_id id, void *to)
 {
     const nr_part *part = &block->layout.parts[id];
     if (is_widened(device, block, id))
@@ -44,24 +41,9 @@ static void prepare(const nr_cuda_device *device, const nr_block *block, nr_part
         clear_nan_codes(to, nr_part_data(block, id), part->bytes);
     else
         memcpy(to, nr_part_data(block, id), part->bytes);
-    for (size_t head = 0; id == NR_TEMPERATURE && head < part->columns; head++)
-        ((uint32_t *)to)[head] = 0x10001U * nr_float_to_half(nr_part_value(block, id, head));
 }
 
-/* Returns the size of the largest part. */
-static size_t lay_out(nr_cuda_weights *weights, const nr_model *model)
-{
-    size_t largest = PART_ALIGNMENT;
-    for (uint32_t block = 0; block < model->block_count; block++) {
-        for (nr_part_id id = 0; id < NR_PART_COUNT; id++) {
-            size_t bytes = device_bytes(weights->device, &model->blocks[block], id);
-            weights->offsets[block][id] = weights->bytes;
-            weights->bytes += nr_round_up(bytes, PART_ALIGNMENT);
-            largest = NR_MAX(largest, bytes);
-        }
-    }
-    return largest;
-}
+const nr_weight_form nr_cuda_weight_form = {device_bytes, prepare};
 
 int nr_cuda_load(void *device, const nr_model *model, void **result, nr_error *error)
 {
@@ -69,24 +51,15 @@ int nr_cuda_load(void *device, const nr_model *model, void **result, nr_error *e
     if (!weights)
         return nr_fail_memory(error, "the weights");
     weights->device = device;
-    void *host = malloc(lay_out(weights, model));
-    if (!host)
-        return nr_fail_memory(error, "the weights");
+    nr_gpu_copier copier = nr_cuda_copier(device);
+    nr_gpu_weights_lay_out(&weights->parts, model, &nr_cuda_weight_form, &copier);
 
+    CUdeviceptr address = 0;
     nr_cuda_calls calls = nr_cuda_begin(device, error);
-    NR_CUDA(&calls, cuMemAlloc, &weights->address, weights->bytes);
-    for (uint32_t block = 0; block < model->block_count; block++) {
-        for (nr_part_id id = 0; id < NR_PART_COUNT && !calls.status; id++) {
-            size_t bytes = device_bytes(device, &model->blocks[block], id);
-            if (bytes == 0)
-                continue;
-            prepare(device, &model->blocks[block], id, host);
-            nr_cuda_copy(&calls, device, weights->address + weights->offsets[block][id], host, bytes,
-                         NR_TO_DEVICE);
-        }
-    }
-    free(host);
-    return calls.status;
+    if (NR_CUDA(&calls, cuMemAlloc, &address, weights->parts.bytes))
+        return calls.status;
+    weights->parts.address = address;
+    return nr_gpu_weights_upload(&weights->parts, model, &nr_cuda_weight_form, &copier, error);
 }
 
 void nr_cuda_unload(void *state)
@@ -95,6 +68,6 @@ void nr_cuda_unload(void *state)
     if (!weights)
         return;
     nr_cuda_settle(weights->device);
-    nr_cuda_free(weights->address);
+    nr_cuda_free(weights->parts.address);
     free(weights);
 }

@@ -12,7 +12,7 @@ static plane_view view_of_plane(const nr_plane *plane, nr_size size)
         return (plane_view){.type = SAMPLE_ABSENT};
     nr_rect rect = nr_rect_resolve(plane->rect, plane->size);
     int sample = (int)nr_sample_bytes(plane->type);
-    return (plane_view){.buffer = (memory)plane->data,
+    return (plane_view){.data = (memory)plane->data,
                         .type = (int)plane->type,
                         .row_stride = (int)plane->stride,
                         .pixel_stride = (int)plane->channels * sample,

@@ -23,7 +23,7 @@ NR_STRUCT(axis_map)
 /* Samples in a buffer. All distances are in bytes. */
 NR_STRUCT(plane_view)
 {
-    memory buffer;
+    memory data;
     int type;
     int row_stride;
     int pixel_stride;

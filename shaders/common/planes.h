@@ -23,12 +23,12 @@ NR_SHARED int sample_offset(plane_view plane, int x, int y)
 NR_SHARED float load_sample(plane_view plane, int offset)
 {
     if (plane.type == SAMPLE_U8)
-        return to_float(as_int(load_bits(plane.buffer, offset, 1)));
+        return to_float(as_int(load_bits(plane.data, offset, 1)));
     if (plane.type == SAMPLE_F32)
-        return bits_float(load_bits(plane.buffer, offset, 4));
+        return bits_float(load_bits(plane.data, offset, 4));
     if (plane.type == SAMPLE_ABSENT)
         return 0.0F;
-    uint bits = load_bits(plane.buffer, offset, 2);
+    uint bits = load_bits(plane.data, offset, 2);
     return plane.type == SAMPLE_U16 ? to_float(as_int(bits)) : half_bits_float(bits);
 }
 
@@ -36,13 +36,13 @@ NR_SHARED float load_sample(plane_view plane, int offset)
 NR_SHARED void store_sample(plane_view plane, int offset, float value)
 {
     if (plane.type == SAMPLE_U8)
-        store_bits(plane.buffer, offset, 1, as_uint(to_int(value)));
+        store_bits(plane.data, offset, 1, as_uint(to_int(value)));
     else if (plane.type == SAMPLE_U16)
-        store_bits(plane.buffer, offset, 2, as_uint(to_int(value)));
+        store_bits(plane.data, offset, 2, as_uint(to_int(value)));
     else if (plane.type == SAMPLE_F32)
-        store_bits(plane.buffer, offset, 4, float_bits(value));
+        store_bits(plane.data, offset, 4, float_bits(value));
     else if (plane.type == SAMPLE_F16)
-        store_bits(plane.buffer, offset, 2,
+        store_bits(plane.data, offset, 2,
                    half_bits_nearest(clamp_float(zero_if_nan(value), -65504.0F, 65504.0F)));
 }
 

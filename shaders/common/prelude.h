@@ -66,16 +66,16 @@ NR_SHARED float half_bits_float(uint bits)
 }
 
 /* `size` is 1, 2 or 4 bytes. */
-NR_SHARED uint load_bits(memory buffer, int offset, int size)
+NR_SHARED uint load_bits(memory data, int offset, int size)
 {
     uint bits = 0;
-    memcpy(&bits, buffer + offset, (size_t)size);
+    memcpy(&bits, data + offset, (size_t)size);
     return bits;
 }
 
-NR_SHARED void store_bits(memory buffer, int offset, int size, uint bits)
+NR_SHARED void store_bits(memory data, int offset, int size, uint bits)
 {
-    memcpy(buffer + offset, &bits, (size_t)size);
+    memcpy(data + offset, &bits, (size_t)size);
 }
 
 /* Surfaces are addressed in pixels of four floats, or of four halves. */

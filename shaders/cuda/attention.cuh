@@ -3,8 +3,6 @@
 
 #include "shaders/cuda/tensors.cuh"
 
-enum { QUERY, KEY, VALUE, HEAD_GROUPS };
-
 /* 64 tokens' keys and values. */
 struct key_run {
     panel keys[2], values[2];

@@ -9,11 +9,11 @@ DEVICE void run_global_hidden(const launch_arguments &all)
 {
     const int first = column_warp() * HIDDEN_GROUPS;
     auto product =
-        product_of<PRODUCT_TILES, HIDDEN_GROUPS>(all.in, {all.parts[NR_W1], all.out.groups, first});
+        product_of<PRODUCT_TILES, HIDDEN_GROUPS>(all.source, {all.parts[NR_W1], all.target.groups, first});
     product.run();
     UNROLL
     for (int i = 0; i < PRODUCT_TILES * HIDDEN_GROUPS; i++)
-        store_tile(all.out, product.tiles[i / HIDDEN_GROUPS], first + i % HIDDEN_GROUPS,
+        store_tile(all.target, product.tiles[i / HIDDEN_GROUPS], first + i % HIDDEN_GROUPS,
                    encode_numbers(activated(product.sums[i / HIDDEN_GROUPS][i % HIDDEN_GROUPS])));
 }
 
@@ -33,24 +33,24 @@ DEVICE void run_global_qkv(const launch_arguments &all)
 {
     const int head = column_warp();
     auto product = product_of<PAIR_TILES, HEAD_GROUPS>(
-        all.in, {all.parts[NR_WQKV], HEAD_GROUPS * all.in.groups, HEAD_GROUPS * head});
+        all.source, {all.parts[NR_WQKV], HEAD_GROUPS * all.source.groups, HEAD_GROUPS * head});
     product.run_in_spans(all.span);
 
     const auto &qkv = product.sums;
-    int place = run_start(all.in, head, block_x() / 2) + block_x() % 2;
+    int place = run_start(all.source, head, block_x() / 2) + block_x() % 2;
     store_fragment(all.keys, place, keys_of(qkv[0][KEY], qkv[1][KEY]));
     store_fragment(all.keys, place + 2, values_of(qkv[0][VALUE], qkv[1][VALUE]));
     UNROLL
     for (int t = 0; t < PAIR_TILES; t++) {
         constexpr float ROOT_OF_32 = 5.65625F;
         halves scaled = each(normalised(qkv[t][QUERY]), [&](pair x) { return mul(x, both(ROOT_OF_32)); });
-        store_tile(all.out, product.tiles[t], head, encode(with_temperature(scaled, all, head)));
+        store_tile(all.target, product.tiles[t], head, encode(with_temperature(scaled, all, head)));
     }
 }
 
 DEVICE key_run fetch_run(const launch_arguments &all, int head, int run)
 {
-    int first = run_start(all.in, head, run);
+    int first = run_start(all.source, head, run);
     return {{fetch_fragment<panel>(all.keys, first), fetch_fragment<panel>(all.keys, first + 1)},
             {fetch_fragment<panel>(all.keys, first + 2), fetch_fragment<panel>(all.keys, first + 3)}};
 }
@@ -60,13 +60,13 @@ DEVICE key_run fetch_run(const launch_arguments &all, int head, int run)
 DEVICE void run_global_attention(const launch_arguments &all)
 {
     const int head = block_z(), first = (block_x() * WIDE_WARPS + warp()) * PAIR_TILES,
-              runs = run_count(all.in);
-    if (first >= tile_count(all.in))
+              runs = run_count(all.source);
+    if (first >= tile_count(all.source))
         return;
     operand queries[PAIR_TILES];
     UNROLL
     for (int t = 0; t < PAIR_TILES; t++)
-        queries[t] = convert<operand>(fetch_tile(all.in, tile_or_outside(all.in, first + t), head));
+        queries[t] = convert<operand>(fetch_tile(all.source, tile_or_outside(all.source, first + t), head));
 
     halves mixed[PAIR_TILES] = {};
     pair totals[PAIR_TILES] = {};
@@ -87,10 +87,10 @@ DEVICE void run_global_attention(const launch_arguments &all)
         }
     }
 
-    float padding = to_float((runs * RUN_TILES - tile_count(all.in)) * TILE_TOKENS);
+    float padding = to_float((runs * RUN_TILES - tile_count(all.source)) * TILE_TOKENS);
     pair surplus = mul(gexp(0), pair_of(-padding, -padding));
     UNROLL
     for (int t = 0; t < PAIR_TILES; t++)
-        store_tile(all.out, tile_or_outside(all.out, first + t), head,
+        store_tile(all.target, tile_or_outside(all.target, first + t), head,
                    encode(mixed[t] * token_scale{inverse(add(totals[t], surplus))}));
 }

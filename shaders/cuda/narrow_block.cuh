@@ -6,8 +6,6 @@
 
 using window_halves = halves[WINDOW_TILES];
 
-constexpr int PATH_HIDDEN_GROUPS = 4;
-
 /* Turns r into y. */
 DEVICE void narrow_feed_forward(const launch_arguments &all, window_halves &y)
 {
@@ -74,7 +72,7 @@ DEVICE void run_window32(const launch_arguments &all)
     UNROLL
     for (int t = 0; t < WINDOW_TILES; t++) {
         tile_place place = window_tile(all, t);
-        r[t] = all.skip.data ? fetch_merged(all, place, 0) : decode(fetch_tile(all.in, place.index, 0));
+        r[t] = all.skip.data ? fetch_merged(all, place, 0) : decode(fetch_tile(all.source, place.index, 0));
     }
     narrow_block_to_tensor(all, r);
 }
@@ -85,8 +83,8 @@ DEVICE pixel_features features_of_token(const launch_arguments &all, tile_place 
     int x = place.x * TILE_SIDE + token % TILE_SIDE, y = place.y * TILE_SIDE + token / TILE_SIDE;
     if (place.index == OUTSIDE)
         return {};
-    if (all.in.data)
-        return load<pixel_features>(all.in.data + (y * all.in.width + x) * sizeof(pixel_features));
+    if (all.source.data)
+        return load<pixel_features>(all.source.data + (y * all.source.width + x) * sizeof(pixel_features));
     return features_at(load<frame_parameters>(all.frame), x, y);
 }
 
@@ -123,8 +121,8 @@ DEVICE void store_head(const launch_arguments &all, tile_place place, const halv
         return;
     UNROLL
     for (int r = 0; r < 2; r++) {
-        size_t pixel = pixel_y(place, r) * all.out.width + pixel_x(place);
-        store(all.out.data + (pixel * NR_OUTPUTS / 2 + lane() % 4) * sizeof(pair), head[r]);
+        size_t pixel = pixel_y(place, r) * all.target.width + pixel_x(place);
+        store(all.target.data + (pixel * NR_OUTPUTS / 2 + lane() % 4) * sizeof(pair), head[r]);
     }
 }
 
@@ -135,7 +133,7 @@ DEVICE void run_post(const launch_arguments &all)
     UNROLL
     for (int t = 0; t < WINDOW_TILES; t++) {
         tile_place place = window_tile(all, t);
-        r[t] = merged(all, decode(fetch_enlarged<codes>(all.in, place, 0)) * up_scale, place, 0);
+        r[t] = merged(all, decode(fetch_enlarged<codes>(all.source, place, 0)) * up_scale, place, 0);
         if (all.tap_x.data) {
             store_tile(all.tap_x, place.index, 0, encode(r[t]));
             store_tile(all.tap_r, place.index, 0, r[t]);

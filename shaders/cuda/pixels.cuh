@@ -28,7 +28,7 @@ DEVICE pixel_features features_at(const frame_parameters &p, int x, int y)
 template <class Pass> DEVICE void at_pixel(const launch_arguments &all, Pass pass)
 {
     int x = block_x() * LANES + lane(), y = block_y() * PIXEL_ROWS + warp();
-    if (x < all.out.width && y < all.out.height)
+    if (x < all.target.width && y < all.target.height)
         pass(load<frame_parameters>(all.frame), x, y);
 }
 
@@ -50,7 +50,7 @@ DEVICE void run_features(const launch_arguments &all)
 {
     at_pixel(all, [&](const frame_parameters &p, int x, int y) {
         pixel_features features = features_at(p, x, y);
-        memory at = all.out.data + (y * all.out.width + x) * sizeof features;
+        memory at = all.target.data + (y * all.target.width + x) * sizeof features;
         UNROLL
         for (int i = 0; i < NR_FEATURES / 2; i++)
             store(at + i * sizeof(pair), features.at[i]);
@@ -60,7 +60,7 @@ DEVICE void run_features(const launch_arguments &all)
 DEVICE void run_compose(const launch_arguments &all)
 {
     at_pixel(all, [&](const frame_parameters &p, int x, int y) {
-        compose_pixel(p, x, y, load_half_pixel(all.in.data, y * all.in.width + x));
+        compose_pixel(p, x, y, load_half_pixel(all.source.data, y * all.source.width + x));
     });
 }
 

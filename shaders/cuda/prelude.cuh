@@ -63,20 +63,20 @@ DEVICE float half_bits_float(uint bits)
     return low_of(bits);
 }
 
-DEVICE uint load_bits(memory buffer, int offset, int size)
+DEVICE uint load_bits(memory data, int offset, int size)
 {
-    memory at = buffer + offset;
+    memory at = data + offset;
     return size == 1 ? load<uint8_t>(at) : size == 2 ? load<uint16_t>(at) : load<uint32_t>(at);
 }
 
-DEVICE void store_bits(memory buffer, int offset, int size, uint bits)
+DEVICE void store_bits(memory data, int offset, int size, uint bits)
 {
     if (size == 1)
-        store(buffer + offset, static_cast<uint8_t>(bits));
+        store(data + offset, static_cast<uint8_t>(bits));
     else if (size == 2)
-        store(buffer + offset, static_cast<uint16_t>(bits));
+        store(data + offset, static_cast<uint16_t>(bits));
     else
-        store(buffer + offset, bits);
+        store(data + offset, bits);
 }
 
 DEVICE vec4 load_pixel(memory surface, int index)

@@ -123,8 +123,8 @@ DEVICE tiled_product<TILES, COLUMNS> product_of(const tensor_view &in, matrix<co
  * tiles. */
 DEVICE void run_product(const launch_arguments &all)
 {
-    int group = column_warp() % all.out.groups;
-    auto product = product_of<PRODUCT_TILES, 1>(all.in, {all.matrix, all.out.groups, group});
+    int group = column_warp() % all.target.groups;
+    auto product = product_of<PRODUCT_TILES, 1>(all.source, {all.matrix, all.target.groups, group});
     if (all.skip.data) {
         channel_scale scale = fetch_scale(all.skip_scale, group);
         UNROLL
@@ -132,14 +132,14 @@ DEVICE void run_product(const launch_arguments &all)
             product.sums[t][0] = decode(fetch_tile(all.skip, product.tiles[t], group)) * scale;
     }
     product.run_in_spans(all.span);
-    if (column_warp() >= all.out.groups)
+    if (column_warp() >= all.target.groups)
         return;
     UNROLL
     for (int t = 0; t < PRODUCT_TILES; t++) {
-        if (all.out.halves)
-            store_tile(all.out, product.tiles[t], group, product.sums[t][0]);
+        if (all.target.halves)
+            store_tile(all.target, product.tiles[t], group, product.sums[t][0]);
         else
-            store_block_output(all, place_of(all.out, block_x() * PRODUCT_TILES + t), group,
+            store_block_output(all, place_of(all.target, block_x() * PRODUCT_TILES + t), group,
                                product.sums[t][0]);
     }
 }

@@ -9,8 +9,8 @@ DEVICE void run_split_paths(const launch_arguments &all)
 {
     constexpr int HIDDEN = 4 * PATH_GROUPS;
     const int path = column_warp();
-    auto product =
-        product_of<PAIR_TILES, PATH_GROUPS>(all.in, {all.parts[NR_W0], all.in.groups, path * PATH_GROUPS});
+    auto product = product_of<PAIR_TILES, PATH_GROUPS>(
+        all.source, {all.parts[NR_W0], all.source.groups, path * PATH_GROUPS});
     product.run();
 
     const matrix<code_panel> w1{all.parts[NR_W1], HIDDEN, path * PATH_GROUPS * HIDDEN};
@@ -50,7 +50,7 @@ DEVICE void run_split_paths(const launch_arguments &all)
     }
     UNROLL
     for (int i = 0; i < PAIR_TILES * PATH_GROUPS; i++)
-        store_tile(all.out, product.tiles[i / PATH_GROUPS], path * PATH_GROUPS + i % PATH_GROUPS,
+        store_tile(all.target, product.tiles[i / PATH_GROUPS], path * PATH_GROUPS + i % PATH_GROUPS,
                    encode(out[i / PATH_GROUPS][i % PATH_GROUPS]));
 }
 
@@ -59,7 +59,7 @@ DEVICE void run_split_attention(const launch_arguments &all)
 {
     const int head = column_warp();
     tiled_product<WINDOW_TILES, HEAD_GROUPS> product{
-        all.in, {all.parts[NR_WQKV], HEAD_GROUPS * all.in.groups, HEAD_GROUPS * head}, {}};
+        all.source, {all.parts[NR_WQKV], HEAD_GROUPS * all.source.groups, HEAD_GROUPS * head}, {}};
     UNROLL
     for (int t = 0; t < WINDOW_TILES; t++)
         product.tiles[t] = window_tile(all, t).index;
@@ -68,6 +68,6 @@ DEVICE void run_split_attention(const launch_arguments &all)
     key_run run = run_of(product.sums);
     UNROLL
     for (int t = 0; t < WINDOW_TILES; t++)
-        store_tile(all.out, product.tiles[t], head,
+        store_tile(all.target, product.tiles[t], head,
                    encode(attend_in_window(all, head, t, product.sums[t][QUERY], run)));
 }

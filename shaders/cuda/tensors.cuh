@@ -27,7 +27,8 @@ DEVICE tile_place place_of(const tensor_view &tensor, int index)
 /* A tile of the window that this block of threads has. */
 DEVICE tile_place window_tile(const launch_arguments &all, int tile)
 {
-    return place_at(all.out, 2 * block_x() - all.shift_x + tile % 2, 2 * block_y() - all.shift_y + tile / 2);
+    return place_at(all.target, 2 * block_x() - all.shift_x + tile % 2,
+                    2 * block_y() - all.shift_y + tile / 2);
 }
 
 DEVICE int tile_count(const tensor_view &tensor)
@@ -104,7 +105,7 @@ DEVICE halves merged(const launch_arguments &all, const halves &low, tile_place 
 /* The `r` of the bridge and of an up block. */
 DEVICE halves fetch_merged(const launch_arguments &all, tile_place place, int group)
 {
-    return merged(all, fetch_enlarged<halves>(all.in, place, group), place, group);
+    return merged(all, fetch_enlarged<halves>(all.source, place, group), place, group);
 }
 
 /* Of the four lanes that hold a 2x2 square, the left ones keep its r = 0 and the right ones its r = 1; then
@@ -135,7 +136,7 @@ DEVICE void pad_pooled(const launch_arguments &all, tile_place place, int group)
 {
     KEEP_LOOP
     for (int corner = 1; corner < 4 && place.index != OUTSIDE; corner++) {
-        tile_place beyond = place_at(all.out, place.x + corner % 2, place.y + corner / 2);
+        tile_place beyond = place_at(all.target, place.x + corner % 2, place.y + corner / 2);
         bool in_pooled = beyond.x / 2 == place.x / 2 && beyond.y / 2 == place.y / 2;
         if (beyond.index == OUTSIDE && in_pooled)
             store(token_words(all.pooled, pixel_x(beyond) / 2, 2 * beyond.y + lane() / 4 % 2, group,
@@ -147,7 +148,7 @@ DEVICE void pad_pooled(const launch_arguments &all, tile_place place, int group)
 
 DEVICE void store_block_output(const launch_arguments &all, tile_place place, int group, const halves &raw)
 {
-    store_tile(all.out, place.index, group, encode(raw));
+    store_tile(all.target, place.index, group, encode(raw));
     if (all.pooled.data) {
         store_pooled(all.pooled, place, group, raw);
         pad_pooled(all, place, group);
@@ -156,6 +157,6 @@ DEVICE void store_block_output(const launch_arguments &all, tile_place place, in
 
 DEVICE void run_merge(const launch_arguments &all)
 {
-    tile_place place = place_at(all.out, block_x(), block_y());
-    store_tile(all.out, place.index, block_z(), encode(fetch_merged(all, place, block_z())));
+    tile_place place = place_at(all.target, block_x(), block_y());
+    store_tile(all.target, place.index, block_z(), encode(fetch_merged(all, place, block_z())));
 }

@@ -52,7 +52,7 @@ template <int GROUPS> struct window_block {
             tile_place place = window_tile(all, t);
             put_shared(slot(TRUNK, warp(), t),
                        all.skip.data ? quantise(fetch_merged(all, place, warp()))
-                                     : convert<operand>(fetch_tile(all.in, place.index, warp())));
+                                     : convert<operand>(fetch_tile(all.source, place.index, warp())));
         }
     }
 

@@ -1,6 +1,6 @@
 #include "tests/cuda-sim/warp_instructions.h"
 
-#include "engine/cuda/tensor_core.h"
+#include "engine/gpu/tensor_core.h"
 #include "tests/cuda-sim/halves.h"
 #include "tests/cuda-sim/machine.h"
 

@@ -114,8 +114,8 @@ static int finish_frame(void *plan, uint32_t slot, const nr_picture *output, nr_
         return nr_fail(error, -ENODEV, "the mock has fallen off the bus");
 
     const plane_view *from = &p->source.component[0], *to = &p->target.component[0];
-    for (size_t y = 0; output && y < (size_t)p->height && to->buffer != from->buffer; y++)
-        memcpy(to->buffer + y * (size_t)to->row_stride, from->buffer + y * (size_t)from->row_stride,
+    for (size_t y = 0; output && y < (size_t)p->height && to->data != from->data; y++)
+        memcpy(to->data + y * (size_t)to->row_stride, from->data + y * (size_t)from->row_stride,
                (size_t)to->row_stride);
     return 0;
 }

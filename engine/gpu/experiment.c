@@ -1,8 +1,7 @@
-#include "engine/cuda/instructions.h"
+#include "engine/gpu/experiment.h"
 
-#include "engine/cuda/tensor_core.h"
-#include "engine/cuda/tensors.h"
 #include "engine/gpu/staging.h"
+#include "engine/gpu/tensor_core.h"
 #include "engine/model/synth.h"
 
 #include <stdlib.h>
@@ -16,7 +15,9 @@ typedef struct experiment {
     uint8_t matrix[GROUP_CHANNELS * GROUP_CHANNELS];
     uint16_t adapter[NR_FEATURES * GROUP_CHANNELS];
     uint16_t results[TOKENS][TRIED_COUNT][GROUP_CHANNELS];
+    uint16_t panel[2][GROUP_CHANNELS * GROUP_CHANNELS]; /* the two matrices in the backend's form */
 } experiment;
+_Static_assert(sizeof(experiment) <= NR_EXPERIMENT_BYTES, "the experiment fits");
 
 static uint8_t random_code(uint32_t *state)
 {
@@ -36,32 +37,42 @@ static void prepare(experiment *test)
         test->adapter[i] = nr_float_to_half((float)nr_normal_of(nr_xorshift(&state)));
 }
 
-static int run(const nr_cuda_device *device, experiment *test, nr_error *error)
+static void form_panels(const nr_experiment_rig *rig, experiment *test)
 {
-    CUdeviceptr base = 0;
-    nr_cuda_calls calls = nr_cuda_begin(device, error);
-    if (NR_CUDA(&calls, cuMemAlloc, &base, sizeof *test))
-        return calls.status;
-    const nr_size size = {TILE_SIDE, TOKENS / TILE_SIDE};
-    launch_arguments all = {
-        .in = nr_cuda_view(base + offsetof(experiment, halves), size, GROUP_CHANNELS, NR_HALF),
-        .skip = nr_cuda_view(base + offsetof(experiment, codes), size, GROUP_CHANNELS, NR_E4M3),
-        .out =
-            nr_cuda_view(base + offsetof(experiment, results), size, TRIED_COUNT * GROUP_CHANNELS, NR_HALF),
-        .matrix = nr_device_memory(base + offsetof(experiment, matrix)),
-        .parts[NR_ADAPTER] = nr_device_memory(base + offsetof(experiment, adapter))};
-    nr_cuda_copy_tensor(&calls, device, all.in, test->halves, NR_TO_DEVICE);
-    nr_cuda_copy_tensor(&calls, device, all.skip, test->codes, NR_TO_DEVICE);
-    nr_cuda_copy(&calls, device, (CUdeviceptr)all.matrix, test->matrix, sizeof test->matrix, NR_TO_DEVICE);
-    nr_cuda_copy(&calls, device, (CUdeviceptr)all.parts[NR_ADAPTER], test->adapter, sizeof test->adapter,
-                 NR_TO_DEVICE);
-    nr_cuda_launch(&calls, device, NR_KERNEL_instructions, (nr_grid){TOKENS / TILE_TOKENS, 1, 1}, &all);
-    nr_cuda_copy_tensor(&calls, device, all.out, test->results, NR_TO_HOST);
-    nr_cuda_free(base);
-    return calls.status;
+    const nr_block block = {.shape.channels = 1024,
+                            .layout.parts = {[NR_W0] = {NR_E4M3_MATRIX, 1, GROUP_CHANNELS, GROUP_CHANNELS,
+                                                        .bytes = sizeof test->matrix},
+                                             [NR_ADAPTER] = {NR_HALF_MATRIX, 1, NR_FEATURES, GROUP_CHANNELS,
+                                                             .record = 1, .bytes = sizeof test->adapter}},
+                            .records = {test->matrix, (const uint8_t *)test->adapter}};
+    rig->form->write(rig->copier.context, &block, NR_W0, test->panel[0]);
+    rig->form->write(rig->copier.context, &block, NR_ADAPTER, test->panel[1]);
 }
 
-static int check_conversions(const experiment *test, nr_error *error)
+static int run(const nr_experiment_rig *rig, experiment *test, nr_error *error)
+{
+    const nr_gpu_copier *copier = &rig->copier;
+    const nr_size size = {TILE_SIDE, TOKENS / TILE_SIDE};
+    const uint64_t base = rig->address, panels = base + offsetof(experiment, panel);
+    const launch_arguments all = {
+        .source = nr_gpu_view(base + offsetof(experiment, halves), size, GROUP_CHANNELS, NR_HALF),
+        .skip = nr_gpu_view(base + offsetof(experiment, codes), size, GROUP_CHANNELS, NR_E4M3),
+        .target =
+            nr_gpu_view(base + offsetof(experiment, results), size, TRIED_COUNT * GROUP_CHANNELS, NR_HALF),
+        .matrix = nr_device_memory(panels),
+        .parts[NR_ADAPTER] = nr_device_memory(panels + sizeof test->panel[0])};
+    form_panels(rig, test);
+    int status = copier->copy(copier->context, base, test, sizeof *test, NR_TO_DEVICE, error);
+    if (!status)
+        status = nr_gpu_copy_tiles(copier, all.source, test->halves, NR_TO_DEVICE, error);
+    if (!status)
+        status = nr_gpu_copy_tiles(copier, all.skip, test->codes, NR_TO_DEVICE, error);
+    if (!status)
+        status = rig->run(copier->context, &(nr_launch){NR_KERNEL_instructions, all}, error);
+    return status ? status : nr_gpu_copy_tiles(copier, all.target, test->results, NR_TO_HOST, error);
+}
+
+static int check_conversions(const nr_experiment_rig *rig, const experiment *test, nr_error *error)
 {
     for (size_t i = 0; i < VALUES; i++) {
         size_t token = i / GROUP_CHANNELS, channel = i % GROUP_CHANNELS, row = token % TILE_TOKENS;
@@ -69,8 +80,8 @@ static int check_conversions(const experiment *test, nr_error *error)
         if (test->results[token][TRIED_CODES][channel] != nr_float_to_half(wanted) ||
             nr_half_to_float(test->results[token][TRIED_OPERAND][channel]) != wanted)
             return nr_fail(error, -ENODEV, "the half 0x%04zx is not rounded to the E4M3 value %g", i, wanted);
-        if (test->results[token][TRIED_TRANSPOSE][channel] !=
-            test->halves[token - row + channel % TILE_TOKENS][row])
+        if (rig->transposes && test->results[token][TRIED_TRANSPOSE][channel] !=
+                                   test->halves[token - row + channel % TILE_TOKENS][row])
             return nr_fail(error, -ENODEV, "a transposed matrix is in the wrong order");
     }
     return 0;
@@ -118,14 +129,14 @@ static tally compare_products(const experiment *test, int tried)
     return found;
 }
 
-static int check_products(const nr_cuda_device *device, const experiment *test, nr_error *finding,
+static int check_products(const nr_experiment_rig *rig, const experiment *test, nr_error *finding,
                           nr_error *error)
 {
     /* The sums stay below 32, where halves are 1/64 apart. One misplaced factor misses by about 1. */
     const float limit = 4.0F / 64;
     tally codes = compare_products(test, TRIED_PRODUCT), halves = compare_products(test, TRIED_HALF_PRODUCT);
     float miss = fmaxf(codes.largest_miss, halves.largest_miss);
-    if (miss > limit || (device->multiply == NR_MULTIPLY_EXACT && codes.as_truncating != VALUES))
+    if (miss > limit || (rig->exact && codes.as_truncating != VALUES))
         return nr_fail(error, -ENODEV, "a product misses by %g", miss);
     nr_error_set(finding,
                  "conversions equal; of the products, %.1f%% equal `dot` and %.1f%% a sum rounded once",
@@ -133,17 +144,17 @@ static int check_products(const nr_cuda_device *device, const experiment *test, 
     return 0;
 }
 
-int nr_cuda_try_instructions(void *device, nr_error *finding, nr_error *error)
+int nr_run_experiment(const nr_experiment_rig *rig, nr_error *finding, nr_error *error)
 {
     experiment *test = calloc(1, sizeof *test);
     if (!test)
         return nr_fail_memory(error, "the test");
     prepare(test);
-    int status = run(device, test, error);
+    int status = run(rig, test, error);
     if (!status)
-        status = check_conversions(test, error);
+        status = check_conversions(rig, test, error);
     if (!status)
-        status = check_products(device, test, finding, error);
+        status = check_products(rig, test, finding, error);
     free(test);
     return status;
 }
