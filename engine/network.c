@@ -34,7 +34,7 @@ nr_footprint nr_network_footprint(const nr_network *network, nr_size size)
     nr_footprint footprint = {.weights = network->backend->weight_bytes(network->weights)};
     if (nr_size_check(size, "frame", NULL) == 0) {
         nr_graph graph;
-        nr_graph_build(&graph, &network->depths, size, nr_field_of(size), false);
+        nr_graph_build(&graph, &network->depths, size, nr_field_of(&network->depths, size), false);
         footprint.shared = network->backend->plan_bytes(&graph);
         footprint.stream = 2 * nr_size_area(size) * NR_HISTORY_PIXEL_BYTES;
     }
@@ -70,7 +70,7 @@ int nr_plan_acquire(nr_network *network, nr_size size, nr_plan **result, nr_erro
             return 0;
         }
     }
-    int status = make_plan(network, size, nr_field_of(size), false, result, error);
+    int status = make_plan(network, size, nr_field_of(&network->depths, size), false, result, error);
     if (status)
         return status;
     (*result)->next = network->plans;
@@ -83,7 +83,7 @@ int nr_plan_for_probe(nr_network *network, nr_size size, nr_size field, nr_plan 
     if (nr_size_check(size, "picture", error))
         return -EINVAL;
     if (!field.width && !field.height)
-        return make_plan(network, size, nr_field_of(size), true, plan, error);
+        return make_plan(network, size, nr_field_of(&network->depths, size), true, plan, error);
 
     if (nr_size_check(field, "field", error))
         return -EINVAL;

@@ -10,7 +10,7 @@ typedef struct arguments {
 
 static const nr_option options[] = {
     {"--seed", "N", nr_read_count, offsetof(arguments, recipe.seed), .help = "default 1", .high = UINT32_MAX},
-    {"--depths", "D,D,D,D,D[/GLOBALS]", nr_read_text, offsetof(arguments, depths),
+    {"--depths", "D,D[,D,D,D[/GLOBALS]]", nr_read_text, offsetof(arguments, depths),
      .help = "default 4,4,6,8,8/8, the large network"},
     {"--tame", NULL, nr_read_switch, offsetof(arguments, recipe.tame), .help = "keep the picture in range"},
     {"-o", "FILE", nr_read_text, offsetof(arguments, output), .help = "the container to write"},

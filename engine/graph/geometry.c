@@ -19,8 +19,13 @@ static uint32_t alignment_of(uint32_t side)
     return alignment;
 }
 
-nr_size nr_field_of(nr_size picture)
+nr_size nr_field_of(const nr_depths *depths, nr_size picture)
 {
+    if (nr_stage_count(depths) < NR_STAGES) {
+        size_t step = (size_t)NR_TILE_SIDE << nr_stage_count(depths);
+        return (nr_size){(uint32_t)nr_round_up(picture.width, step),
+                         (uint32_t)nr_round_up(picture.height, step)};
+    }
     uint32_t across = alignment_of(picture.width), down = alignment_of(picture.height);
     nr_size field = {NR_MAX((uint32_t)nr_round_up(picture.width, across), (uint32_t)LEAST_FIELD_SIDE),
                      NR_MAX((uint32_t)nr_round_up(picture.height, down), (uint32_t)LEAST_FIELD_SIDE)};

@@ -10,6 +10,17 @@ static bool looks_like(const nr_container *container, uint32_t index, nr_block_s
     return record && record->bytes == layout.record_bytes[last];
 }
 
+/* The depth of a stage that begins here and is a shallow network's last, or 0. */
+static uint32_t depth_as_last(const nr_container *container, uint32_t index, int stage)
+{
+    uint32_t depth = 0;
+    while (depth < NR_MAX_DEPTH && looks_like(container, index + depth, nr_stage_shape(stage, false, false)))
+        depth++;
+    bool may_be_last = stage > 0 && stage < NR_STAGES - 1;
+    return may_be_last && looks_like(container, index + depth, nr_stage_shape(stage - 1, false, true)) ? depth
+                                                                                                       : 0;
+}
+
 /* A stage of the encoder runs up to its down block. Where a block is neither that nor a plain one, the stage
  * ends too, and binding then names the record at fault. */
 static nr_depths infer_depths(const nr_container *container)
@@ -17,6 +28,9 @@ static nr_depths infer_depths(const nr_container *container)
     nr_depths depths = {0};
     uint32_t index = 1;
     for (int stage = 0; stage < NR_STAGES; stage++, index++) {
+        depths.stage[stage] = depth_as_last(container, index, stage);
+        if (depths.stage[stage])
+            return depths;
         depths.stage[stage] = 1;
         while (depths.stage[stage] < NR_MAX_DEPTH &&
                !looks_like(container, index, nr_stage_shape(stage, true, false)) &&

@@ -18,29 +18,42 @@ static bool read_depth(const char **text, uint32_t least, uint32_t *depth)
     return value >= least && value <= NR_MAX_DEPTH;
 }
 
+int nr_stage_count(const nr_depths *depths)
+{
+    int count = 0;
+    while (count < NR_STAGES && depths->stage[count])
+        count++;
+    return count;
+}
+
 int nr_depths_parse(const char *text, nr_depths *depths, nr_error *error)
 {
     const char *next = text;
-    bool valid = true;
-    for (int stage = 0; valid && stage < NR_STAGES; stage++)
-        valid = (stage == 0 || *next++ == ',') && read_depth(&next, 1, &depths->stage[stage]);
-    depths->globals = USUAL_GLOBALS;
+    *depths = (nr_depths){0};
+    bool valid = read_depth(&next, 1, &depths->stage[0]);
+    for (int stage = 1; valid && stage < NR_STAGES && (stage == 1 || *next); stage++)
+        valid = *next++ == ',' && read_depth(&next, 1, &depths->stage[stage]);
+    if (nr_stage_count(depths) == NR_STAGES)
+        depths->globals = USUAL_GLOBALS;
     if (valid && *next == '/') {
         next++;
         valid = read_depth(&next, 0, &depths->globals);
     }
     if (!valid || *next)
-        return nr_fail(error, -EINVAL, "'%s' is not five depths of 1 to %d, such as 4,4,6,8,8 or 2,2,2,2,2/1",
+        return nr_fail(error, -EINVAL,
+                       "'%s' is not two to five depths of 1 to %d, such as 4,4,6,8,8 or 2,2,2,2,2/1 or 1,1,2",
                        text, NR_MAX_DEPTH);
     return 0;
 }
 
 nr_depths_text nr_depths_format(const nr_depths *depths)
 {
-    nr_depths_text result;
-    const uint32_t *d = depths->stage;
-    snprintf(result.text, sizeof result.text, "%u,%u,%u,%u,%u/%u", d[0], d[1], d[2], d[3], d[4],
-             depths->globals);
+    nr_depths_text result = {""};
+    char *next = result.text;
+    for (int stage = 0; stage < nr_stage_count(depths); stage++)
+        next += sprintf(next, stage ? ",%u" : "%u", depths->stage[stage]);
+    if (nr_stage_count(depths) == NR_STAGES)
+        sprintf(next, "/%u", depths->globals);
     return result;
 }
 
@@ -68,23 +81,26 @@ nr_block_shape nr_global_shape(void)
 
 uint32_t nr_topology(const nr_depths *depths, nr_block_shape shapes[NR_MAX_BLOCKS])
 {
-    const int last = NR_STAGES - 1;
+    const int last = nr_stage_count(depths) - 1;
+    const bool is_full = last == NR_STAGES - 1;
     nr_block_shape *next = shapes;
 
     *next++ = (nr_block_shape){.kind = NR_PRE, .level = NR_FIELD_LEVEL, .channels = NR_HEAD_CHANNELS};
     for (int stage = 0; stage <= last; stage++) {
         for (uint32_t i = 0; i < depths->stage[stage]; i++, next++) {
-            *next = nr_stage_shape(stage, i + 1 == depths->stage[stage], false);
+            *next = nr_stage_shape(stage, i + 1 == depths->stage[stage] && (is_full || stage < last), false);
             next->phase = i % PHASES;
         }
     }
 
-    for (uint32_t i = 0; i < depths->globals; i++)
-        *next++ = nr_global_shape();
-    *next = nr_stage_shape(last, false, true);
-    next++->kind = NR_BRIDGE;
+    if (is_full) {
+        for (uint32_t i = 0; i < depths->globals; i++)
+            *next++ = nr_global_shape();
+        *next = nr_stage_shape(last, false, true);
+        next++->kind = NR_BRIDGE;
+    }
 
-    for (int stage = last; stage >= 0; stage--) {
+    for (int stage = is_full ? last : last - 1; stage >= 0; stage--) {
         for (uint32_t i = 0; i < depths->stage[stage]; i++, next++) {
             *next = nr_stage_shape(stage, false, i == 0 && stage != last);
             next->phase = (depths->stage[stage] + i) % PHASES;

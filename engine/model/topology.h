@@ -16,6 +16,8 @@ enum {
     NR_FIELD_LEVEL = -1, /* the level before any halving */
 };
 
+/* A shallow network has only the first two to four stages, and zeros for the rest. Its last stage is one run
+ * of blocks, where each other stage has one on the way down and one on the way up. */
 typedef struct nr_depths {
     uint32_t stage[NR_STAGES];
     uint32_t globals;
@@ -31,7 +33,9 @@ typedef struct nr_block_shape {
     uint32_t phase; /* of the window grid, 0 to 3 */
 } nr_block_shape;
 
-/* Reads "4,4,6,8,8" or "2,2,2,2,2/1". Returns 0 or -EINVAL. */
+int nr_stage_count(const nr_depths *depths);
+
+/* Reads "4,4,6,8,8", "2,2,2,2,2/1" or "1,1,2". Returns 0 or -EINVAL. */
 int nr_depths_parse(const char *text, nr_depths *depths, nr_error *error);
 
 typedef struct nr_depths_text {

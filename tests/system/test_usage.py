@@ -28,7 +28,8 @@ WRONG = [
     ("nr-model digests builtin", "--size"),
     ("nr-model bench builtin", "--size"),
     ("nr-model synth", "-o FILE"),
-    ("nr-model synth --depths 4,4,6,8 -o x", "five depths"),
+    ("nr-model synth --depths 4 -o x", "five depths"),
+    ("nr-model synth --depths 4,4,6,8/1 -o x", "five depths"),
     ("nr-model synth --depths 1,0,1,1,1 -o x", "five depths"),
     ("nr-model synth --depths 1,1,1,1,1/33 -o x", "five depths"),
 ]
