@@ -33,7 +33,7 @@ NR_SHARED void compose_pixel(frame_parameters p, int x, int y, vec4 head)
     if (p.graded != 0)
         t = grade(p, t);
     float strength = sat(p.intensity * load_mask(p.mask, x, y, 0));
-    store_pixel(p.result, index, sat_rgb(colour + (t - colour) * strength));
+    store_pixel(p.result, index, finished_rgb(colour + (t - colour) * strength));
 }
 
 #endif

@@ -51,6 +51,17 @@ NR_SHARED vec4 sat_rgb(vec4 c)
     return make_vec4(sat(c[0]), sat(c[1]), sat(c[2]), c[3]);
 }
 
+/* Some GPUs flush subnormal floats to zero and others do not. Nothing that follows this comes near them. */
+NR_SHARED float unless_tiny(float x)
+{
+    return absolute(x) < 1e-10F ? 0.0F : x;
+}
+
+NR_SHARED vec4 finished_rgb(vec4 c)
+{
+    return make_vec4(unless_tiny(sat(c[0])), unless_tiny(sat(c[1])), unless_tiny(sat(c[2])), c[3]);
+}
+
 NR_SHARED vec4 with_alpha(vec4 c, float alpha)
 {
     return make_vec4(c[0], c[1], c[2], alpha);

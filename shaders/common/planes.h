@@ -55,6 +55,8 @@ NR_SHARED int pixel_offset(plane_view plane, int x, int y)
 NR_SHARED float load_guide(plane_view plane, int x, int y, int channel)
 {
     float value = load_sample(plane, pixel_offset(plane, x, y) + channel * plane.channel_stride);
+    /* Some GPUs take subnormal floats for zero, so all devices must. */
+    value = (float_bits(value) & 0x7f800000U) == 0U ? 0.0F : value;
     return plane.type == SAMPLE_U8    ? value * (1.0F / 255.0F)
            : plane.type == SAMPLE_U16 ? value * (1.0F / 65535.0F)
                                       : value;

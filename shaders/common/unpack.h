@@ -71,12 +71,12 @@ NR_SHARED void unpack_pixel(frame_parameters p, int x, int y)
     float weight = 1.0F;
     if (p.coding.premultiplied != 0) {
         weight = tamed(component_at(p.source.component[3], x, y)) * p.coding.alpha_scale;
-        if (weight > 1e-20F)
+        if (weight > 1e-10F)
             rgb = rgb * reciprocal(weight);
         else
             weight = 0.0F;
     }
-    store_pixel(p.colour, y * p.width + x, with_alpha(sat_rgb(rgb), weight));
+    store_pixel(p.colour, y * p.width + x, with_alpha(finished_rgb(rgb), weight));
 }
 
 #endif
