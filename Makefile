@@ -29,7 +29,7 @@ VERSION = $(shell sed -n 's/.*NR_VERSION "\(.*\)"/\1/p' base/util.h)
 # GPU kernels are the same in every variant of the build, so variants take them from the plain one.
 COMMON ?= $(BUILD)
 VARIANT_MAKE = $(MAKE) --no-print-directory COMMON=$(COMMON)
-include make/cuda.mk
+include make/cuda.mk make/vulkan.mk
 
 comma = ,
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
@@ -49,7 +49,7 @@ PROTOCOL = $(call objects,protocol/*.c)
 TRANSPORT = $(call objects,transport/*.c)
 ENGINE_CORE = $(filter-out %/backends.o,$(call objects,engine/*.c $(patsubst %,engine/%/*.c,model graph frame probe)))
 ENGINE = $(call objects,$(GPU_SOURCES) engine/gpu/*.c engine/backends.c engine/cpu/*.c) $(ENGINE_CORE) \
-         $(KERNELS:%=$(BUILD)/obj/kernels/%.o)
+         $(KERNELS:%=$(BUILD)/obj/kernels/%.o) $(GPU_OBJECTS)
 SERVER = $(call objects,server/*.c) $(TRANSPORT) $(PROTOCOL) $(BASE)
 CLIENT = $(call objects,clients/lib/*.c $(patsubst %,base/%.c,error file frame picture) \
              $(patsubst %,protocol/%.c,message json fields names frame_request compression)) $(TRANSPORT)
@@ -107,7 +107,7 @@ $(BUILD)/obj/kernels/pixels_%.o $(BUILD)/obj/engine/cpu/weights.o: EXTRA = $(if 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 demo:
-	@scripts/setup demo
+	@scripts/setup demo $(BUILD)
 	@+$(SUBMAKE) all
 	@scripts/demo $(BUILD)
 
@@ -139,7 +139,7 @@ install: all
 	$(if $(DESTDIR),,-test "$$(id -u)" != 0 || ldconfig)
 
 deb:
-	@scripts/setup deb
+	@scripts/setup deb $(BUILD)
 	rm -rf $(BUILD)/deb
 	@+umask 022 && $(SUBMAKE) install PREFIX=/usr SYSCONFDIR=/etc DESTDIR=$(abspath $(BUILD)/deb)
 	packaging/deb $(BUILD)/deb $(VERSION) $(BUILD)
@@ -153,8 +153,8 @@ gpu-bundle: $(BUILD)/nr-model
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 test:
-	@scripts/setup test
-	@+$(SUBMAKE) test-programs $(SIMULATOR) sanitized thread-sanitized fuzzers
+	@scripts/setup test $(BUILD)
+	@+$(SUBMAKE) test-programs $(STAND_INS) sanitized thread-sanitized fuzzers
 	NR_BUILD=$(BUILD) $(FIXED_ADDRESSES) $(PYTHON) -m pytest $(TESTS)
 
 test-programs: all $(UNIT_TESTS) $(addprefix $(BUILD)/tests/,nr-server-mock serving library)
@@ -201,11 +201,11 @@ fuzz: fuzzers
 C_FILES = $(shell find base clients engine examples protocol server shaders tests transport \
               -name '*.[ch]' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
 PLAIN_SOURCES = $(filter-out engine/cpu/kernels/% $(UNBUILT),$(filter %.c,$(C_FILES)))
-SCRIPTS = .ci/run scripts/setup scripts/demo scripts/quietly $(wildcard packaging/*)
+SCRIPTS = .ci/run scripts/setup scripts/demo scripts/has-matrices scripts/quietly $(wildcard packaging/*)
 LINTERS = $(BUILD)/linters
 
 lint:
-	@scripts/setup lint
+	@scripts/setup lint $(BUILD)
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
 	@+$(SUBMAKE) $(LINTERS)/ready $(PLAIN_SOURCES:%=tidy/%) $(KERNELS:%=tidy-kernel/%) $(GPU_TIDY)

@@ -50,7 +50,7 @@ typedef struct nr_backend {
     int (*copy_history)(void *plan, void *history, void *host, nr_direction direction, nr_error *error);
 } nr_backend;
 
-extern const nr_backend nr_cpu_backend, nr_cuda_backend;
+extern const nr_backend nr_cpu_backend, nr_cuda_backend, nr_vulkan_backend;
 
 /* NULL for one that this build has left out. */
 const nr_backend *nr_backend_of(nr_backend_kind kind);

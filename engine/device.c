@@ -93,14 +93,14 @@ static int open_listed(const nr_device_options *options, const nr_device_listing
 }
 
 /* Returns -ENOENT if there is no such GPU at all. */
-static int open_gpu(const nr_device_options *options, nr_device **result, nr_error *error)
+static int open_gpu(const nr_device_options *options, bool or_software, nr_device **result, nr_error *error)
 {
     nr_device_list list;
     int status = nr_devices_list(options->backend, &list, error);
     if (status)
         return status;
     for (const nr_device_listing *gpu = list.devices; gpu < list.devices + list.count; gpu++)
-        if (nr_listing_matches(gpu, options->device))
+        if (nr_listing_matches(gpu, options->device) && (or_software || !gpu->software))
             return open_listed(options, gpu, result, error);
     return nr_fail(error, -ENOENT, "%s has no device '%s'; nr-model devices lists them",
                    nr_backend_name(options->backend), options->device ? options->device : "");
@@ -134,7 +134,7 @@ static int open_best(nr_device_options options, nr_device **result, nr_error *er
     int status = -ENOENT;
     for (options.backend = NR_BACKEND_CUDA; status && options.backend <= NR_BACKEND_VULKAN;
          options.backend++) {
-        status = open_gpu(&options, result, &why);
+        status = open_gpu(&options, false, result, &why);
         if (status && status != -ENOENT && !passed_over.message[0])
             passed_over = why;
     }
@@ -159,7 +159,7 @@ int nr_device_open(const nr_device_options *options, nr_device **result, nr_erro
         return open_cpu(*options, result, error);
     if (options->backend == NR_BACKEND_AUTO)
         return open_best(*options, result, error);
-    int status = open_gpu(options, result, error);
+    int status = open_gpu(options, true, result, error);
     return status == -ENOENT ? -ENODEV : status;
 }
 

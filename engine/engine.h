@@ -47,7 +47,8 @@ typedef struct nr_device_listing {
     char id[16];   /* a GPU's index, or the CPU's instruction set */
     char uuid[48]; /* empty for the CPU */
     char name[96];
-    uint64_t memory_bytes;                   /* 0 for the CPU */
+    bool software;         /* a GPU in name only, which is used only if its backend is named */
+    uint64_t memory_bytes; /* 0 for the CPU */
     const char *kernels[NR_MAX_KERNEL_SETS]; /* of a GPU in fast precision, best first, up to a NULL */
 } nr_device_listing;
 

@@ -33,6 +33,7 @@ $(BUILD)/obj/engine/cuda/device.o: $(MULTIPLIES:%=$(FATBINS)/%.fatbin)
 
 # The simulator has the kernels once for each capability at which their source differs.
 SIMULATOR = $(COMMON)/cuda-sim/libcuda.so.1
+STAND_INS += $(SIMULATOR)
 SIMULATED = fp8_89 half_75 half_80 half_90 exact_75 exact_80
 SIMULATOR_SOURCES = $(filter-out %/kernels.cc,$(wildcard tests/cuda-sim/*.cc))
 SIMULATOR_LANGUAGE = -std=c++17 -I. -idirafter $(CUDA_INCLUDE) -ffp-contract=off -fno-math-errno -fno-trapping-math \

@@ -80,6 +80,11 @@ static void check_backend(examination *all, nr_backend_kind backend)
     for (const nr_device_listing *device = list.devices; device < list.devices + list.count; device++) {
         if (!nr_listing_matches(device, all->wanted.device))
             continue;
+        if (device->software && !all->wanted.backend) {
+            printf("%s %s (%s) is software; name its backend to check it\n", nr_backend_name(backend),
+                   device->id, device->name);
+            continue;
+        }
         if (backend == NR_BACKEND_CPU)
             check_kernels(all, device, "fast");
         for (const char *const *name = device->kernels; *name; name++)

@@ -8,8 +8,8 @@ static void print_device(const nr_device_listing *device)
 {
     printf("%-7s %-9s %s", nr_backend_name(device->backend), device->id, device->name);
     if (device->backend != NR_BACKEND_CPU)
-        printf(", %.1f GiB, %s", (double)device->memory_bytes / (1 << 30),
-               device->kernels[0] ? "kernels" : "too old");
+        printf(", %.1f GiB, %s%s", (double)device->memory_bytes / (1 << 30),
+               device->software ? "software, " : "", device->kernels[0] ? "kernels" : "too old");
     for (const char *const *name = device->kernels; *name; name++)
         printf(" %s", *name);
     printf("%s%s\n", device->uuid[0] ? ", " : "", device->uuid);
@@ -24,6 +24,7 @@ static void add_device(cJSON *array, const nr_device_listing *device)
     if (device->backend != NR_BACKEND_CPU) {
         cJSON_AddStringToObject(entry, "uuid", device->uuid);
         cJSON_AddNumberToObject(entry, "memory_bytes", (double)device->memory_bytes);
+        cJSON_AddBoolToObject(entry, "software", device->software);
     }
     cJSON *kernels = cJSON_AddArrayToObject(entry, "kernels");
     for (const char *const *name = device->kernels; *name; name++)

@@ -27,10 +27,7 @@ static int make_plan(void *weights, const nr_graph *graph, void **result, nr_err
     plan->schedule.arena = plan->arena;
     plan->schedule.parameters = plan->parameters;
     nr_cuda_prepare_frames(&calls, plan);
-    if (calls.status == -ENOMEM)
-        nr_error_prefix(error, "%ux%u frames need %zu MiB", graph->picture.width, graph->picture.height,
-                        nr_gpu_plan_bytes(graph) >> 20);
-    return calls.status;
+    return nr_gpu_explain_plan(calls.status, graph, error);
 }
 
 static void drop_plan(void *state)

@@ -4,17 +4,15 @@
 #include "engine/cuda/launches.h"
 #include "engine/gpu/staging.h"
 
-enum { FRAME_STAGE = 0, UNTIMED = -1 };
-
 static void mark(nr_cuda_calls *calls, const nr_cuda_plan *plan, nr_cuda_slot *slot, int stage)
 {
-    slot->stages[slot->mark_count] = stage;
-    NR_CUDA(calls, cuEventRecord, slot->marks[slot->mark_count++], plan->device->work);
+    slot->marks.stages[slot->marks.count] = stage;
+    NR_CUDA(calls, cuEventRecord, slot->events[slot->marks.count++], plan->device->work);
 }
 
 static void enter_stage(nr_cuda_calls *calls, const nr_cuda_plan *plan, nr_cuda_slot *timed, int stage)
 {
-    if (timed && timed->stages[timed->mark_count - 1] != stage)
+    if (timed && nr_marks_enter(&timed->marks, stage))
         mark(calls, plan, timed, stage);
 }
 
@@ -31,7 +29,7 @@ static void launch_passes(nr_cuda_calls *calls, const nr_cuda_plan *plan, const 
             enter_stage(calls, plan, timed, nr_step_stage(&plan->schedule.graph->steps[step]));
             nr_cuda_launch_step(calls, plan->device, &plan->schedule, step);
         }
-        enter_stage(calls, plan, timed, FRAME_STAGE);
+        enter_stage(calls, plan, timed, NR_FRAME_STAGE);
     }
 }
 
@@ -55,8 +53,8 @@ void nr_cuda_prepare_frames(nr_cuda_calls *calls, nr_cuda_plan *plan)
     for (nr_cuda_slot *slot = plan->slots; slot < plan->slots + NR_MAX_IN_FLIGHT; slot++) {
         NR_CUDA(calls, cuEventCreate, &slot->uploaded, CU_EVENT_DISABLE_TIMING);
         NR_CUDA(calls, cuEventCreate, &slot->downloaded, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC);
-        for (int i = 0; i < NR_CUDA_MARKS; i++)
-            NR_CUDA(calls, cuEventCreate, &slot->marks[i], CU_EVENT_DEFAULT);
+        for (int i = 0; i < NR_MAX_MARKS; i++)
+            NR_CUDA(calls, cuEventCreate, &slot->events[i], CU_EVENT_DEFAULT);
     }
     if (plan->schedule.graph->features == NR_NO_TENSOR)
         record(calls, plan);
@@ -83,8 +81,8 @@ void nr_cuda_release_frames(nr_cuda_plan *plan)
         release_mirror(&slot->down);
         destroy_event(slot->uploaded);
         destroy_event(slot->downloaded);
-        for (int i = 0; i < NR_CUDA_MARKS; i++)
-            destroy_event(slot->marks[i]);
+        for (int i = 0; i < NR_MAX_MARKS; i++)
+            destroy_event(slot->events[i]);
     }
     if (plan->recording)
         nr_cuda.cuGraphExecDestroy(plan->recording);
@@ -112,14 +110,9 @@ static void make_room(nr_cuda_calls *calls, nr_cuda_plan *plan, nr_traffic traff
     }
 }
 
-static frame_parameters with_surfaces(const nr_cuda_plan *plan, const nr_frame_job *job)
+static uint64_t address_of(const void *history)
 {
-    frame_parameters parameters = job->parameters;
-    parameters.colour = nr_device_memory(plan->colour);
-    parameters.past = parameters.result = nr_device_memory(plan->past);
-    parameters.history_in = nr_device_memory(((const nr_cuda_history *)job->history_in)->address);
-    parameters.history_out = nr_device_memory(((const nr_cuda_history *)job->history_out)->address);
-    return parameters;
+    return ((const nr_cuda_history *)history)->address;
 }
 
 int nr_cuda_run_frame(void *state, const nr_frame_job *job, nr_frame_report *report, nr_error *error)
@@ -134,23 +127,24 @@ int nr_cuda_run_frame(void *state, const nr_frame_job *job, nr_frame_report *rep
     if (calls.status)
         return calls.status;
 
-    nr_stage(slot->up.host, job, with_surfaces(plan, job), nr_device_memory(slot->up.device),
-             nr_device_memory(slot->down.device));
+    nr_stage(slot->up.host, job,
+             &(nr_gpu_places){plan->colour, plan->past, address_of(job->history_in),
+                              address_of(job->history_out), slot->up.device, slot->down.device});
     NR_CUDA(&calls, cuMemcpyHtoDAsync, slot->up.device, slot->up.host, traffic.up, device->up);
     NR_CUDA(&calls, cuEventRecord, slot->uploaded, device->up);
 
     NR_CUDA(&calls, cuStreamWaitEvent, device->work, slot->uploaded, CU_EVENT_WAIT_DEFAULT);
-    slot->mark_count = 0;
-    mark(&calls, plan, slot, job->time_stages ? FRAME_STAGE : UNTIMED);
+    slot->marks.count = 0;
+    mark(&calls, plan, slot, job->time_stages ? NR_FRAME_STAGE : NR_UNTIMED);
     NR_CUDA(&calls, cuMemcpyDtoDAsync, plan->parameters, slot->up.device, sizeof(frame_parameters),
             device->work);
     if (plan->recording && !job->time_stages)
         NR_CUDA(&calls, cuGraphLaunch, plan->recording, device->work);
     else
         launch_passes(&calls, plan, job->passes, job->pass_count, job->time_stages ? slot : NULL);
-    mark(&calls, plan, slot, UNTIMED);
+    mark(&calls, plan, slot, NR_UNTIMED);
 
-    NR_CUDA(&calls, cuStreamWaitEvent, device->down, slot->marks[slot->mark_count - 1],
+    NR_CUDA(&calls, cuStreamWaitEvent, device->down, slot->events[slot->marks.count - 1],
             CU_EVENT_WAIT_DEFAULT);
     if (job->passes[job->pass_count - 1] == NR_PASS_PACK)
         NR_CUDA(&calls, cuMemcpyDtoHAsync, slot->down.host, slot->down.device, traffic.down, device->down);
@@ -167,12 +161,10 @@ int nr_cuda_finish_frame(void *state, uint32_t index, const nr_picture *output, 
     slot->busy = false;
     nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
     NR_CUDA(&calls, cuEventSynchronize, slot->downloaded);
-    for (int i = 0; i + 1 < slot->mark_count; i++) {
+    for (uint32_t i = 0; i + 1 < slot->marks.count; i++) {
         float milliseconds = 0;
-        NR_CUDA(&calls, cuEventElapsedTime, &milliseconds, slot->marks[i], slot->marks[i + 1]);
-        report->device_seconds += milliseconds / 1e3;
-        if (slot->stages[i] != UNTIMED)
-            report->stage_seconds[slot->stages[i]] += milliseconds / 1e3;
+        NR_CUDA(&calls, cuEventElapsedTime, &milliseconds, slot->events[i], slot->events[i + 1]);
+        nr_marks_report(&slot->marks, i, milliseconds / 1e3, report);
     }
     if (output && !calls.status)
         nr_unstage(output, slot->down.host);

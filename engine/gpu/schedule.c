@@ -107,6 +107,14 @@ size_t nr_gpu_plan_bytes(const nr_graph *graph)
     return placement.arena_bytes + nr_usual_frame_bytes(graph->picture);
 }
 
+int nr_gpu_explain_plan(int status, const nr_graph *graph, nr_error *error)
+{
+    if (status == -ENOMEM)
+        nr_error_prefix(error, "%ux%u frames need %zu MiB", graph->picture.width, graph->picture.height,
+                        nr_gpu_plan_bytes(graph) >> 20);
+    return status;
+}
+
 static tensor_view view_of(const nr_schedule *schedule, int index)
 {
     if (index == NR_NO_TENSOR)

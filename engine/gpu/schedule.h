@@ -55,6 +55,9 @@ nr_launches nr_schedule_step(const nr_schedule *schedule, uint32_t step);
 /* Any pass but the network. */
 nr_launch nr_schedule_pass(const nr_schedule *schedule, nr_pass pass);
 
+/* Returns `status`, and if that is a lack of memory, says what the plan needs. */
+int nr_gpu_explain_plan(int status, const nr_graph *graph, nr_error *error);
+
 /* These two are as in nr_backend. */
 size_t nr_gpu_plan_bytes(const nr_graph *graph);
 int nr_gpu_copy_tensor(const nr_schedule *schedule, const nr_gpu_copier *copier, int tensor, void *host,

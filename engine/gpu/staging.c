@@ -74,11 +74,18 @@ size_t nr_usual_frame_bytes(nr_size size)
     return nr_size_area(size) * (2 * sizeof(vec4) + NR_MAX_IN_FLIGHT * (RGBA + MOTION + RGBA));
 }
 
-void nr_stage(uint8_t *host, const nr_frame_job *job, frame_parameters parameters, memory up, memory down)
+void nr_stage(uint8_t *host, const nr_frame_job *job, const nr_gpu_places *places)
 {
-    packer all = {host, up, sizeof parameters};
+    frame_parameters parameters = job->parameters;
+    parameters.colour = nr_device_memory(places->colour);
+    parameters.past = parameters.result = nr_device_memory(places->past);
+    parameters.history_in = nr_device_memory(places->history_in);
+    parameters.history_out = nr_device_memory(places->history_out);
+
+    packer all = {host, nr_device_memory(places->up), sizeof parameters};
     nr_frame frame = add_frame(&all, job, parameters.has_history);
-    nr_picture output = nr_picture_packed(&job->output->format, job->output->size, down);
+    nr_picture output =
+        nr_picture_packed(&job->output->format, job->output->size, nr_device_memory(places->down));
     nr_frame_view(&parameters, &frame, &output);
     memcpy(host, &parameters, sizeof parameters);
 }

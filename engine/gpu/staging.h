@@ -14,9 +14,13 @@ nr_traffic nr_traffic_of(const nr_frame_job *job);
 /* The device memory of a plan's two surfaces, and of its slots for 8-bit RGBA frames with float motion. */
 size_t nr_usual_frame_bytes(nr_size size);
 
-/* Fills `host` with what goes up. `parameters` are the job's, with the surfaces filled in; `up` and `down`
- * are where the two buffers will lie on the device. */
-void nr_stage(uint8_t *host, const nr_frame_job *job, frame_parameters parameters, memory up, memory down);
+/* Where a frame's surfaces and its two buffers lie on the device. */
+typedef struct nr_gpu_places {
+    uint64_t colour, past, history_in, history_out, up, down;
+} nr_gpu_places;
+
+/* Fills `host` with what goes up. */
+void nr_stage(uint8_t *host, const nr_frame_job *job, const nr_gpu_places *places);
 
 void nr_unstage(const nr_picture *output, const uint8_t *host);
 

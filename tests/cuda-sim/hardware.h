@@ -13,10 +13,12 @@
 #define UNROLL_TWICE
 #define KEEP_LOOP
 #define KERNEL_NAME(name) #name
-#define KERNEL(name, threads, least_blocks, body) \
-    [[maybe_unused]] const bool name =                                                     \ // NOLINT(bugprone-macro-parentheses)
-sim::add_kernel({KERNEL_NAME(name), CAPABILITY, threads, sizeof(launch_arguments),
-                 [](const void *all) { body(*static_cast<const launch_arguments *>(all)); }});
+// NOLINTBEGIN(bugprone-macro-parentheses): the name is a declarator
+#define KERNEL(name, threads, least_blocks, body)                                          \
+    [[maybe_unused]] const bool name =                                                     \
+        sim::add_kernel({KERNEL_NAME(name), CAPABILITY, threads, sizeof(launch_arguments), \
+                         [](const void *all) { body(*static_cast<const launch_arguments *>(all)); }});
+// NOLINTEND(bugprone-macro-parentheses)
 
 constexpr int CAPABILITY = NR_CAPABILITY;
 

@@ -11,6 +11,7 @@ RECIPES = {
     "quick": ["--seed", "2", "--depths", "2,2,2,2,2/1"],
     "tame": ["--seed", "3", "--depths", "1,1,1,1,1/1", "--tame"],
     "tiny": ["--seed", "3", "--depths", "1,1,1,1,1/0", "--tame"],
+    "shallow": ["--seed", "3", "--depths", "1,1,2", "--tame"],
 }
 
 
@@ -31,12 +32,14 @@ def weights(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def release(weights):
-    return Build(BUILD, weights("tame"))
+    return Build(BUILD, weights("tame"), weights("shallow"))
 
 
 @pytest.fixture(scope="session", params=["release", "sanitized"])
 def build(request, weights):
-    return Build(BUILD if request.param == "release" else BUILD / "sanitized", weights("tame"))
+    return Build(
+        BUILD if request.param == "release" else BUILD / "sanitized", weights("tame"), weights("shallow")
+    )
 
 
 @pytest.fixture
@@ -47,6 +50,8 @@ def start_daemon():
 
 
 def pytest_unconfigure(config):
+    if hasattr(config, "workerinput"):
+        return
     stats = config.pluginmanager.get_plugin("terminalreporter").stats
     passed, failed, errors, skipped = (
         len(stats.get(key, [])) for key in ("passed", "failed", "error", "skipped")

@@ -1,10 +1,12 @@
 """Stand-ins for GPUs, and what they need in a program's environment."""
 
+import json
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
-from programs import BUILD
+from programs import BUILD, THOROUGH, run, small_video
 
 SIMULATOR = BUILD / "cuda-sim"
 needs_cuda = pytest.mark.skipif(not (SIMULATOR / "libcuda.so.1").exists(), reason="this build has no CUDA")
@@ -16,9 +18,68 @@ def simulating(gpus, **settings):
     return {**os.environ, "LD_LIBRARY_PATH": str(SIMULATOR), **named}
 
 
+WATCHER = BUILD / "vulkan-watcher"
+LAVAPIPE = BUILD / "lavapipe" if (BUILD / "lavapipe").exists() else Path("/usr")
+needs_vulkan = pytest.mark.skipif(
+    not (WATCHER / "libvulkan.so.1").exists(), reason="this build has no Vulkan"
+)
+
+
+def watching(**settings):
+    """The variables for lavapipe behind the watcher. docs/gpu.md lists the settings."""
+    loaders = [*LAVAPIPE.glob("lib*/libvulkan.so.1"), *LAVAPIPE.glob("lib/*/libvulkan.so.1"), ""]
+    drivers = ":".join(map(str, LAVAPIPE.glob("share/vulkan/icd.d/lvp_icd*.json")))
+    return {
+        **os.environ,
+        "LD_LIBRARY_PATH": str(WATCHER),
+        "VK_ICD_FILENAMES": drivers,
+        "VK_DRIVER_FILES": drivers,
+        "VK_LAYER_PATH": str(LAVAPIPE / "share/vulkan/explicit_layer.d"),
+        **{
+            f"NR_WATCH_{name.upper()}": str(value)
+            for name, value in {"loader": loaders[0], **settings}.items()
+        },
+    }
+
+
+def has_matrices():
+    if not (WATCHER / "libvulkan.so.1").exists():
+        return False
+    listed = json.loads(run(BUILD / "nr-model", "devices", "--json", env=watching()).stdout)
+    return any("matrix" in device["kernels"] for device in listed)
+
+
+needs_matrices = pytest.mark.skipif(
+    not has_matrices(), reason="this glslang or lavapipe has no cooperative matrices; install micromamba"
+)
+
+
+def on_lavapipe(kernels):
+    """Marks for a test of these kernels. They take a minute to compile, which only one worker should spend."""
+    return [needs_matrices if kernels == "matrix" else needs_vulkan, pytest.mark.xdist_group(kernels)]
+
+
 def events(log):
-    """The simulator's log, as (event, amount)."""
+    """A stand-in's log, as (event, amount)."""
     return [(event, int(amount)) for event, amount in map(str.split, log.read_text().splitlines())]
+
+
+def announcement(build, *arguments, **options):
+    """What pipe mode says of a video with no frames."""
+    command = [
+        build.folder / "nr-server",
+        "--stdio",
+        "--model",
+        build.shallow,
+        "--matrix",
+        "bt709",
+        *arguments,
+    ]
+    return run(*command, data=small_video(0), **options).log
+
+
+def held(log, take="allocate", give="free"):
+    return sum(amount * ((event == take) - (event == give)) for event, amount in events(log))
 
 
 @dataclass
@@ -38,9 +99,26 @@ def cuda(kernels, capability):
     return pytest.param(gpu, id=f"cuda-{kernels}-{capability}", marks=needs_cuda)
 
 
+def vulkan(kernels, **settings):
+    name = "-".join(["vulkan", kernels, *(f"{key}{value}" for key, value in settings.items())])
+    return pytest.param(Gpu("vulkan", kernels, watching(**settings)), id=name, marks=on_lavapipe(kernels))
+
+
+# The matrices of AMD and NVIDIA, of Intel, and NVIDIA's smaller ones.
+SHAPES = [{"m": 16, "n": 16, "k": 16}, {"m": 8, "n": 16, "k": 16}, {"m": 16, "n": 8, "k": 8}]
+
 # Every variant of the source, and then one of each set of kernels for the slower tests.
-ALL_EXACT = [cuda("exact", 75), cuda("exact", 120)]
-ALL_FAST = [cuda("half", 75), cuda("half", 86), cuda("half", 90), cuda("fp8", 89), cuda("fp8", 120)]
-EXACT = [cuda("exact", 90)]
-FAST = [cuda("half", 90), cuda("fp8", 120)]
-EACH_BACKEND = [cuda("fp8", 120)]
+VULKAN_FAST = [vulkan("matrix"), vulkan("plain")]
+ALL_EXACT = [cuda("exact", 75), cuda("exact", 120), vulkan("exact")]
+ALL_FAST = [
+    cuda("half", 75),
+    cuda("half", 86),
+    cuda("half", 90),
+    cuda("fp8", 89),
+    cuda("fp8", 120),
+    *VULKAN_FAST,
+]
+ALL_FAST += [vulkan("matrix", **shape) for shape in SHAPES if THOROUGH]
+EXACT = [cuda("exact", 90), vulkan("exact")]
+FAST = [cuda("half", 90), cuda("fp8", 120), *VULKAN_FAST]
+EACH_BACKEND = [cuda("fp8", 120), vulkan("matrix")]

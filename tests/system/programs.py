@@ -13,13 +13,16 @@ SANITIZED = BUILD / "sanitized"
 THREAD_SANITIZED = BUILD / "thread-sanitized"
 VECTORS = ROOT / "tests/data/vectors"
 CLIP = ROOT / "samples/dog.mp4"
-TIMEOUT = 300
+THOROUGH = bool(os.environ.get("THOROUGH"))
+TIMEOUT = 7200 if THOROUGH else 300
 
 # A sanitizer's report must never pass for the program's own status 1.
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = os.environ["TSAN_OPTIONS"] = "exitcode=99"
 
 # Tests expect the CPU from --backend auto, on any machine.
-os.environ["CUDA_VISIBLE_DEVICES"] = ""
+UNHIDDEN = dict(os.environ)
+os.environ.update(CUDA_VISIBLE_DEVICES="", VK_ICD_FILENAMES="/dev/null", VK_DRIVER_FILES="/dev/null")
+os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
 
 
 def run(*command, data=None, status=0, **options):
@@ -46,12 +49,13 @@ def only_line(log):
 class Build:
     folder: Path
     tame: Path
+    shallow: Path
 
     def model(self, *arguments, **options):
         return run(self.folder / "nr-model", *arguments, **options)
 
     def pipe_command(self, *arguments):
-        words = [self.folder / "nr-server", "--stdio", "--quiet", "--model", self.tame, *arguments]
+        words = [self.folder / "nr-server", "--stdio", "--quiet", "--model", self.shallow, *arguments]
         return [str(word) for word in words]
 
     def pipe(self, data, *arguments, **options):

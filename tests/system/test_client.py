@@ -32,7 +32,7 @@ def stream(data, *arguments, client=CLIENT, **options):
 
 @pytest.fixture
 def real(start_daemon, weights):
-    return start_daemon(build=BUILD, tcp=True, models={"tame": {"path": str(weights("tame"))}})
+    return start_daemon(build=BUILD, tcp=True, models={"shallow": {"path": str(weights("shallow"))}})
 
 
 @pytest.mark.parametrize("name", run(BUILD / "tests/library", "--list").stdout.decode().split())
@@ -77,7 +77,7 @@ def test_stream_gives_the_bytes_of_pipe_mode_on_every_transport(real, release, t
 
     tcp = ["--server", f"tcp:127.0.0.1:{real.port}", "--key-file", real.key_file]
     local = [["--server", real.address, "--transport", name] for name in ["shared", "plain", "zstd"]]
-    for route in [*local, tcp, [*tcp, "--transport", "zstd", "--live", "--model", "tame"]]:
+    for route in [*local, tcp, [*tcp, "--transport", "zstd", "--live", "--model", "shallow"]]:
         assert stream(data, *options, *route).stdout == wanted
     assert stream(data, *options, *tcp, client=THREAD_SANITIZED / "nr-client").stdout == wanted
 
@@ -100,7 +100,7 @@ def test_large_frames_cross_tls_whole(start_daemon):
 def test_the_default_daemon_is_used_unless_an_engine_option_is_given(real, release, weights):
     wanted = release.pipe(small_video(1)).stdout
     environment = {**os.environ, "XDG_RUNTIME_DIR": str(real.folder)}
-    for arguments, words in [([], "the daemon"), (["--model", weights("tame")], "a private server")]:
+    for arguments, words in [([], "the daemon"), (["--model", weights("shallow")], "a private server")]:
         result = run(CLIENT, "stream", *arguments, data=small_video(1), env=environment)
         assert result.stdout == wanted and f"through {words}" in result.log
     assert real.status()["devices"][0]["frames"] == 1

@@ -6,19 +6,13 @@ from collections import Counter
 
 import pytest
 from daemons import wait_until
-from gpus import events, needs_cuda, simulating
+from gpus import announcement, events, held, needs_cuda, simulating
 from programs import BUILD, ROOT, SANITIZED, noise, only_line, run, small_video
 from wire import Client
 
 pytestmark = needs_cuda
 
 CUDA = ["--backend", "cuda"]
-
-
-def announcement(build, *arguments, **options):
-    """What pipe mode says of a video with no frames."""
-    command = [build.folder / "nr-server", "--stdio", "--model", build.tame, "--matrix", "bt709", *arguments]
-    return run(*command, data=small_video(0), **options).log
 
 
 def test_kernels_follow_the_capability(build):
@@ -102,7 +96,7 @@ def test_pipe_mode_writes_the_frames_before_a_lost_device(release, weights, tmp_
     with open(tmp_path / "in") as video:
         environment = simulating(120, frames_until_lost=1, log=tmp_path / "log")
         result = release.pipe(
-            None, *CUDA, "--model", weights("tiny"), stdin=video, env=environment, status=75
+            None, *CUDA, "--model", weights("shallow"), stdin=video, env=environment, status=75
         )
     assert result.stdout.count(b"FRAME\n") == 1 and "the GPU is lost" in only_line(result.log)
 
@@ -117,17 +111,10 @@ def test_the_large_network_is_one_graph_of_at_most_250_launches(release, weights
     assert 71 < launches <= 250
 
 
-def held(log, take, give):
-    totals = Counter()
-    for event, amount in events(log):
-        totals[event] += amount
-    return totals[take] - totals[give]
-
-
 def test_through_the_daemon_only_planes_and_pictures_cross_the_bus(start_daemon, weights, tmp_path):
     log, pixels, motion = tmp_path / "log", noise(40 * 24 * 4), bytes(40 * 24 * 8)
-    daemon = start_daemon(*CUDA, "--model", weights("tiny"), build=SANITIZED, env=simulating(120, log=log))
-    baseline = held(log, "allocate", "free")
+    daemon = start_daemon(*CUDA, "--model", weights("shallow"), build=SANITIZED, env=simulating(120, log=log))
+    baseline = held(log)
     guides = {"motion": {}}
     with Client.unix(daemon.socket) as client:
         client.open(0, 40, 24, credits=4)
@@ -137,18 +124,18 @@ def test_through_the_daemon_only_planes_and_pictures_cross_the_bus(start_daemon,
             client.send_frame(0, index, pixels + motion, **guides)
         assert [client.receive()["reset"] for _ in range(3)] == ["none"] * 3
         during = events(log)[start:]
-        assert held(log, "allocate", "free") > baseline
+        assert held(log) > baseline
 
     assert Counter(event for event, _ in during) == {"up": 3, "graph": 3, "down": 3, "wait": 3}
     assert all(0 < size - len(pixels + motion) < 1024 for event, size in during if event == "up")
     assert all(size == len(pixels) for event, size in during if event == "down")
-    wait_until(lambda: held(log, "allocate", "free") == baseline and held(log, "pin", "unpin") == 0)
+    wait_until(lambda: held(log) == baseline and held(log, "pin", "unpin") == 0)
 
 
 def test_the_bundle_is_small_and_times_a_gpu(weights, tmp_path):
     run(ROOT / "packaging/gpu-bundle", BUILD / "nr-model", tmp_path / "bundle")
     assert sum(file.stat().st_size for file in (tmp_path / "bundle").rglob("*")) < 60 << 20
-    arguments = ["bench", weights("tiny"), "--size", "8x8", "--frames", 1, "--json"]
+    arguments = ["bench", weights("shallow"), "--size", "8x8", "--frames", 1, "--json"]
     report = json.loads(run(tmp_path / "bundle/nr-model", *arguments, env=simulating(120), cwd="/").stdout)
     assert report["kernels"] == "fp8" and 0 < report["device_seconds"] <= report["frame_seconds"]
     assert report["streamed_seconds"] > 0 and report["device_memory_mib"] > 0

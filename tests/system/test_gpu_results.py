@@ -1,11 +1,11 @@
 """What each GPU backend computes, held to the same vectors and limits as the CPU."""
 
-import os
+import json
 
 import pytest
 from gpus import ALL_EXACT, ALL_FAST, EACH_BACKEND, EXACT, FAST
-from programs import BUILD, ROOT, run
-from test_frames import CASES, COLOUR, MOTION, render, score
+from programs import BUILD, ROOT, THOROUGH, UNHIDDEN, run
+from test_frames import CASES, MOTION, render, score
 from test_network import CARDS, digests, head_drift_after_checking_each_block, published
 
 
@@ -24,12 +24,10 @@ def test_exact_equals_the_cpu_over_several_runs_of_keys(release, weights, gpu):
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("gpu", EXACT)
 def test_exact_gives_the_cpus_bytes_on_the_frame_vectors(release, gpu, case):
-    """A stand-in takes seconds for a frame, so the other cases end with the first that has a history."""
-    arguments, colour = [*MOTION, *CASES[case]], COLOUR if case == "plain" else COLOUR[:2]
-    wanted = render(release, *arguments, "--precision", "exact", colour=colour)
-    assert (
-        render(release, *arguments, *gpu.arguments, colour=colour, env=gpu.env).tobytes() == wanted.tobytes()
-    )
+    """A stand-in takes ten seconds for a frame of a full network."""
+    arguments, model = [*MOTION, *CASES[case]], release.tame if THOROUGH else release.shallow
+    wanted = render(release, *arguments, "--precision", "exact", model=model)
+    assert render(release, *arguments, *gpu.arguments, model=model, env=gpu.env).tobytes() == wanted.tobytes()
 
 
 @pytest.mark.parametrize("gpu", ALL_FAST)
@@ -47,7 +45,7 @@ def test_fast_keeps_its_block_limits_over_several_runs_of_keys(release, weights,
 
 @pytest.mark.parametrize("gpu", EACH_BACKEND)
 def test_fast_meets_the_frame_vectors(release, gpu):
-    assert score(render(release, *MOTION, *gpu.arguments, env=gpu.env), "plain") <= 0.10
+    assert score(render(release, *MOTION, *gpu.arguments, model=release.tame, env=gpu.env), "plain") <= 0.10
 
 
 @pytest.mark.parametrize("program", ["test_stages", "test_formats", "test_reprojection"])
@@ -58,7 +56,7 @@ def test_every_pass_around_the_network_gives_the_cpus_bytes(gpu, program):
 
 
 def test_real_gpus_pass_the_check(release):
-    unhidden = {name: value for name, value in os.environ.items() if name != "CUDA_VISIBLE_DEVICES"}
-    if b" GiB, kernels " not in release.model("devices", env=unhidden).stdout:
+    listed = json.loads(release.model("devices", "--json", env=UNHIDDEN).stdout)
+    if not any(device["kernels"] and not device["software"] for device in listed):
         pytest.skip("this needs GPU hardware")
-    assert release.model("check", env=unhidden).stdout.endswith(b" 0 failed\n")
+    assert release.model("check", env=UNHIDDEN).stdout.endswith(b" 0 failed\n")

@@ -6,7 +6,8 @@ from programs import SANITIZED, THREAD_SANITIZED, noise
 from wire import Client
 
 PIXELS = noise(8 * 8 * 4)
-SLOW, INSTANT = taking(0.3), taking(0)
+SLOW_MS = 300
+SLOW, INSTANT = taking(SLOW_MS / 1000), taking(0)
 
 
 @pytest.fixture(params=[SANITIZED, THREAD_SANITIZED], ids=["sanitized", "thread-sanitized"])
@@ -40,7 +41,8 @@ def test_a_frame_starts_early_unless_that_could_hold_up_a_live_session(daemon, l
         for index, controls in enumerate([SLOW, SLOW, INSTANT]):
             client.send_frame(0, index, PIXELS, controls=controls)
         _, second, third = (client.receive() for _ in range(3))
-    assert (third["wait_ms"] < second["wait_ms"] + second["render_ms"] / 2) != live_open
+    second_ended = second["wait_ms"] + second["render_ms"]
+    assert (third["wait_ms"] < second_ended - SLOW_MS / 2) != live_open
 
 
 def test_a_client_may_die_with_frames_in_flight(daemon):

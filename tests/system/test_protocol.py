@@ -23,7 +23,7 @@ STORED = (2, 7, 0.5, 0.25, 2, 0.75)
 
 @pytest.fixture(scope="module")
 def models(weights):
-    return {"default": {"path": str(weights("tiny"))}, "other": {"path": str(weights("tame"))}}
+    return {"default": {"path": str(weights("shallow"))}, "other": {"path": str(weights("tiny"))}}
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,182 @@
+/* The Vulkan backend: its plans and histories, and its table. */
+#include "base/util.h"
+#include "engine/gpu/experiment.h"
+#include "engine/vulkan/frames.h"
+#include "engine/vulkan/pipelines.h"
+
+#include <stdlib.h>
+
+/* A pass costs about as much as this many multiply-adds for each pixel. */
+enum { PIXEL_WORK = 500 };
+
+typedef struct aligned_arguments {
+    _Alignas(16) launch_arguments value;
+} aligned_arguments;
+
+static int run_experiment_launch(void *context, const nr_launch *launch, nr_error *error)
+{
+    nr_vulkan_region *region = context;
+    nr_vulkan_calls calls = nr_vulkan_begin(region->device, error);
+    const nr_vulkan_launch placed = {launch->kernel, nr_vulkan_grid(launch),
+                                     region->buffer.address + NR_EXPERIMENT_BYTES};
+    nr_vulkan_copy(&calls, region->device, &region->buffer, NR_EXPERIMENT_BYTES, (void *)&launch->arguments,
+                   sizeof launch->arguments, NR_TO_DEVICE);
+    return calls.status ? calls.status : nr_vulkan_run(region->device, &placed, 1, error);
+}
+
+static int try_instructions(void *device, nr_error *finding, nr_error *error)
+{
+    nr_vulkan_region region = {device};
+    nr_vulkan_calls calls = nr_vulkan_begin(device, error);
+    if (nr_vulkan_allocate(&calls, device, NR_ON_DEVICE, NR_EXPERIMENT_BYTES + sizeof(aligned_arguments),
+                           &region.buffer))
+        return calls.status;
+    const nr_experiment_rig rig = {nr_vulkan_copier(&region), region.buffer.address, &nr_vulkan_weight_form,
+                                   run_experiment_launch, .exact = region.device->path == NR_PATH_EXACT};
+    int status = nr_run_experiment(&rig, finding, error);
+    nr_vulkan_release_region(&region);
+    return status;
+}
+
+static size_t weight_bytes(const void *weights)
+{
+    return ((const nr_vulkan_weights *)weights)->parts.bytes;
+}
+
+static void place_launch(nr_vulkan_plan *plan, aligned_arguments *table, uint32_t index,
+                         const nr_launch *launch, double multiply_adds)
+{
+    table[index].value = launch->arguments;
+    plan->launches[index] =
+        (nr_vulkan_launch){launch->kernel, nr_vulkan_grid(launch),
+                           plan->arguments.address + index * sizeof *table, multiply_adds};
+}
+
+/* The arguments are too large to push, and never change. */
+static void place_launches(nr_vulkan_calls *calls, nr_vulkan_plan *plan)
+{
+    const nr_graph *graph = plan->schedule.graph;
+    aligned_arguments *table = calloc(NR_MAX_LAUNCHES, sizeof *table);
+    if (!table) {
+        calls->status = nr_fail_memory(calls->error, "the plan");
+        return;
+    }
+    nr_vulkan_allocate(calls, plan->device, NR_ON_DEVICE, NR_MAX_LAUNCHES * sizeof *table, &plan->arguments);
+    uint32_t count = 0;
+    for (; count < NR_PASS_COUNT; count++) {
+        if (count != NR_PASS_NETWORK) {
+            nr_launch launch = nr_schedule_pass(&plan->schedule, count);
+            place_launch(plan, table, count, &launch, (double)nr_size_area(graph->picture) * PIXEL_WORK);
+        }
+    }
+    for (uint32_t step = 0; step < graph->step_count; step++) {
+        nr_launches launches = nr_schedule_step(&plan->schedule, step);
+        plan->first_launches[step] = count;
+        for (uint32_t i = 0; i < launches.count; i++)
+            place_launch(plan, table, count++, &launches.at[i],
+                         nr_step_multiply_adds(&graph->steps[step]) / launches.count);
+    }
+    plan->first_launches[graph->step_count] = count;
+    nr_vulkan_copy(calls, plan->device, &plan->arguments, 0, table, count * sizeof *table, NR_TO_DEVICE);
+    free(table);
+}
+
+static int make_plan(void *weights, const nr_graph *graph, void **result, nr_error *error)
+{
+    nr_vulkan_plan *plan = *result = calloc(1, sizeof *plan);
+    if (!plan)
+        return nr_fail_memory(error, "the plan");
+    const nr_vulkan_weights *model = weights;
+    nr_vulkan_device *device = plan->device = plan->arena.device = model->region.device;
+    nr_schedule_init(&plan->schedule, graph, &model->parts);
+
+    size_t surface_bytes = nr_size_area(graph->picture) * sizeof(vec4);
+    nr_vulkan_calls calls = nr_vulkan_begin(device, error);
+    nr_vulkan_allocate(&calls, device, NR_ON_DEVICE, plan->schedule.placement.arena_bytes,
+                       &plan->arena.buffer);
+    nr_vulkan_allocate(&calls, device, NR_ON_DEVICE, surface_bytes, &plan->colour);
+    nr_vulkan_allocate(&calls, device, NR_ON_DEVICE, surface_bytes, &plan->past);
+    plan->schedule.arena = plan->arena.buffer.address;
+    if (!calls.status)
+        place_launches(&calls, plan);
+    nr_vulkan_prepare_frames(&calls, plan);
+    return nr_gpu_explain_plan(calls.status, graph, error);
+}
+
+static void drop_plan(void *state)
+{
+    nr_vulkan_plan *plan = state;
+    if (!plan)
+        return;
+    nr_vulkan_settle(plan->device);
+    nr_vulkan_release_frames(plan);
+    nr_vulkan_free(plan->device, &plan->arena.buffer);
+    nr_vulkan_free(plan->device, &plan->colour);
+    nr_vulkan_free(plan->device, &plan->past);
+    nr_vulkan_free(plan->device, &plan->arguments);
+    free(plan);
+}
+
+static int make_history(void *state, void **result, nr_error *error)
+{
+    const nr_vulkan_plan *plan = state;
+    nr_vulkan_region *history = *result = calloc(1, sizeof *history);
+    if (!history)
+        return nr_fail_memory(error, "the history");
+    history->device = plan->device;
+    nr_vulkan_calls calls = nr_vulkan_begin(plan->device, error);
+    return nr_vulkan_allocate(&calls, plan->device, NR_ON_DEVICE,
+                              nr_size_area(plan->schedule.graph->picture) * NR_HISTORY_PIXEL_BYTES,
+                              &history->buffer);
+}
+
+static void drop_history(void *history)
+{
+    if (history)
+        nr_vulkan_release_region(history);
+    free(history);
+}
+
+static int run_step(void *state, uint32_t step, nr_error *error)
+{
+    const nr_vulkan_plan *plan = state;
+    const uint32_t *first = &plan->first_launches[step];
+    return nr_vulkan_run(plan->device, &plan->launches[first[0]], first[1] - first[0], error);
+}
+
+static int copy_tensor(void *state, int index, void *host, nr_direction direction, nr_error *error)
+{
+    nr_vulkan_plan *plan = state;
+    nr_gpu_copier copier = nr_vulkan_copier(&plan->arena);
+    return nr_gpu_copy_tensor(&plan->schedule, &copier, index, host, direction, error);
+}
+
+static int copy_history(void *plan, void *state, void *host, nr_direction direction, nr_error *error)
+{
+    (void)plan;
+    const nr_vulkan_region *history = state;
+    nr_vulkan_calls calls = nr_vulkan_begin(history->device, error);
+    return nr_vulkan_copy(&calls, history->device, &history->buffer, 0, host, history->buffer.bytes,
+                          direction);
+}
+
+const nr_backend nr_vulkan_backend = {
+    .list = nr_vulkan_list,
+    .open = nr_vulkan_open,
+    .close = nr_vulkan_close,
+    .cancel = nr_vulkan_cancel,
+    .try_instructions = try_instructions,
+    .load = nr_vulkan_load,
+    .unload = nr_vulkan_unload,
+    .weight_bytes = weight_bytes,
+    .plan_bytes = nr_gpu_plan_bytes,
+    .make_plan = make_plan,
+    .drop_plan = drop_plan,
+    .make_history = make_history,
+    .drop_history = drop_history,
+    .run_frame = nr_vulkan_run_frame,
+    .finish_frame = nr_vulkan_finish_frame,
+    .run_step = run_step,
+    .copy_tensor = copy_tensor,
+    .copy_history = copy_history,
+};

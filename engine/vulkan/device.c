@@ -1,0 +1,108 @@
+#include "engine/vulkan/device.h"
+
+#include "base/util.h"
+#include "engine/model/numbers.h"
+#include "engine/vulkan/buffers.h"
+#include "engine/vulkan/commands.h"
+#include "engine/vulkan/pipelines.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void open_lanes(nr_vulkan_calls *calls, nr_vulkan_device *device)
+{
+    const VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                            .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    const VkSemaphoreCreateInfo timeline = {VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
+    for (uint32_t i = 0; i < NR_LANE_COUNT; i++) {
+        /* With two queues, a download follows its work. On the other it would hold up the next upload. */
+        vkGetDeviceQueue(device->handle, device->traits.family, i % device->traits.queue_count,
+                         &device->lanes[i].queue);
+        NR_VULKAN(calls, vkCreateSemaphore, device->handle, &timeline, NULL, &device->lanes[i].timeline);
+    }
+    const VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                          .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                          .queueFamilyIndex = device->traits.family};
+    NR_VULKAN(calls, vkCreateCommandPool, device->handle, &pool, NULL, &device->pool);
+}
+
+static void upload_inverses(nr_vulkan_calls *calls, nr_vulkan_device *device)
+{
+    enum { POSITIVE_HALVES = 1 << 15 };
+    uint16_t(*pairs)[2] = malloc(POSITIVE_HALVES * sizeof *pairs);
+    if (!pairs) {
+        calls->status = nr_fail_memory(calls->error, "a table");
+        return;
+    }
+    for (uint32_t bits = 0; bits < POSITIVE_HALVES; bits++) {
+        float x = nr_half_to_float((uint16_t)bits);
+        pairs[bits][0] = nr_float_to_half(1 / x);
+        pairs[bits][1] = nr_float_to_half(1 / sqrtf(x));
+    }
+    nr_vulkan_allocate(calls, device, NR_ON_DEVICE, POSITIVE_HALVES * sizeof *pairs, &device->inverses);
+    nr_vulkan_copy(calls, device, &device->inverses, 0, pairs, POSITIVE_HALVES * sizeof *pairs, NR_TO_DEVICE);
+    free(pairs);
+}
+
+int nr_vulkan_open(const nr_device_options *options, nr_device_info *info, void **result, nr_error *error)
+{
+    static const char *const names[NR_PATH_COUNT] = {NR_VULKAN_MATRIX_KERNELS, NR_VULKAN_PLAIN_KERNELS,
+                                                     "exact"};
+    nr_vulkan_device *device = *result = calloc(1, sizeof *device);
+    if (!device)
+        return nr_fail_memory(error, "the device");
+    while (device->path < NR_PATH_EXACT && strcmp(options->kernels, names[device->path]) != 0)
+        device->path++;
+    *info = (nr_device_info){NR_BACKEND_VULKAN, options->precision, .kernels = names[device->path],
+                             .in_flight = NR_MAX_IN_FLIGHT};
+
+    int status = nr_vulkan_hold_instance(&device->instance, error);
+    if (status)
+        return -ENODEV;
+    status = nr_vulkan_find(device->instance, options->device, &device->traits, error);
+    if (!status)
+        status =
+            nr_vulkan_create_device(&device->traits, device->path == NR_PATH_MATRIX, &device->handle, error);
+    if (status)
+        return status;
+    snprintf(info->name, sizeof info->name, "%.127s", device->traits.properties.deviceName);
+
+    nr_vulkan_calls calls = {0, error};
+    open_lanes(&calls, device);
+    nr_vulkan_open_ferry(&calls, device);
+    nr_vulkan_build_pipelines(&calls, device, info->kernels);
+    if (!calls.status && device->path == NR_PATH_EXACT)
+        upload_inverses(&calls, device);
+    return calls.status;
+}
+
+void nr_vulkan_close(void *state)
+{
+    nr_vulkan_device *device = state;
+    if (device && device->handle) {
+        nr_vulkan_settle(device);
+        nr_vulkan_free(device, &device->inverses);
+        nr_vulkan_free(device, &device->ferry);
+        for (nr_kernel id = 0; id < NR_KERNEL_COUNT; id++)
+            vkDestroyPipeline(device->handle, device->pipelines[id], NULL);
+        vkDestroyPipelineLayout(device->handle, device->layout, NULL);
+        vkDestroyCommandPool(device->handle, device->pool, NULL);
+        for (nr_lane_id id = 0; id < NR_LANE_COUNT; id++)
+            vkDestroySemaphore(device->handle, device->lanes[id].timeline, NULL);
+        vkDestroyDevice(device->handle, NULL);
+    }
+    if (device && device->instance)
+        nr_vulkan_release_instance();
+    free(device);
+}
+
+void nr_vulkan_cancel(void *device)
+{
+    ((nr_vulkan_device *)device)->cancelled = true;
+}
+
+nr_vulkan_calls nr_vulkan_begin(const nr_vulkan_device *device, nr_error *error)
+{
+    return (nr_vulkan_calls){device->cancelled ? nr_fail(error, -ECANCELED, "the work was cancelled") : 0,
+                             error};
+}

@@ -1,0 +1,12 @@
+/* A frame on its way through a Vulkan device. */
+#pragma once
+
+#include "engine/vulkan/plan.h"
+
+void nr_vulkan_prepare_frames(nr_vulkan_calls *calls, nr_vulkan_plan *plan);
+void nr_vulkan_release_frames(nr_vulkan_plan *plan);
+
+/* A history is an nr_vulkan_region. */
+int nr_vulkan_run_frame(void *plan, const nr_frame_job *job, nr_frame_report *report, nr_error *error);
+int nr_vulkan_finish_frame(void *plan, uint32_t slot, const nr_picture *output, nr_frame_report *report,
+                           nr_error *error);

@@ -1,0 +1,44 @@
+/* All that the frames of one size share on a Vulkan device. */
+#pragma once
+
+#include "engine/gpu/marks.h"
+#include "engine/vulkan/recording.h"
+#include "engine/vulkan/weights.h"
+
+/* Mapped host memory, its twin on the device, and the copy between them. */
+typedef struct nr_vulkan_mirror {
+    nr_vulkan_buffer host, device;
+    VkCommandBuffer commands;
+    size_t recorded_bytes;
+} nr_vulkan_mirror;
+
+/* What a slot's recording does. */
+typedef struct nr_vulkan_course {
+    uint32_t pass_count;
+    nr_pass passes[NR_PASS_COUNT];
+    uint32_t time_stages;
+} nr_vulkan_course;
+
+/* One frame's way up, through the kernels, and down. */
+typedef struct nr_vulkan_slot {
+    nr_vulkan_mirror up, down;
+    nr_vulkan_buffer parameters; /* at a fixed address, so that one recording serves all frames */
+    nr_vulkan_course course;
+    nr_vulkan_recording recording;
+    VkQueryPool timestamps; /* if the device has them */
+    nr_gpu_marks marks;
+    nr_vulkan_moment done;
+    bool busy;
+} nr_vulkan_slot;
+
+enum { NR_MAX_LAUNCHES = NR_PASS_COUNT + NR_MAX_STEPS * NR_MAX_STEP_LAUNCHES };
+
+typedef struct nr_vulkan_plan {
+    nr_vulkan_device *device;
+    nr_schedule schedule;
+    nr_vulkan_region arena;
+    nr_vulkan_buffer colour, past, arguments;
+    nr_vulkan_launch launches[NR_MAX_LAUNCHES]; /* one for each pass, then the steps' */
+    uint32_t first_launches[NR_MAX_STEPS + 1];
+    nr_vulkan_slot slots[NR_MAX_IN_FLIGHT];
+} nr_vulkan_plan;

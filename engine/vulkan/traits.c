@@ -1,0 +1,176 @@
+#include "engine/vulkan/traits.h"
+
+#include "base/util.h"
+#include "engine/gpu/uuid.h"
+#include "engine/vulkan/matrices.h"
+#include "engine/vulkan/shapes.h"
+
+#include <stdlib.h>
+
+enum { MOST_QUEUES = 3, MOST_FAMILIES = 32 };
+
+bool nr_vulkan_has_extension(VkPhysicalDevice device, const char *name)
+{
+    uint32_t count = 0;
+    vkEnumerateDeviceExtensionProperties(device, NULL, &count, NULL);
+    VkExtensionProperties *all = calloc(count + 1, sizeof *all);
+    bool found = false;
+    if (all && vkEnumerateDeviceExtensionProperties(device, NULL, &count, all) == VK_SUCCESS)
+        for (uint32_t i = 0; i < count && !found; i++)
+            found = strcmp(all[i].extensionName, name) == 0;
+    free(all);
+    return found;
+}
+
+/* All queues are of one family, so that buffers never change owner. One without graphics leaves the desktop
+ * responsive. */
+static void choose_family(nr_vulkan_traits *traits)
+{
+    VkQueueFamilyProperties families[MOST_FAMILIES];
+    uint32_t count = MOST_FAMILIES, best = 0;
+    vkGetPhysicalDeviceQueueFamilyProperties(traits->handle, &count, families);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t queues = NR_MIN(families[i].queueCount, MOST_QUEUES);
+        uint32_t merit = 2 * queues + !(families[i].queueFlags & VK_QUEUE_GRAPHICS_BIT);
+        if ((families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) && merit > best) {
+            best = merit;
+            traits->family = i;
+            traits->queue_count = queues;
+            traits->timestamp_bits = families[i].timestampValidBits;
+        }
+    }
+}
+
+static bool has_features(VkPhysicalDevice device)
+{
+    VkPhysicalDeviceVulkan11Features v11 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
+    VkPhysicalDeviceVulkan12Features v12 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, &v11};
+    vkGetPhysicalDeviceFeatures2(
+        device, &(VkPhysicalDeviceFeatures2){VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &v12});
+    return v11.storageBuffer16BitAccess && v12.storageBuffer8BitAccess && v12.bufferDeviceAddress &&
+           v12.timelineSemaphore;
+}
+
+static void read_properties(nr_vulkan_traits *traits)
+{
+    VkPhysicalDeviceMaintenance4Properties buffers = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, .maxBufferSize = UINT64_MAX};
+    VkPhysicalDeviceVulkan11Properties v11 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
+    VkPhysicalDeviceVulkan12Properties v12 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES, &v11};
+    VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &v12};
+    if (nr_vulkan_has_extension(traits->handle, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
+        nr_vulkan_chain(&all, &buffers);
+    vkGetPhysicalDeviceProperties2(traits->handle, &all);
+    traits->properties = all.properties;
+    memcpy(traits->uuid, v11.deviceUUID, sizeof traits->uuid);
+    traits->largest_buffer = NR_MIN(v11.maxMemoryAllocationSize, buffers.maxBufferSize);
+    traits->keeps_signs = v12.shaderSignedZeroInfNanPreserveFloat32;
+    traits->rounds_to_even = v12.shaderRoundingModeRTEFloat32;
+}
+
+static void read_traits(VkInstance instance, VkPhysicalDevice handle, nr_vulkan_traits *traits)
+{
+    *traits = (nr_vulkan_traits){handle};
+    vkGetPhysicalDeviceProperties(handle, &traits->properties);
+    vkGetPhysicalDeviceMemoryProperties(handle, &traits->memory);
+    if (traits->properties.apiVersion < VK_API_VERSION_1_2)
+        return;
+    read_properties(traits);
+    choose_family(traits);
+    const VkPhysicalDeviceLimits *limits = &traits->properties.limits;
+    traits->usable = traits->queue_count && has_features(handle) &&
+                     limits->maxComputeSharedMemorySize >= MOST_SHARED_BYTES &&
+                     limits->maxComputeWorkGroupInvocations >= MOST_THREADS &&
+                     limits->maxComputeWorkGroupSize[0] >= MOST_THREADS;
+    if (traits->usable)
+        traits->matrices = nr_vulkan_choose_matrices(instance, handle);
+}
+
+static int enumerate(VkInstance instance, VkPhysicalDevice handles[NR_MAX_LISTED], uint32_t *count,
+                     nr_error *error)
+{
+    *count = NR_MAX_LISTED;
+    if (vkEnumeratePhysicalDevices(instance, count, handles) < VK_SUCCESS || *count == 0)
+        return nr_fail(error, -ENOENT,
+                       "the Vulkan drivers find no device; check vulkaninfo, and access to /dev/dri");
+    return 0;
+}
+
+int nr_vulkan_find(VkInstance instance, const char *id, nr_vulkan_traits *traits, nr_error *error)
+{
+    VkPhysicalDevice handles[NR_MAX_LISTED];
+    uint32_t count, index = (uint32_t)strtoul(id, NULL, 10);
+    if (enumerate(instance, handles, &count, NULL) || index >= count)
+        return nr_fail(error, -ENODEV, "Vulkan device %s has gone; check vulkaninfo", id);
+    read_traits(instance, handles[index], traits);
+    return 0;
+}
+
+static void describe(const nr_vulkan_traits *traits, uint32_t index, nr_device_listing *listing)
+{
+    snprintf(listing->id, sizeof listing->id, "%u", index);
+    snprintf(listing->name, sizeof listing->name, "%.95s", traits->properties.deviceName);
+    nr_listing_set_uuid(listing, "", traits->uuid);
+    listing->software = traits->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    for (uint32_t i = 0; i < traits->memory.memoryHeapCount; i++)
+        if (traits->memory.memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT)
+            listing->memory_bytes = NR_MAX(listing->memory_bytes, traits->memory.memoryHeaps[i].size);
+    const char **kernels = listing->kernels;
+    if (traits->matrices.team_size)
+        *kernels++ = NR_VULKAN_MATRIX_KERNELS;
+    if (traits->usable)
+        *kernels = NR_VULKAN_PLAIN_KERNELS;
+}
+
+/* From 0, the best. */
+enum { RANKS = 4 };
+static int rank_of(const nr_vulkan_traits *traits)
+{
+    VkPhysicalDeviceType type = traits->properties.deviceType;
+    return type == VK_PHYSICAL_DEVICE_TYPE_CPU ? 3
+           : !traits->usable                   ? 2
+                                               : type != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+}
+
+int nr_vulkan_list(nr_device_list *list, nr_error *error)
+{
+    VkInstance instance;
+    int status = nr_vulkan_hold_instance(&instance, error);
+    if (status)
+        return status;
+    VkPhysicalDevice handles[NR_MAX_LISTED];
+    nr_vulkan_traits traits[NR_MAX_LISTED];
+    uint32_t count;
+    status = enumerate(instance, handles, &count, error);
+    for (uint32_t i = 0; !status && i < count; i++)
+        read_traits(instance, handles[i], &traits[i]);
+    for (int rank = 0; !status && rank < RANKS; rank++)
+        for (uint32_t i = 0; i < count; i++)
+            if (rank_of(&traits[i]) == rank)
+                describe(&traits[i], i, &list->devices[list->count++]);
+    nr_vulkan_release_instance();
+    return status;
+}
+
+int nr_vulkan_create_device(const nr_vulkan_traits *traits, bool with_matrices, VkDevice *device,
+                            nr_error *error)
+{
+    const float priorities[MOST_QUEUES] = {0.5F, 0.5F, 0.5F};
+    const VkDeviceQueueCreateInfo queues = {
+        VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = traits->family,
+        .queueCount = traits->queue_count, .pQueuePriorities = priorities};
+    VkPhysicalDeviceVulkan11Features v11 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
+                                            .storageBuffer16BitAccess = true};
+    VkPhysicalDeviceVulkan12Features v12 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+                                            &v11,
+                                            .storageBuffer8BitAccess = true,
+                                            .timelineSemaphore = true,
+                                            .bufferDeviceAddress = true,
+                                            .shaderFloat16 = with_matrices,
+                                            .vulkanMemoryModel = with_matrices};
+    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, &v12, .queueCreateInfoCount = 1,
+                               .pQueueCreateInfos = &queues};
+    VkResult result = with_matrices ? nr_vulkan_create_with_matrices(traits, info, device)
+                                    : vkCreateDevice(traits->handle, &info, NULL, device);
+    return nr_vulkan_note(&(nr_vulkan_calls){0, error}, result, "vkCreateDevice");
+}

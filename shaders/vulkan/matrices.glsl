@@ -1,0 +1,104 @@
+/* A team as a subgroup with cooperative matrices: half operands and float sums, in the device's shape. Nothing here
+ * assumes which lane holds which element. plain.glsl is this file's twin. */
+layout(constant_id = ID_MATRIX_ROWS) const int M = 16;
+layout(constant_id = ID_MATRIX_COLUMNS) const int N = 16;
+layout(constant_id = ID_MATRIX_DEPTH) const int K = 16;
+
+#define operand_part coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA>
+#define panel_part coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB>
+#define sums_part coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
+#define halves_part coopmat<float16_t, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
+#define BY_ROWS gl_CooperativeMatrixLayoutRowMajor
+#define BY_COLUMNS gl_CooperativeMatrixLayoutColumnMajor
+
+/* Sides are 8 or 16. Parts are numbered row by row. */
+const int DOWN = TILE_TOKENS / M, ACROSS = GROUP_CHANNELS / N, DEEP = GROUP_CHANNELS / K;
+const int SUMS_PARTS = DOWN * ACROSS, PANEL_PARTS = DEEP * ACROSS;
+
+shared uvec4 shared_quads[SHARED_QUADS];
+
+int team()
+{
+    return TEAMS == 1 ? 0 : int(gl_SubgroupID);
+}
+
+int lane()
+{
+    return int(gl_SubgroupInvocationID);
+}
+
+void sync_team()
+{
+    controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
+}
+
+uvec4 load_quad(int index)
+{
+    return shared_quads[index];
+}
+
+void store_quad(int index, uvec4 value)
+{
+    shared_quads[index] = value;
+}
+
+void store_sums_part(int unit, int part, sums_part values)
+{
+    int first = quad_at(unit, part / ACROSS * M, part % ACROSS * N);
+    coopMatStore(halves_part(values), shared_quads, first, ROW_QUADS, BY_ROWS);
+}
+
+sums_part load_sums_part(int unit, int part)
+{
+    halves_part halves;
+    coopMatLoad(halves, shared_quads, quad_at(unit, part / ACROSS * M, part % ACROSS * N), ROW_QUADS, BY_ROWS);
+    return sums_part(halves);
+}
+
+sums_part fetch_sums_part(memory array, int index, int part)
+{
+    quads all = quads(array);
+    halves_part halves;
+    coopMatLoad(halves, all.at, (index * TILE_TOKENS + part / ACROSS * M) * 4 + part % ACROSS * N / 8, 4, BY_ROWS);
+    return sums_part(halves);
+}
+
+/* A panel lies as [2][column][16 channels] halves, so that a 16x16 matrix is consecutive bytes. */
+panel_part fetch_panel_part(memory array, int index, int part)
+{
+    quads all = quads(array);
+    int k = part / ACROSS * K, n = part % ACROSS * N;
+    panel_part result;
+    coopMatLoad(result, all.at, index * 128 + k / 16 * 64 + n * 2 + k % 16 / 8, 2, BY_COLUMNS);
+    return result;
+}
+
+bool has_columns(int part, int which)
+{
+    return part % ACROSS * N / TILE_TOKENS == which;
+}
+
+panel_part columns_part(int unit, int part)
+{
+    panel_part result;
+    int first = quad_at(unit, part % ACROSS * N % TILE_TOKENS, part / ACROSS * K);
+    coopMatLoad(result, shared_quads, first, ROW_QUADS, BY_COLUMNS);
+    return result;
+}
+
+panel_part rows_part(int unit, int part)
+{
+    panel_part result;
+    coopMatLoad(result, shared_quads, quad_at(unit, part / ACROSS * K, part % ACROSS * N), ROW_QUADS, BY_ROWS);
+    return result;
+}
+
+#define ADD_PRODUCTS(total, unit, w, of_halves)                                               \
+    FOR_LARGE(deep, DEEP) FOR_LARGE(down, DOWN) {                                             \
+        operand_part a;                                                                       \
+        coopMatLoad(a, shared_quads, quad_at(unit, down * M, deep * K), ROW_QUADS, BY_ROWS);  \
+        FOR_LARGE(across, ACROSS) {                                                           \
+            int part = down * ACROSS + across;                                                \
+            total[part] = coopMatMulAdd(a, w[deep * ACROSS + across], total[part]);           \
+        }                                                                                     \
+    }

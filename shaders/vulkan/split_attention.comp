@@ -1,0 +1,31 @@
+/* A split block's Wqkv and attention: a window to a workgroup, and a head to each team. */
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "shaders/vulkan/prelude.glsl"
+
+#define TILES WINDOW_TILES
+#define SLICE_GROUPS WIDE_TEAMS
+#define BOARD_UNITS (SLICE_GROUPS * TILES)
+#define SCRATCH_UNITS 2
+#define tile_index(t) window_tile(t).index
+
+#include "shaders/vulkan/pieces.glsl"
+#include "shaders/vulkan/product.glsl"
+
+#include "shaders/vulkan/attention.glsl"
+
+void main()
+{
+    int head = workgroup().z * TEAMS + team(), groups = args.source.groups;
+    clear_products(1);
+    add_tensor(args.source, head_weights(groups, head, QUERY), 1, groups);
+    keep_queries(head);
+    clear_products(2);
+    add_tensor(args.source, head_weights(groups, head, KEY), 2, groups);
+    keep_keys_and_values();
+    FOR_LARGE(t, TILES) {
+        attend(head, t, scratch());
+        put(scratch(), branch[t], unchanged);
+        store_scratch(args.target, tile_index(t), head);
+    }
+}

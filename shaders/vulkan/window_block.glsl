@@ -1,0 +1,140 @@
+/* A whole window block of 32 to 256 channels. A workgroup has the window, and each team a path, a head and a group of
+ * the output.
+ *
+ * The *trunk*, x and then Q(y), lies on the board. At 256 channels that would take 40 KiB, more than some devices have,
+ * so there it lies in the window's own tiles of the output tensor, and crosses the board in two slices. At 32 channels
+ * the board also keeps the halves that the trunk was rounded from. */
+#define TILES WINDOW_TILES
+#define NARROW (TEAMS == 1)
+#define SLICED (TEAMS > 4)
+#define REREADS SLICED
+#define SLICE_GROUPS (SLICED ? 4 : TEAMS)
+#define BOARD_UNITS ((NARROW ? 2 : SLICE_GROUPS) * TILES)
+#define SCRATCH_UNITS (SLICED ? 1 : 2)
+#define tile_index(t) window_tile(t).index
+
+#include "shaders/vulkan/pieces.glsl"
+#include "shaders/vulkan/product.glsl"
+
+#include "shaders/vulkan/attention.glsl"
+
+const int UNROUNDED = 1; /* the board's group for a narrow block's halves */
+
+void write_trunk(int t, int p, piece value, bool is_rounded)
+{
+    if (NARROW)
+        write_piece(board_unit(UNROUNDED, t), p, value);
+    if (SLICED)
+        store_codes(args.target, piece_index(args.target, tile_index(t), team(), p), value);
+    else
+        write_piece(board_unit(team(), t), p, is_rounded ? value : quantised(value));
+}
+
+void write_trunk_from_scratch(int t)
+{
+    FOR_PIECES(p) write_trunk(t, p, read_piece(scratch(), p), false);
+}
+
+void publish_trunk()
+{
+    if (SLICED)
+        memoryBarrierBuffer();
+    barrier();
+}
+
+void multiply_trunk(weights w, int columns)
+{
+    clear_products(columns);
+    if (SLICED)
+        add_tensor(args.target, w, columns, TEAMS);
+    else
+        add_slice(w, columns, 0, TEAMS);
+}
+
+/* Puts the team's group of the trunk, times a scale, in the scratch. */
+void put_skip(int t, int scale)
+{
+    sync_team();
+    FOR_PIECES(p) {
+        piece x = SLICED ? from_codes(fetch_tile_codes(args.target, t, team(), p))
+                         : read_piece(board_unit(NARROW ? UNROUNDED : team(), t), p);
+        write_piece(scratch(), p, scaled(x, fetch_scale(args.parts[scale], team(), p)));
+    }
+    sync_team();
+}
+
+void run_path()
+{
+    FOR_LARGE(t, TILES) {
+        if (NARROW) {
+            put_skip(t, NR_FFN_SKIP);
+            load_sums(branch[t], scratch());
+        } else {
+            clear_sums(branch[t]);
+        }
+    }
+    [[dont_unroll]] for (int hidden = 0; hidden < PATH_HIDDEN_GROUPS; hidden++) {
+        multiply_trunk(weights(args.parts[NR_W1], PATH_HIDDEN_GROUPS, team() * TEAMS * PATH_HIDDEN_GROUPS + hidden), 1);
+        panel w2;
+        fetch_panel(w2, args.parts[NR_W2], team() * PATH_HIDDEN_GROUPS + hidden);
+        FOR_LARGE(t, TILES) {
+            put(scratch(), products[t][0], gate);
+            multiply(branch[t], scratch(), w2);
+        }
+    }
+}
+
+/* products = dot(every team's Q(branch), matrix; trunk * scale). It overwrites the board. */
+void rejoin(int matrix, int scale)
+{
+    FOR_LARGE(t, TILES) {
+        put_skip(t, scale);
+        load_sums(products[t][0], scratch());
+    }
+    [[dont_unroll]] for (int first = 0; first < TEAMS; first += SLICE_GROUPS) {
+        barrier();
+        if (team() >= first && team() < first + SLICE_GROUPS)
+            FOR_LARGE(t, TILES) store_sums(board_unit(team() - first, t), branch[t], quantise);
+        barrier();
+        add_slice(weights(args.parts[matrix], TEAMS, team()), 1, first, SLICE_GROUPS);
+    }
+}
+
+void run_head()
+{
+    multiply_trunk(head_weights(TEAMS, team(), QUERY), 1);
+    keep_queries(team());
+    multiply_trunk(head_weights(TEAMS, team(), KEY), 2);
+    keep_keys_and_values();
+    if (SLICED)
+        barrier();
+    FOR_LARGE(t, TILES) attend(team(), t, SLICED ? 2 * team() : scratch());
+}
+
+/* From `r`, given to write_trunk, to `raw`, in products[t][0]. */
+void run_block()
+{
+    publish_trunk();
+    run_path();
+    if (!NARROW)
+        rejoin(NR_W3, NR_FFN_SKIP);
+    barrier();
+    FOR_LARGE(t, TILES) {
+        if (NARROW)
+            put(scratch(), branch[t], unchanged);
+        if (!NARROW)
+            put(scratch(), products[t][0], unchanged);
+        write_trunk_from_scratch(t);
+    }
+    publish_trunk();
+    run_head();
+    rejoin(NR_WPROJ, NR_ATTN_SKIP);
+}
+
+void store_window()
+{
+    FOR_LARGE(t, TILES) {
+        put(scratch(), products[t][0], unchanged);
+        store_block_output(window_tile(t), team());
+    }
+}
