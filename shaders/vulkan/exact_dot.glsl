@@ -1,6 +1,7 @@
 /* `dot` and `dot16` of docs/network.md, on 16 channels of one token and two columns. */
 
-/* 2^exponent(v), at least `least`; or 0 for a zero, which takes no part. No value is below 2^-10 of `least`. */
+/* 2^exponent(v), at least `least`; or 0 for a zero, which takes no part. No value is below 2^-10 of
+ * `least`. */
 vec2 leading_power(vec2 v, float least)
 {
     vec2 power = bits_float(float_bits(v) & EXPONENT_BITS);
@@ -30,7 +31,8 @@ vec2 exact_dot(vec2 sum, float a[16], vec2 w[16])
 {
     vec2 largest = starting_power(sum);
     FOR(k, 16) largest = max(largest, leading_power(vec2(a[k]), 1.0 / 64) * leading_power(w[k], 1.0 / 64));
-    vec2 spacing = largest * (1.0 / (1 << 13)), per_step = inverse_power(spacing), multiples = trunc(sum * per_step);
+    vec2 spacing = largest * (1.0 / (1 << 13)), per_step = inverse_power(spacing);
+    vec2 multiples = trunc(sum * per_step);
     FOR(k, 16) multiples += trunc(a[k] * w[k] * per_step);
     return vec2(settled(multiples.x * spacing.x, sum.x), settled(multiples.y * spacing.y, sum.y));
 }
@@ -38,7 +40,8 @@ vec2 exact_dot(vec2 sum, float a[16], vec2 w[16])
 /* Bits that a float cannot hold are folded into one that it can, so that only H rounds. */
 float as_sticky_float(int multiples)
 {
-    return float(abs(multiples) >= 1 << 24 && (multiples & 0x7f) != 0 ? (multiples & ~0x7f) | 0x80 : multiples);
+    bool is_inexact = abs(multiples) >= 1 << 24 && (multiples & 0x7f) != 0;
+    return float(is_inexact ? (multiples & ~0x7f) | 0x80 : multiples);
 }
 
 vec2 exact_dot16(vec2 sum, float a[16], vec2 w[16])

@@ -1,5 +1,5 @@
-/* One head's keys stream across the board, past two tiles of queries in each team. No maximum is subtracted, so
- * sums never need rescaling. */
+/* One head's keys stream across the board, past two tiles of queries in each team. No maximum is subtracted,
+ * so sums never need rescaling. */
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/vulkan/prelude.glsl"

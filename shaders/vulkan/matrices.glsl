@@ -1,5 +1,5 @@
-/* A team as a subgroup with cooperative matrices: half operands and float sums, in the device's shape. Nothing here
- * assumes which lane holds which element. plain.glsl is this file's twin. */
+/* A team as a subgroup with cooperative matrices: half operands and float sums, in the device's shape.
+ * Nothing here assumes which lane holds which element. plain.glsl is this file's twin. */
 layout(constant_id = ID_MATRIX_ROWS) const int M = 16;
 layout(constant_id = ID_MATRIX_COLUMNS) const int N = 16;
 layout(constant_id = ID_MATRIX_DEPTH) const int K = 16;
@@ -51,7 +51,8 @@ void store_sums_part(int unit, int part, sums_part values)
 sums_part load_sums_part(int unit, int part)
 {
     halves_part halves;
-    coopMatLoad(halves, shared_quads, quad_at(unit, part / ACROSS * M, part % ACROSS * N), ROW_QUADS, BY_ROWS);
+    coopMatLoad(halves, shared_quads, quad_at(unit, part / ACROSS * M, part % ACROSS * N), ROW_QUADS,
+                BY_ROWS);
     return sums_part(halves);
 }
 
@@ -59,7 +60,8 @@ sums_part fetch_sums_part(memory array, int index, int part)
 {
     quads all = quads(array);
     halves_part halves;
-    coopMatLoad(halves, all.at, (index * TILE_TOKENS + part / ACROSS * M) * 4 + part % ACROSS * N / 8, 4, BY_ROWS);
+    coopMatLoad(halves, all.at, (index * TILE_TOKENS + part / ACROSS * M) * 4 + part % ACROSS * N / 8, 4,
+                BY_ROWS);
     return sums_part(halves);
 }
 
@@ -89,7 +91,8 @@ panel_part columns_part(int unit, int part)
 panel_part rows_part(int unit, int part)
 {
     panel_part result;
-    coopMatLoad(result, shared_quads, quad_at(unit, part / ACROSS * K, part % ACROSS * N), ROW_QUADS, BY_ROWS);
+    coopMatLoad(result, shared_quads, quad_at(unit, part / ACROSS * K, part % ACROSS * N), ROW_QUADS,
+                BY_ROWS);
     return result;
 }
 

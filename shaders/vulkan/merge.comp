@@ -12,5 +12,6 @@ void main()
     tile_place place = place_at(args.target, workgroup().x, workgroup().y);
     int group = workgroup().z;
     FOR_PIECES(p)
-        store_codes(args.target, piece_index(args.target, place.index, group, p), fetch_merged(place, group, p));
+        store_codes(args.target, piece_index(args.target, place.index, group, p),
+                    fetch_merged(place, group, p));
 }

@@ -1,4 +1,5 @@
-/* Sums across a token, whose pieces belong to two threads. Each returns once the units may be written again. */
+/* Sums across a token, whose pieces belong to two threads. Each returns once the units may be written
+ * again. */
 #if MATRICES
 
 float token_total(float own)

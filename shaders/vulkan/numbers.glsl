@@ -1,5 +1,5 @@
-/* The functions of docs/network.md's "Numbers", on floats. Drivers optimise a conversion to half and back away, so
- * all rounding is on the bits. Fast precision leaves every H out. */
+/* The functions of docs/network.md's "Numbers", on floats. Drivers optimise a conversion to half and back
+ * away, so all rounding is on the bits. Fast precision leaves every H out. */
 #include "shaders/common/maths.h"
 
 #if MATRICES
@@ -30,7 +30,8 @@ float fused(float a, float b, float c)
         return fma(a, b, c);
     float product = a * b, sum = product + c, from_c = sum - product;
     uint bits = float_bits(sum), lost = float_bits((product - (sum - from_c)) + (c - from_c));
-    return H((lost & ~SIGN_BIT) != 0 && is_finite(sum) ? bits_float((bits - ((lost ^ bits) >> 31)) | 1) : sum);
+    bool is_inexact = (lost & ~SIGN_BIT) != 0 && is_finite(sum);
+    return H(is_inexact ? bits_float((bits - ((lost ^ bits) >> 31)) | 1) : sum);
 }
 
 /* In exact precision NaN gives `low`. */
@@ -76,11 +77,12 @@ uint encode(float x)
     return (float_bits(x) >> 24 & 0x80) | ((float_bits(size + spacer) & 31) + 8 * power);
 }
 
-/* The low or the high two codes of a word. A code is bits 7 to 13, and the sign, of the half that is 256 times
- * smaller. */
+/* The low or the high two codes of a word. A code is bits 7 to 13, and the sign, of the half that is 256
+ * times smaller. */
 vec2 decode(uint word, int which)
 {
-    uint spread = which == 0 ? (word & 0xff) | (word & 0xff00) << 8 : (word >> 16 & 0xff) | (word >> 8 & 0xff0000);
+    uint spread = which == 0 ? (word & 0xff) | (word & 0xff00) << 8
+                             : (word >> 16 & 0xff) | (word >> 8 & 0xff0000);
     return unpackHalf2x16((spread + (spread & 0x800080)) << 7) * 256;
 }
 

@@ -1,5 +1,5 @@
-/* Pieces: in units, in tensors, and the merging and pooling on their way. Within a tile's group, a tensor lies as
- * [token][channel], so that a team reads consecutive bytes. */
+/* Pieces: in units, in tensors, and the merging and pooling on their way. Within a tile's group, a tensor
+ * lies as [token][channel], so that a team reads consecutive bytes. */
 #include "shaders/vulkan/teams.glsl"
 
 struct piece {
@@ -107,7 +107,8 @@ tile_place place_of(tensor_view tensor, int index)
 /* A tile of this workgroup's window. */
 tile_place window_tile(int t)
 {
-    return place_at(args.target, 2 * workgroup().x - args.shift_x + (t & 1), 2 * workgroup().y - args.shift_y + (t >> 1));
+    return place_at(args.target, 2 * workgroup().x - args.shift_x + (t & 1),
+                    2 * workgroup().y - args.shift_y + (t >> 1));
 }
 
 int tile_count(tensor_view tensor)
@@ -146,7 +147,8 @@ uvec4 fetch_codes(tensor_view tensor, int index)
 
 piece fetch_halves(memory array, int index)
 {
-    return index == OUTSIDE ? no_piece() : from_halves(quads(array).at[2 * index], quads(array).at[2 * index + 1]);
+    return index == OUTSIDE ? no_piece()
+                            : from_halves(quads(array).at[2 * index], quads(array).at[2 * index + 1]);
 }
 
 void store_codes(tensor_view tensor, int index, piece x)
@@ -182,7 +184,8 @@ piece fetch_scale(memory vector, int group, int p)
 /* The piece of the source, one level coarser, that lies under this one. */
 int coarser_index(tile_place place, int group, int p)
 {
-    return place.index == OUTSIDE ? OUTSIDE : piece_at_pixel(args.source, pixel_of(place, p) >> 1, group, p & 1);
+    return place.index == OUTSIDE ? OUTSIDE
+                                  : piece_at_pixel(args.source, pixel_of(place, p) >> 1, group, p & 1);
 }
 
 piece merged(piece low, tile_place place, int group, int p)
@@ -201,8 +204,8 @@ piece fetch_merged(tile_place place, int group, int p)
 
 /* Pooling */
 
-/* A tile gives eight pieces. An odd count of tiles leaves the pooled tensor with room for more, which the last tiles'
- * other pieces fill with +0. */
+/* A tile gives eight pieces. An odd count of tiles leaves the pooled tensor with room for more, which the
+ * last tiles' other pieces fill with +0. */
 void store_pooled(tile_place place, int group, int unit, int p)
 {
     tile_place corner = place_at(args.target, place.x + (p >> 3 & 1), place.y + (p >> 4));
@@ -213,7 +216,8 @@ void store_pooled(tile_place place, int group, int unit, int p)
     int first = 16 * within.y + 4 * within.x + (p & 1);
     piece upper = added(read_piece(unit, first), read_piece(unit, first + 2));
     piece lower = added(read_piece(unit, first + 8), read_piece(unit, first + 10));
-    store_codes(args.pooled, piece_at_pixel(args.pooled, 2 * ivec2(corner.x, corner.y) + within, group, p & 1),
+    ivec2 pixel = 2 * ivec2(corner.x, corner.y) + within;
+    store_codes(args.pooled, piece_at_pixel(args.pooled, pixel, group, p & 1),
                 pads ? no_piece() : scaled(added(upper, lower), 0.25));
 }
 

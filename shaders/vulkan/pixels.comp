@@ -13,7 +13,8 @@ void store_features(int x, int y)
     float features[16];
     make_features(features, ivec2(x, y));
     [[unroll]] for (int i = 0; i < 8; i++)
-        words_out(args.target.data).at[8 * (y * args.target.width + x) + i] = packHalf2x16(vec2(features[2 * i], features[2 * i + 1]));
+        words_out(args.target.data).at[8 * (y * args.target.width + x) + i] =
+            packHalf2x16(vec2(features[2 * i], features[2 * i + 1]));
 }
 
 void main()
@@ -35,7 +36,8 @@ void main()
         compose_pixel(p, x, y, load_half_pixel(args.source.data, y * args.source.width + x));
     } else {
         pack_pixel(p, x, y);
-        if (p.coding.subsampled != 0 && x << p.coding.across.shift < p.width && y << p.coding.down.shift < p.height)
+        if (p.coding.subsampled != 0 && x << p.coding.across.shift < p.width &&
+            y << p.coding.down.shift < p.height)
             pack_chroma(p, x, y);
     }
 }

@@ -1,8 +1,9 @@
-/* The tiled product. A workgroup's teams share TILES tiles, and each has one or two groups of columns. The tiles cross
- * the board a slice of groups at a time, widened once for all teams, while the next slice is on its way. Weights go
- * straight to registers, and each serves all the tiles.
+/* The tiled product. A workgroup's teams share TILES tiles, and each has one or two groups of columns. The
+ * tiles cross the board a slice of groups at a time, widened once for all teams, while the next slice is on
+ * its way. Weights go straight to registers, and each serves all the tiles.
  *
- * Define TILES, SLICE_GROUPS and tile_index() first; and REREADS if the shader has written what it multiplies. */
+ * Define TILES, SLICE_GROUPS and tile_index() first; and REREADS if the shader has written what it
+ * multiplies. */
 #ifndef REREADS
 #define REREADS false
 #endif
@@ -59,9 +60,7 @@ void ask_for_slice(tensor_view tensor, int first)
     }
 }
 
-#if MATRICES
-#define end_run(columns, is_first, is_last)
-#else
+#if !MATRICES
 sums earlier_runs[TILES][2];
 
 void end_run(int columns, bool is_first, bool is_last)
@@ -75,19 +74,22 @@ void end_run(int columns, bool is_first, bool is_last)
 }
 #endif
 
-/* Sums the tensor's groups in runs of `span`, the first from the products as they stand. Only exact precision needs
- * the runs apart. */
+/* Sums the tensor's groups in runs of `span`, the first from the products as they stand. Only exact precision
+ * needs the runs apart. */
 void add_tensor(tensor_view tensor, weights w, int columns, int span)
 {
     ask_for_slice(tensor, 0);
     [[dont_unroll]] for (int first = 0; first < tensor.groups; first += SLICE_GROUPS) {
         barrier();
-        FOR_LARGE(i, BROUGHT) FOR_PIECES(p) write_piece(team() * BROUGHT + i, p, from_codes(arriving[i][turn]));
+        FOR_LARGE(i, BROUGHT) FOR_PIECES(p)
+            write_piece(team() * BROUGHT + i, p, from_codes(arriving[i][turn]));
         int next = first + SLICE_GROUPS;
         ask_for_slice(tensor, next);
         barrier();
         add_slice(w, columns, first, min(SLICE_GROUPS, tensor.groups - first));
+#if !MATRICES
         if (EXACT && span < tensor.groups && next % span == 0)
             end_run(columns, next == span, next == tensor.groups);
+#endif
     }
 }

@@ -1,12 +1,12 @@
 /* How the network's shaders divide their work, with or without cooperative matrices.
  *
- * A workgroup is a few *teams*. Shared memory is an array of *units*: 16 tokens by 32 channels of halves. A team
- * multiplies a unit by a *panel* of 32x32 weights, into *sums* in its registers, whose layout only matrices.glsl or
- * plain.glsl knows. Anything that depends on a value's place is done on *pieces*, 16 channels of one token, which single
- * threads read from a unit.
+ * A workgroup is a few *teams*. Shared memory is an array of *units*: 16 tokens by 32 channels of halves. A
+ * team multiplies a unit by a *panel* of 32x32 weights, into *sums* in its registers, whose layout only
+ * matrices.glsl or plain.glsl knows. Anything that depends on a value's place is done on *pieces*, 16
+ * channels of one token, which single threads read from a unit.
  *
- * The units begin with a *board* that all teams read, and end with each team's *scratch*. Define BOARD_UNITS and
- * SCRATCH_UNITS first. */
+ * The units begin with a *board* that all teams read, and end with each team's *scratch*. Define BOARD_UNITS
+ * and SCRATCH_UNITS first. */
 #include "shaders/vulkan/numbers.glsl"
 
 layout(constant_id = ID_TEAM_SIZE) const int TEAM_SIZE = PLAIN_TEAM;
@@ -17,8 +17,8 @@ const int ROW_QUADS = 5, UNIT_QUADS = TILE_TOKENS * ROW_QUADS, UNIT_PIECES = 2 *
 const int SHARED_QUADS = (BOARD_UNITS + TEAMS * SCRATCH_UNITS) * UNIT_QUADS;
 const int LANE_PIECES = UNIT_PIECES / TEAM_SIZE;
 
-/* Arrays stay in registers only if their loops are unrolled. Large loops stay ROLLED where the code would take
- * minutes to compile: in exact precision, and on software devices. */
+/* Arrays stay in registers only if their loops are unrolled. Large loops stay ROLLED where the code would
+ * take minutes to compile: in exact precision, and on software devices. */
 #define FOR(i, count) [[unroll]] for (int i = 0; i < (count); i++)
 #if ROLLED
 #define LARGE_LOOP [[dont_unroll]]
@@ -46,7 +46,8 @@ int scratch()
     return BOARD_UNITS + team() * SCRATCH_UNITS;
 }
 
-/* Sums and panels are arrays of *parts*. GLSL copies the arrays that a function takes, so these are macros. */
+/* Sums and panels are arrays of *parts*. GLSL copies the arrays that a function takes, so these are
+ * macros. */
 #define sums sums_part[SUMS_PARTS]
 #define panel panel_part[PANEL_PARTS]
 #define FOR_SUMS FOR_LARGE(part, SUMS_PARTS)
@@ -74,7 +75,8 @@ int scratch()
         sync_team();                     \
     }
 
-#define fetch_panel(w, array, index) FOR_LARGE(part, PANEL_PARTS) w[part] = fetch_panel_part(array, index, part)
+#define fetch_panel(w, array, index) \
+    FOR_LARGE(part, PANEL_PARTS) w[part] = fetch_panel_part(array, index, part)
 
 /* These two make a unit's tokens the first or the second 16 of a panel's columns, or of its rows. */
 #define set_columns(w, which, unit) \

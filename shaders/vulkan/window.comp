@@ -9,10 +9,12 @@ void main()
 {
     FOR_LARGE(t, TILES) FOR_PIECES(p) {
         tile_place place = window_tile(t);
-        if (is_present(args.skip))
+        if (is_present(args.skip)) {
             write_trunk(t, p, fetch_merged(place, team(), p), false);
-        else
-            write_trunk(t, p, from_codes(fetch_codes(args.source, piece_index(args.source, place.index, team(), p))), true);
+        } else {
+            int index = piece_index(args.source, place.index, team(), p);
+            write_trunk(t, p, from_codes(fetch_codes(args.source, index)), true);
+        }
     }
     run_block();
     store_window();

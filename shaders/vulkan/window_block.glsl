@@ -1,9 +1,9 @@
-/* A whole window block of 32 to 256 channels. A workgroup has the window, and each team a path, a head and a group of
- * the output.
+/* A whole window block of 32 to 256 channels. A workgroup has the window, and each team a path, a head and a
+ * group of the output.
  *
- * The *trunk*, x and then Q(y), lies on the board. At 256 channels that would take 40 KiB, more than some devices have,
- * so there it lies in the window's own tiles of the output tensor, and crosses the board in two slices. At 32 channels
- * the board also keeps the halves that the trunk was rounded from. */
+ * The *trunk*, x and then Q(y), lies on the board. At 256 channels that would take 40 KiB, more than some
+ * devices have, so there it lies in the window's own tiles of the output tensor, and crosses the board in two
+ * slices. At 32 channels the board also keeps the halves that the trunk was rounded from. */
 #define TILES WINDOW_TILES
 #define NARROW (TEAMS == 1)
 #define SLICED (TEAMS > 4)
@@ -74,7 +74,8 @@ void run_path()
         }
     }
     [[dont_unroll]] for (int hidden = 0; hidden < PATH_HIDDEN_GROUPS; hidden++) {
-        multiply_trunk(weights(args.parts[NR_W1], PATH_HIDDEN_GROUPS, team() * TEAMS * PATH_HIDDEN_GROUPS + hidden), 1);
+        int first_panel = team() * TEAMS * PATH_HIDDEN_GROUPS + hidden;
+        multiply_trunk(weights(args.parts[NR_W1], PATH_HIDDEN_GROUPS, first_panel), 1);
         panel w2;
         fetch_panel(w2, args.parts[NR_W2], team() * PATH_HIDDEN_GROUPS + hidden);
         FOR_LARGE(t, TILES) {
