@@ -1,11 +1,65 @@
 #include "base/file.h"
 
-#include <limits.h>
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+nr_path nr_path_in(const char *folder, const char *name)
+{
+    nr_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
+    return path;
+}
+
+nr_path nr_temporary_path(const char *path)
+{
+    nr_path temporary;
+    snprintf(temporary.text, sizeof temporary.text, "%.*s.%d.part", PATH_MAX, path, (int)getpid());
+    return temporary;
+}
+
+static int map_descriptor(int fd, const char *what, nr_mapping *file, nr_error *error)
+{
+    struct stat about;
+    if (fstat(fd, &about) < 0)
+        return nr_fail_errno(error, "cannot read %s", what);
+    if (!S_ISREG(about.st_mode))
+        return nr_fail(error, -EINVAL, "%s is not a regular file", what);
+    if (about.st_size == 0)
+        return nr_fail(error, -EINVAL, "%s is empty; its download may have been cut short", what);
+    void *data = mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (data == MAP_FAILED)
+        return nr_fail_errno(error, "cannot read %s", what);
+    *file = (nr_mapping){data, (size_t)about.st_size};
+    return 0;
+}
+
+int nr_map_file(const char *path, const char *what, nr_mapping *file, nr_error *error)
+{
+    /* Non-blocking, or a FIFO would hang here before it could be refused. */
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return nr_fail_errno(error, "cannot open %s", what);
+    int status = map_descriptor(fd, what, file, error);
+    close(fd);
+    return status;
+}
+
+int nr_map_in(const char *folder, const char *name, nr_mapping *file, nr_error *error)
+{
+    return nr_map_file(nr_path_in(folder, name).text, name, file, error);
+}
+
+void nr_unmap(nr_mapping *file)
+{
+    if (file->data)
+        munmap(file->data, file->bytes);
+    *file = (nr_mapping){0};
+}
 
 int nr_read_text_file(const char *path, char *text, size_t size, nr_error *error)
 {
@@ -48,11 +102,11 @@ int nr_write_file(const char *path, const void *data, size_t bytes, nr_error *er
                    ? 0
                    : nr_fail_errno(error, "cannot write %s", path);
 
-    char temporary[PATH_MAX + 32];
-    snprintf(temporary, sizeof temporary, "%s.%d.part", path, (int)getpid());
-    if (write_and_close(fopen(temporary, "wbxe"), data, bytes, true) && rename(temporary, path) == 0)
+    nr_path temporary = nr_temporary_path(path);
+    if (write_and_close(fopen(temporary.text, "wbxe"), data, bytes, true) &&
+        rename(temporary.text, path) == 0)
         return 0;
     int status = nr_fail_errno(error, "cannot write %s", path);
-    unlink(temporary);
+    unlink(temporary.text);
     return status;
 }

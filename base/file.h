@@ -3,7 +3,31 @@
 
 #include "base/error.h"
 
+#include <limits.h>
 #include <stddef.h>
+#include <stdint.h>
+
+/* One that was too long for this is too long to open. */
+typedef struct nr_path {
+    char text[PATH_MAX + 64];
+} nr_path;
+
+nr_path nr_path_in(const char *folder, const char *name);
+
+/* A name beside `path` that no other process uses. */
+nr_path nr_temporary_path(const char *path);
+
+typedef struct nr_mapping {
+    uint8_t *data;
+    size_t bytes;
+} nr_mapping;
+
+/* Maps a regular file that is not empty, for reading. Messages call it `what`, or the second one `name`. */
+int nr_map_file(const char *path, const char *what, nr_mapping *file, nr_error *error);
+int nr_map_in(const char *folder, const char *name, nr_mapping *file, nr_error *error);
+
+/* Leaves it empty, and accepts one that is. */
+void nr_unmap(nr_mapping *file);
 
 /* Reads a small file as a string of fewer than `size` bytes, less any UTF-8 byte order mark. */
 int nr_read_text_file(const char *path, char *text, size_t size, nr_error *error);

@@ -5,6 +5,7 @@
  * negative errno value with a sentence in `error`. Nothing here prints or exits. */
 #pragma once
 
+#include "base/digest.h"
 #include "base/frame.h"
 
 typedef struct nr_model nr_model;     /* weights in host memory, checked */
@@ -15,7 +16,7 @@ typedef struct nr_stream nr_stream;   /* one sequence of frames, and its history
 /* Which network to take from a DLL. ANY prefers the large one. */
 typedef enum nr_network_choice { NR_NETWORK_ANY, NR_NETWORK_LARGE, NR_NETWORK_SMALL } nr_network_choice;
 
-/* Opens nvngx_dlssnr.dll or a bare container. The file is mapped, and must not change while it is open. */
+/* Opens any model of docs/models.md. A file is mapped, and must not change while it is open. */
 int nr_model_open(const char *path, nr_network_choice choice, nr_model **model, nr_error *error);
 
 /* The model that needs no file: tame synthetic weights, whose picture means nothing. */
@@ -23,10 +24,10 @@ int nr_model_builtin(nr_model **model, nr_error *error);
 
 void nr_model_close(nr_model *model);
 
+/* What opening it had to change, or "". */
+const char *nr_model_warning(const nr_model *model);
+
 /* The SHA-256 of the weights' container, which is the same in any DLL that holds it. */
-typedef struct nr_sha256 {
-    char hex[65];
-} nr_sha256;
 nr_sha256 nr_model_digest(const nr_model *model);
 
 typedef enum nr_backend_kind {

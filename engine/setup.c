@@ -8,7 +8,7 @@
 
 const nr_option nr_model_options[] = {
     {"--model", "PATH", nr_read_text, AT(model),
-     .help = "nvngx_dlssnr.dll, a weight container, or builtin (default)"},
+     .help = "nvngx_dlssnr.dll, a container, a package, or builtin (default)"},
     {"--network", "large|small", nr_read_choice, AT(network),
      .help = "which to take from a DLL that has both (default large)", .low = NR_NETWORK_LARGE},
     {0},
@@ -37,7 +37,10 @@ int nr_engine_open_model(const nr_engine_options *options, nr_model **model, nr_
 {
     if (nr_engine_uses_builtin(options))
         return nr_model_builtin(model, error);
-    return nr_model_open(options->model, options->network, model, error);
+    int status = nr_model_open(options->model, options->network, model, error);
+    if (!status && *nr_model_warning(*model))
+        nr_say("warning: %s", nr_model_warning(*model));
+    return status;
 }
 
 int nr_engine_open(nr_engine *engine, const nr_engine_options *options, nr_error *error)

@@ -1,7 +1,7 @@
 #include "protocol/message.h"
 
+#include "base/json.h"
 #include "base/util.h"
-#include "protocol/json.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

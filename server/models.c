@@ -1,5 +1,6 @@
 #include "server/models.h"
 
+#include "base/manifest.h"
 #include "server/daemon.h"
 
 #include <stdlib.h>
@@ -94,7 +95,9 @@ static bool is_current(const nr_resident *resident, const nr_model_config *model
 static void bring_in(nr_station *station, const nr_model_config *model)
 {
     struct stat file = {0};
-    stat(model->path, &file);
+    /* A folder's manifest has the digests of its other files. */
+    if (stat(nr_path_in(model->path, NR_MANIFEST).text, &file) != 0)
+        stat(model->path, &file);
     if (is_current(nr_models_find(station, model->name), model, &file))
         return;
 

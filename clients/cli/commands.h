@@ -6,6 +6,7 @@
 #include "clients/lib/nrclient.h"
 
 int nr_command_stream(int argc, char **argv);
+int nr_command_bundle(int argc, char **argv);
 int nr_command_status(int argc, char **argv);
 
 /* Offsets into nrc_server. */

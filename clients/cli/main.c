@@ -19,6 +19,7 @@ int main(int argc, char **argv)
     static const nr_command commands[] = {
         {"stream", nr_command_stream, "render Y4M or raw frames from stdin to stdout"},
         {"status", nr_command_status, "show a daemon's devices, models and sessions"},
+        {"bundle", nr_command_bundle, "compare with frames captured from the vendor's runtime"},
         {0},
     };
     return nr_program_run("nr-client", commands, argc, argv);

@@ -7,6 +7,7 @@
 #include <cjson/cJSON.h>
 
 int nr_command_inspect(int argc, char **argv);
+int nr_command_export(int argc, char **argv);
 int nr_command_synth(int argc, char **argv);
 int nr_command_digests(int argc, char **argv);
 int nr_command_drift(int argc, char **argv);

@@ -2,7 +2,7 @@
 
 const nr_option nr_model_arguments[] = {
     {"MODEL", NULL, nr_read_text, offsetof(nr_engine_options, model),
-     .help = "nvngx_dlssnr.dll, a weight container, or builtin"},
+     .help = "nvngx_dlssnr.dll, a container, a package, or builtin"},
     {"--network", "large|small", nr_read_choice, offsetof(nr_engine_options, network),
      .help = "which to take from a DLL that has both (default large)", .low = NR_NETWORK_LARGE},
     {0},
@@ -22,7 +22,8 @@ int nr_print_json(cJSON *document, nr_error *error)
 int main(int argc, char **argv)
 {
     static const nr_command commands[] = {
-        {"inspect", nr_command_inspect, "say what a DLL or a container holds"},
+        {"inspect", nr_command_inspect, "say what a model holds"},
+        {"export", nr_command_export, "write a model as a .dlssmodel package or a container"},
         {"synth", nr_command_synth, "make a container of seeded random weights"},
         {"digests", nr_command_digests, "run the test card, and print a digest of each checkpoint"},
         {"drift", nr_command_drift, "measure how far fast precision is from exact"},

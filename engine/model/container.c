@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 
 enum {
     BEFORE_PAYLOAD = 20, /* the record's size again, the payload's size, and the device */
@@ -99,6 +100,16 @@ const nr_record *nr_container_find(const nr_container *container, const char *na
         if (strcmp(container->records[i].name.text, name) == 0)
             return &container->records[i];
     return NULL;
+}
+
+int nr_container_allocate(size_t bytes, nr_mapping *container, nr_error *error)
+{
+    void *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED)
+        return nr_fail_memory(error, "the weights");
+    nr_store_le(data, bytes, NR_CONTAINER_HEADER_BYTES);
+    *container = (nr_mapping){data, bytes};
+    return 0;
 }
 
 size_t nr_record_framed_bytes(const char *name, size_t payload_bytes)

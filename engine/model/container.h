@@ -1,6 +1,7 @@
 /* The vendor's weight container: named records, in any order. */
 #pragma once
 
+#include "base/file.h"
 #include "engine/model/layout.h"
 
 enum { NR_CONTAINER_HEADER_BYTES = 8, NR_MAX_RECORDS = NR_MAX_BLOCKS * NR_MAX_BLOCK_RECORDS };
@@ -26,6 +27,9 @@ bool nr_container_recognise(const uint8_t *data, size_t bytes);
 int nr_container_parse(const uint8_t *data, size_t bytes, nr_container *container, nr_error *error);
 
 const nr_record *nr_container_find(const nr_container *container, const char *name);
+
+/* Zeroed memory for a container, with its header written. */
+int nr_container_allocate(size_t bytes, nr_mapping *container, nr_error *error);
 
 /* The room that a record takes, framing included. */
 size_t nr_record_framed_bytes(const char *name, size_t payload_bytes);

@@ -5,13 +5,7 @@
 #include "engine/model/numbers.h"
 #include "engine/model/pe.h"
 
-#include <fcntl.h>
-#include <openssl/sha.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static const struct vendor_network {
     const char *name, *resource, *sha256;
@@ -49,7 +43,10 @@ static int refuse_unknown(const uint8_t *file, size_t bytes, nr_error *error)
         if (bytes >= strlen(archives[i]) && memcmp(file, archives[i], strlen(archives[i])) == 0)
             return nr_fail(error, -EINVAL,
                            "this is an archive; unpack it and name the nvngx_dlssnr.dll inside");
-    return nr_fail(error, -EINVAL, "this is neither nvngx_dlssnr.dll nor a weight container");
+    if (bytes > 0 && file[0] == '{')
+        return nr_fail(error, -EINVAL, "this is JSON; if it is a model's manifest, name its folder");
+    return nr_fail(error, -EINVAL,
+                   "this is neither nvngx_dlssnr.dll nor a weight container nor a safetensors file");
 }
 
 int nr_model_parse(const uint8_t *file, size_t bytes, nr_network_choice choice, nr_model **result,
@@ -67,6 +64,7 @@ int nr_model_parse(const uint8_t *file, size_t bytes, nr_network_choice choice, 
     if (!model)
         return nr_fail_memory(error, "the model");
     model->resource = resource;
+    model->origin = resource ? "DLL" : "container";
     if (nr_container_parse(file, bytes, &model->container, error) || nr_model_bind(model, error)) {
         nr_model_close(model);
         return -EINVAL;
@@ -75,58 +73,55 @@ int nr_model_parse(const uint8_t *file, size_t bytes, nr_network_choice choice, 
     return 0;
 }
 
-int nr_model_adopt(void *mapping, size_t bytes, nr_network_choice choice, nr_model **model, nr_error *error)
+int nr_model_adopt(nr_mapping mapping, nr_network_choice choice, nr_model **model, nr_error *error)
 {
-    int status = nr_model_parse(mapping, bytes, choice, model, error);
-    if (status) {
-        munmap(mapping, bytes);
-        return status;
-    }
-    (*model)->mapping = mapping;
-    (*model)->mapping_bytes = bytes;
-    return 0;
-}
-
-static int map_file(int fd, void **mapping, size_t *bytes, nr_error *error)
-{
-    struct stat status;
-    if (fstat(fd, &status) < 0)
-        return nr_fail_errno(error, "cannot read the model");
-    if (!S_ISREG(status.st_mode))
-        return nr_fail(error, -EINVAL, "this is not a regular file; name nvngx_dlssnr.dll or a container");
-    if (status.st_size == 0)
-        return nr_fail(error, -EINVAL, "the file is empty; its download may have been cut short");
-    *bytes = (size_t)status.st_size;
-    *mapping = mmap(NULL, *bytes, PROT_READ, MAP_PRIVATE, fd, 0);
-    return *mapping == MAP_FAILED ? nr_fail_errno(error, "cannot read the model") : 0;
-}
-
-static int open_file(const char *path, nr_network_choice choice, nr_model **model, nr_error *error)
-{
-    /* Non-blocking, or a FIFO would hang here before it could be refused. */
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return nr_fail_errno(error, "cannot open the model");
-    void *mapping = NULL;
-    size_t bytes = 0;
-    int status = map_file(fd, &mapping, &bytes, error);
-    close(fd);
-    return status ? status : nr_model_adopt(mapping, bytes, choice, model, error);
-}
-
-int nr_model_open(const char *path, nr_network_choice choice, nr_model **model, nr_error *error)
-{
-    int status = open_file(path, choice, model, error);
+    int status = nr_model_parse(mapping.data, mapping.bytes, choice, model, error);
     if (status)
-        nr_error_prefix(error, "%s", path);
+        nr_unmap(&mapping);
+    else
+        (*model)->mapping = mapping;
     return status;
+}
+
+/* Frames every record, and returns the container's size. With no memory it only measures. */
+static size_t frame_records(const nr_depths *depths, uint8_t *container)
+{
+    nr_block_shape shapes[NR_MAX_BLOCKS];
+    uint32_t count = nr_topology(depths, shapes);
+    size_t size = NR_CONTAINER_HEADER_BYTES;
+    for (uint32_t index = 0; index < count; index++) {
+        nr_block_layout layout;
+        nr_block_layout_of(&shapes[index], &layout);
+        for (uint32_t record = 0; record < layout.records; record++) {
+            nr_record_name name = nr_record_name_of(index, shapes[index].kind, record);
+            if (container)
+                nr_record_frame(container + size, name.text, layout.record_bytes[record]);
+            size += nr_record_framed_bytes(name.text, layout.record_bytes[record]);
+        }
+    }
+    return size;
+}
+
+int nr_model_blank(const nr_depths *depths, nr_model **model, nr_error *error)
+{
+    nr_mapping container;
+    int status = nr_container_allocate(frame_records(depths, NULL), &container, error);
+    if (status)
+        return status;
+    frame_records(depths, container.data);
+    return nr_model_adopt(container, NR_NETWORK_ANY, model, error);
 }
 
 void nr_model_close(nr_model *model)
 {
-    if (model && model->mapping)
-        munmap(model->mapping, model->mapping_bytes);
+    if (model)
+        nr_unmap(&model->mapping);
     free(model);
+}
+
+const char *nr_model_warning(const nr_model *model)
+{
+    return model->warning.message;
 }
 
 float nr_part_value(const nr_block *block, nr_part_id id, size_t index)
@@ -140,16 +135,6 @@ float nr_part_value(const nr_block *block, nr_part_id id, size_t index)
 float nr_model_blend_scale(const nr_model *model)
 {
     return nr_part_value(&model->blocks[model->block_count - 1], NR_BLEND_SCALE, 0);
-}
-
-nr_sha256 nr_sha256_of(const void *data, size_t bytes)
-{
-    unsigned char digest[SHA256_DIGEST_LENGTH] = {0};
-    SHA256(data, bytes, digest);
-    nr_sha256 result;
-    for (size_t i = 0; i < sizeof digest; i++)
-        snprintf(result.hex + 2 * i, 3, "%02x", digest[i]);
-    return result;
 }
 
 nr_sha256 nr_model_digest(const nr_model *model)

@@ -1,6 +1,7 @@
 /* One in-memory model, whatever file it came from. Backends read their weights from here. */
 #pragma once
 
+#include "base/file.h"
 #include "engine/engine.h"
 #include "engine/model/container.h"
 
@@ -11,8 +12,9 @@ typedef struct nr_block {
 } nr_block;
 
 struct nr_model {
-    void *mapping; /* owned; NULL when the caller keeps the bytes */
-    size_t mapping_bytes;
+    nr_mapping mapping; /* owned; empty when the caller keeps the bytes */
+    const char *origin; /* the kind of file */
+    nr_error warning;
     const char *resource; /* its name in the DLL, or NULL */
     nr_container container;
     nr_depths depths;
@@ -20,12 +22,15 @@ struct nr_model {
     nr_block blocks[NR_MAX_BLOCKS];
 };
 
-/* Like nr_model_open, from a file's bytes. They must outlive the model. */
+/* A DLL or a container, from its bytes. They must outlive the model. */
 int nr_model_parse(const uint8_t *file, size_t bytes, nr_network_choice choice, nr_model **model,
                    nr_error *error);
 
 /* The same for bytes from mmap, which the model takes over. On failure they are unmapped. */
-int nr_model_adopt(void *mapping, size_t bytes, nr_network_choice choice, nr_model **model, nr_error *error);
+int nr_model_adopt(nr_mapping mapping, nr_network_choice choice, nr_model **model, nr_error *error);
+
+/* A model of zeros, whose records may be written. */
+int nr_model_blank(const nr_depths *depths, nr_model **model, nr_error *error);
 
 /* A part's bytes, at no particular alignment. */
 static inline const uint8_t *nr_part_data(const nr_block *block, nr_part_id id)
@@ -38,8 +43,6 @@ static inline const uint8_t *nr_part_data(const nr_block *block, nr_part_id id)
 float nr_part_value(const nr_block *block, nr_part_id id, size_t index);
 
 float nr_model_blend_scale(const nr_model *model);
-
-nr_sha256 nr_sha256_of(const void *data, size_t bytes);
 
 /* "large" or "small" if a container with this digest is one that the vendor ships, else NULL. */
 const char *nr_vendor_network(const nr_sha256 *digest);

@@ -3,8 +3,6 @@
 #include "base/util.h"
 #include "engine/model/numbers.h"
 
-#include <sys/mman.h>
-
 enum { BYTE_SUMS = 4 * 255 + 1 };
 
 /* Four in a hundred matrix elements are zero. */
@@ -152,40 +150,21 @@ static void fill_record(uint8_t *payload, const nr_block_layout *layout, uint32_
     }
 }
 
-/* Writes the container into zeroed memory, and returns its size. With no memory it only measures. */
-static size_t write_container(const nr_synth_recipe *recipe, uint8_t *container)
-{
-    nr_block_shape shapes[NR_MAX_BLOCKS];
-    uint32_t count = nr_topology(&recipe->depths, shapes);
-    size_t size = NR_CONTAINER_HEADER_BYTES;
-    place block = {0};
-    for (uint32_t index = 0; index < count; index++) {
-        block.after_bridge |= block.shape.kind == NR_BRIDGE;
-        block.shape = shapes[index];
-        nr_block_layout layout;
-        nr_block_layout_of(&block.shape, &layout);
-        for (uint32_t record = 0; record < layout.records; record++) {
-            nr_record_name name = nr_record_name_of(index, block.shape.kind, record);
-            size_t bytes = layout.record_bytes[record];
-            if (container)
-                fill_record(nr_record_frame(container + size, name.text, bytes), &layout, record, &block,
-                            recipe->tame, nr_xorshift_start(fnv1a(name.text) ^ recipe->seed));
-            size += nr_record_framed_bytes(name.text, bytes);
-        }
-    }
-    if (container)
-        nr_store_le(container, size, NR_CONTAINER_HEADER_BYTES);
-    return size;
-}
-
 int nr_model_synthesise(const nr_synth_recipe *recipe, nr_model **model, nr_error *error)
 {
-    size_t bytes = write_container(recipe, NULL);
-    uint8_t *container = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (container == MAP_FAILED)
-        return nr_fail_memory(error, "the synthetic weights");
-    write_container(recipe, container);
-    return nr_model_adopt(container, bytes, NR_NETWORK_ANY, model, error);
+    int status = nr_model_blank(&recipe->depths, model, error);
+    place where = {0};
+    for (uint32_t index = 0; !status && index < (*model)->block_count; index++) {
+        const nr_block *block = &(*model)->blocks[index];
+        where.after_bridge |= where.shape.kind == NR_BRIDGE;
+        where.shape = block->shape;
+        for (uint32_t record = 0; record < block->layout.records; record++) {
+            uint32_t seed = fnv1a(nr_record_name_of(index, block->shape.kind, record).text) ^ recipe->seed;
+            fill_record((uint8_t *)block->records[record], &block->layout, record, &where, recipe->tame,
+                        nr_xorshift_start(seed));
+        }
+    }
+    return status;
 }
 
 int nr_model_builtin(nr_model **model, nr_error *error)

@@ -100,8 +100,8 @@ uint32_t nr_topology(const nr_depths *depths, nr_block_shape shapes[NR_MAX_BLOCK
         next++->kind = NR_BRIDGE;
     }
 
-    for (int stage = is_full ? last : last - 1; stage >= 0; stage--) {
-        for (uint32_t i = 0; i < depths->stage[stage]; i++, next++) {
+    for (int stage = NR_STAGES - 1; stage >= 0; stage--) {
+        for (uint32_t i = 0; (is_full || stage < last) && i < depths->stage[stage]; i++, next++) {
             *next = nr_stage_shape(stage, false, i == 0 && stage != last);
             next->phase = (depths->stage[stage] + i) % PHASES;
         }

@@ -1,6 +1,7 @@
 """Starting inputs for the fuzzers. Run it with a folder's name to write them there, by target."""
 
 import json
+import math
 import struct
 import sys
 from pathlib import Path
@@ -18,7 +19,25 @@ def message(payload, **fields):
 # 32 zeros as one run-length block.
 ZSTD_ZEROS = bytes.fromhex("28b52ffd202003010000")
 
+
+def safetensors(**shapes):
+    header, size = {"__metadata__": {"format": "dlssnr-logical-v18", "fully_logical": "true"}}, 0
+    for suffix, shape in shapes.items():
+        end = size + 2 * math.prod(shape)
+        header[f"block0.layer0.{suffix}"] = {"dtype": "F16", "shape": shape, "data_offsets": [size, end]}
+        size = end
+    text = json.dumps(header).encode()
+    return struct.pack("<Q", len(text)) + text + bytes(size)
+
+
+def fatbin(code):
+    entry = struct.pack("<HHIQ12xI32x", 1, 0x101, 64, len(code), 89) + code
+    return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entry)) + entry
+
+
 SEEDS = {
+    "safetensors": [safetensors(attn_cos_skip=[32], qkv_weight=[2, 3]), safetensors(weight1=[32, 128])],
+    "fatbin": [b"MZ" + fatbin(b".visible .entry one(\n.entry two(") + fatbin(ZSTD_ZEROS)],
     "message": [
         message(bytes(32), colour={"layout": "rgba"}, controls={"profile": "natural", "intensity": 1}) * 2,
         message(

@@ -57,7 +57,9 @@ def test_inspect_lists_each_record(build, weights, tiny):
     text = build.model("inspect", weights("tiny")).stdout.decode()
     assert "custom, depths 1,1,1,1,1/0" in text and "not a known vendor resource" in text
     listed = [
-        (line.split()[0], int(line.split()[-1])) for line in text.splitlines() if line.startswith("block")
+        (line.split()[0], int(line.split()[-1]))
+        for line in text.split("\nTensor")[0].splitlines()
+        if line.startswith("block")
     ]
     assert listed == [(name, len(payload)) for name, payload in records(tiny)]
 
@@ -142,7 +144,7 @@ def test_other_files_are_named_for_what_they_are(build, file_of, tmp_path):
     assert "archive" in refusal(build, file_of(b"PK\3\4" + bytes(99)))
     assert "neither" in refusal(build, file_of(b"<html>404 Not Found</html>"))
     assert "No such file" in refusal(build, tmp_path / "absent")
-    assert "not a regular file" in refusal(build, tmp_path)
+    assert "has no manifest.json" in refusal(build, tmp_path)
     os.mkfifo(tmp_path / "fifo")
     assert "not a regular file" in refusal(build, tmp_path / "fifo")
 

@@ -2,9 +2,16 @@
 #pragma once
 
 #include <cjson/cJSON.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Parses `length` bytes and a terminating zero as one object, or returns NULL. Beyond cJSON's own checks it
  * refuses what is not JSON but would pass: invalid UTF-8, raw control characters and malformed numbers. It
  * also refuses \u0000, which would cut a string short. */
 cJSON *nr_parse_json_object(const char *text, size_t length);
+
+/* The same for bytes with no terminator. */
+cJSON *nr_parse_json_bytes(const void *bytes, size_t length);
+
+/* Whether a string from such text is fit for a message of one line. */
+bool nr_is_printable(const char *text);

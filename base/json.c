@@ -1,7 +1,8 @@
-#include "protocol/json.h"
+#include "base/json.h"
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
@@ -62,4 +63,19 @@ cJSON *nr_parse_json_object(const char *text, size_t length)
         return json;
     cJSON_Delete(json);
     return NULL;
+}
+
+cJSON *nr_parse_json_bytes(const void *bytes, size_t length)
+{
+    char *text = calloc(1, length + 1);
+    cJSON *object = text ? nr_parse_json_object(memcpy(text, bytes, length), length) : NULL;
+    free(text);
+    return object;
+}
+
+bool nr_is_printable(const char *text)
+{
+    while ((unsigned char)*text >= ' ' && *text != 0x7f)
+        text++;
+    return !*text;
 }
