@@ -2,7 +2,7 @@
 # make demo     set up, build, and enhance the sample clip
 # make test     set up, build, and run every test
 # make install [PREFIX=/usr/local] [DESTDIR=]
-# make deb | gpu-bundle | lint | format | bench | fuzz | clean
+# make deb | gpu-bundle | train | test-train | lint | format | bench | fuzz | clean
 
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -29,7 +29,7 @@ VERSION = $(shell sed -n 's/.*NR_VERSION "\(.*\)"/\1/p' base/util.h)
 # GPU kernels are the same in every variant of the build, so variants take them from the plain one.
 COMMON ?= $(BUILD)
 VARIANT_MAKE = $(MAKE) --no-print-directory COMMON=$(COMMON)
-include make/cuda.mk make/vulkan.mk
+include make/cuda.mk make/vulkan.mk make/train.mk
 
 comma = ,
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
@@ -47,12 +47,12 @@ kernel_flags = $(FLAGS_$(call set_of,$(1))) -DNR_SET_$(call set_of,$(1)) -DNR_TA
 BASE = $(call objects,base/*.c)
 PROTOCOL = $(call objects,protocol/*.c)
 TRANSPORT = $(call objects,transport/*.c)
-ENGINE_CORE = $(filter-out %/backends.o,$(call objects,engine/*.c $(patsubst %,engine/%/*.c,model graph frame probe)))
+ENGINE_CORE = $(filter-out %/backends.o,$(call objects,engine/*.c $(patsubst %,engine/%/*.c,model package graph frame probe)))
 ENGINE = $(call objects,$(GPU_SOURCES) engine/gpu/*.c engine/backends.c engine/cpu/*.c) $(ENGINE_CORE) \
          $(KERNELS:%=$(BUILD)/obj/kernels/%.o) $(GPU_OBJECTS)
 SERVER = $(call objects,server/*.c) $(TRANSPORT) $(PROTOCOL) $(BASE)
-CLIENT = $(call objects,clients/lib/*.c $(patsubst %,base/%.c,error file frame picture) \
-             $(patsubst %,protocol/%.c,message json fields names frame_request compression)) $(TRANSPORT)
+CLIENT = $(call objects,clients/lib/*.c $(patsubst %,base/%.c,error file frame json picture) \
+             $(patsubst %,protocol/%.c,message fields names frame_request compression)) $(TRANSPORT)
 PROGRAMS = $(addprefix $(BUILD)/,nr-server nr-client nr-model)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 FUZZERS = $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
@@ -184,12 +184,19 @@ $(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(call objects,tests/uni
 
 fuzzers: $(FUZZERS)
 
-FUZZED = base/error.c base/picture.c base/frame.c $(wildcard engine/model/*.c) server/state.c \
-         $(patsubst %,protocol/%.c,input y4m video message json fields names frame_request compression)
+FUZZED = $(patsubst %,base/%.c,digest error file frame json manifest picture) server/state.c \
+         $(wildcard engine/model/*.c engine/package/*.c) \
+         $(patsubst %,protocol/%.c,input y4m video message fields names frame_request compression)
 
-$(BUILD)/fuzz/%: tests/fuzz/%.c $(FUZZED) $(wildcard tests/fuzz/*.h base/*.h engine/model/*.h protocol/*.h)
+FUZZ_FLAGS = -O1 -g $(SANITIZERS)
+
+$(BUILD)/fuzz/%: $(BUILD)/obj/fuzz/tests/fuzz/%.o $(FUZZED:%.c=$(BUILD)/obj/fuzz/%.o)
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(LANGUAGE) $(WARNINGS) -O1 -g -fsanitize=fuzzer $(SANITIZERS) -o $@ $< $(FUZZED) $(LIBRARIES)
+	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/obj/fuzz/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(LANGUAGE) $(WARNINGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 fuzz: fuzzers
 	$(PYTHON) tests/system/fuzz_seeds.py $(BUILD)/fuzz/corpus
@@ -208,10 +215,10 @@ lint:
 	@scripts/setup lint $(BUILD)
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
-	@+$(SUBMAKE) $(LINTERS)/ready $(PLAIN_SOURCES:%=tidy/%) $(KERNELS:%=tidy-kernel/%) $(GPU_TIDY)
+	@+$(SUBMAKE) $(LINTERS)/ready $(TORCH)/ready $(PLAIN_SOURCES:%=tidy/%) $(KERNELS:%=tidy-kernel/%) $(GPU_TIDY)
 	$(LINTERS)/bin/ruff check
 	$(LINTERS)/bin/ruff format --check
-	$(LINTERS)/bin/mypy
+	$(LINTERS)/bin/mypy --python-executable $(TORCH)/bin/python
 	@+$(SUBMAKE) COMMON=$(COMMON) BUILD=$(BUILD)/strict WARNINGS="$(WARNINGS) -Werror" test-programs
 
 tidy/%:

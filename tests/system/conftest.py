@@ -47,13 +47,3 @@ def start_daemon():
     """Starts daemons, and afterwards checks that each one still running stops cleanly."""
     with contextlib.ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(Daemon(*arguments, **options))
-
-
-def pytest_unconfigure(config):
-    if hasattr(config, "workerinput"):
-        return
-    stats = config.pluginmanager.get_plugin("terminalreporter").stats
-    passed, failed, errors, skipped = (
-        len(stats.get(key, [])) for key in ("passed", "failed", "error", "skipped")
-    )
-    print(f"{passed} passed, {failed + errors} failed" + (f", {skipped} skipped" if skipped else ""))

@@ -55,7 +55,7 @@ needs_matrices = pytest.mark.skipif(
 
 
 def on_lavapipe(kernels):
-    """Marks for a test of these kernels. They take a minute to compile, which only one worker should spend."""
+    """Marks for a test of these kernels. Only one worker should spend the minute to compile them."""
     return [needs_matrices if kernels == "matrix" else needs_vulkan, pytest.mark.xdist_group(kernels)]
 
 

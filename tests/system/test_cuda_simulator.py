@@ -36,7 +36,8 @@ def simulate(code, status):
 
 
 def test_ordered_work_runs_but_only_when_it_is_waited_for():
-    code = """launch("sound"); cu.cuEventRecord(event, one); cu.cuStreamWaitEvent(two, event, 0); download(two)
+    code = """launch("sound"); cu.cuEventRecord(event, one)
+cu.cuStreamWaitEvent(two, event, 0); download(two)
 wait(one); print(hex(words[0])); wait(two); print(words[0], words[63])"""
     assert simulate(code, 0).stdout.split() == [b"0xcdcdcdcd", b"33", b"30"]
 

@@ -1,0 +1,125 @@
+"""What surrounds the network, as in docs/frame.md. Pictures are [batch, row, column, RGB]."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import grid_sample
+
+from .network import Network
+from .numbers import half, half_toward_zero
+
+WORD = 0xFFFFFFFF
+HISTORY_LIMIT = 16
+
+
+@dataclass
+class Controls:
+    """A tensor among these is [batch, row, column, 1], or broadcasts to that. Multiply a mask in first."""
+
+    style: float = 0
+    tone: Tensor | float = 1
+    structure: Tensor | float = 1
+    skin: float = -1
+    auto_mask: bool = False
+
+
+def _scramble(v: Tensor) -> Tensor:
+    v = v & WORD
+    return (v ^ (v >> ((v >> 28) + 4))) * 0x108EF2D9 & WORD
+
+
+def pixel_hashes(width: int, height: int, index: int) -> Tensor:
+    x, y = torch.arange(width), torch.arange(height)[:, None]
+    s = _scramble(x * 0x8DA6B343 ^ y * 0xD8163841 ^ (index * 0x9E3779B9 & WORD) ^ 0x243F6A88)
+    return s ^ (s >> 22)
+
+
+def noise(width: int, height: int, index: int) -> Tensor:
+    pixel_hash = pixel_hashes(width, height, index)
+
+    def unit(factor: int, term: int) -> Tensor:
+        s = _scramble(pixel_hash * factor + term)
+        return (((s >> 30) ^ (s >> 8)) + 1).double() / 2**24
+
+    r0, r1 = ((-2 * unit(*key).log()).sqrt() for key in [(0x2C9277B5, 0xAC564B05), (0xCAA5B80D, 0x21DD796B)])
+    a0, a1 = (2 * math.pi * unit(*key) for key in [(0xFA6DC5F9, 0x4712A88E), (0x83232C31, 0x3463E0AC)])
+    return torch.stack([r0 * a0.cos(), r0 * a0.sin(), r1 * a1.cos()], -1).float()
+
+
+def _mirrored(side: int, field_side: int) -> Tensor:
+    i = torch.arange(field_side)
+    return torch.where(i < side, i, (2 * side - 2 - i).clamp(min=0))
+
+
+def _centre(colour: Tensor) -> Tensor:
+    return half(half(colour) - 0.5) * 0.125
+
+
+def features(colour: Tensor, past: Tensor, controls: Controls, index: int, field: tuple[int, int]) -> Tensor:
+    batch, height, width, _ = colour.shape
+    skin = controls.structure if controls.skin < 0 else controls.skin
+    last = [1, skin, controls.structure] if controls.auto_mask else [controls.structure, -1, -1]
+    ones = torch.ones(batch, height, width, 1)
+    planes = [ones * value for value in [controls.style / 128, controls.tone, *last, 0]]
+    inside = torch.cat([ones, _centre(colour), _centre(past), *planes], -1)
+    if field != (width, height):
+        inside = inside[:, _mirrored(height, field[1])][:, :, _mirrored(width, field[0])]
+    return half(torch.cat([noise(*field, index).expand(batch, -1, -1, -1), inside], -1))
+
+
+def sample(picture: Tensor, position: Tensor) -> Tensor:
+    """Bilinear, at (x, y) positions whose texel centres are at k + 0.5, and clamped at the edge."""
+    grid = position * 2 / torch.tensor([picture.shape[2], picture.shape[1]]) - 1
+    found = grid_sample(picture.permute(0, 3, 1, 2), grid, padding_mode="border", align_corners=False)
+    return found.permute(0, 2, 3, 1)
+
+
+def pixel_centres(width: int, height: int) -> Tensor:
+    return torch.stack(torch.meshgrid(torch.arange(width), torch.arange(height), indexing="xy"), -1) + 0.5
+
+
+def reproject(history: Tensor, motion: Tensor) -> Tensor:
+    """`motion` is in pixels, as [batch, row, column, (x, y)]."""
+    position = pixel_centres(history.shape[2], history.shape[1]) + motion
+    base = (position - 0.5).floor() + 0.5
+    t = position - base
+    before, after = t**2 - (t + t**3) / 2, (t**3 - t**2) / 2
+    middle = 1 - before - after
+    weights = [before, middle, after]
+    places = [base - 1, base + (middle - (1.5 * t**3 - 2.5 * t**2 + 1)) / middle, base + 2]
+
+    total, total_weight = torch.zeros_like(history), torch.zeros_like(history[..., :1])
+    for across, down in [(1, 1), (0, 1), (2, 1), (1, 0), (1, 2)]:
+        weight = weights[across][..., :1] * weights[down][..., 1:]
+        total = total + weight * sample(
+            history, torch.stack([places[across][..., 0], places[down][..., 1]], -1)
+        )
+        total_weight = total_weight + weight
+    return total / total_weight
+
+
+def render(
+    network: Network,
+    colour: Tensor,
+    history: Tensor | None = None,
+    motion: Tensor | None = None,
+    *,
+    confidence: Tensor | float = 1,
+    controls: Controls | None = None,
+    index: int = 0,
+) -> tuple[Tensor, Tensor]:
+    """Returns the picture at intensity 1 with no grade, and the next history. Confidence 0 is no history."""
+    _, height, width, _ = colour.shape
+    colour = past = colour.clamp(0, 1)
+    if history is not None:
+        past = colour + confidence * ((history if motion is None else reproject(history, motion)) - colour)
+    field = network.depths.field(width, height)
+    head = network(features(colour, past, controls or Controls(), index, field))[:, :height, :width]
+
+    picture = (colour + head[..., :3] / 4).clamp(0, 1)
+    if history is not None:
+        trust = (head[..., 3:].sigmoid() * network.blocks[-1].part("blend_scale")).clamp(0, 1)
+        picture = picture + confidence * trust * (past - picture)
+    return picture.clamp(0, 1), half_toward_zero(picture.clamp(-HISTORY_LIMIT, HISTORY_LIMIT))

@@ -1,0 +1,88 @@
+"""A reel is one batch of damaged clips, which training plays a frame at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import interpolate
+
+from . import damage
+from .scenes import make_clip
+
+SIDE = 64
+COMPRESSED_CLIPS = 2
+NOISES = [
+    damage.gaussian_noise,
+    damage.gaussian_noise,
+    damage.gaussian_noise,
+    damage.sensor_noise,
+    damage.render_noise,
+]
+CLEAN_CLIPS = 1
+
+
+@dataclass
+class Reel:
+    """Each is [frame, clip, row, column, channel], or broadcasts to that."""
+
+    colour: Tensor
+    target: Tensor
+    motion: Tensor
+    confidence: Tensor
+    strength: Tensor
+    auto_mask: bool
+
+
+def _smooth_field(rng: np.random.Generator, channels: int) -> Tensor:
+    coarse = torch.from_numpy(rng.standard_normal((1, channels, 4, 4), np.float32))
+    return Tensor(interpolate(coarse, (SIDE, SIDE), mode="bilinear")[0].permute(1, 2, 0))
+
+
+def _given_motion(rng: np.random.Generator, motion: Tensor) -> Tensor:
+    """A renderer's is true, an estimate is near, and plain video has none."""
+    kind = rng.random()
+    return (
+        motion
+        if kind < 0.4
+        else motion + _smooth_field(rng, 2) * rng.uniform(0, 0.6)
+        if kind < 0.6
+        else motion * 0
+    )
+
+
+def _strength(rng: np.random.Generator) -> Tensor:
+    kind = rng.random()
+    if kind < 0.84:
+        return torch.full((SIDE, SIDE, 1), 1.0 if kind < 0.76 else max(0.0, rng.uniform(-0.3, 1)))
+    return (
+        (0.5 + _smooth_field(rng, 1) * rng.uniform(0.3, 3)).clamp(0, 1)
+        if kind < 0.9
+        else torch.ones(SIDE, SIDE, 1)
+    )
+
+
+def make_reel(canvases: Tensor, seed: int, number: int) -> Reel:
+    rng = np.random.default_rng([seed, number])
+    # A few are long, so that a history that drifts gets corrected.
+    frames = 32 if rng.random() < 0.06 else int(rng.integers(4, 11))
+    count = COMPRESSED_CLIPS + len(NOISES) + CLEAN_CLIPS
+    clips, motions = zip(*(make_clip(rng, canvases, frames, SIDE) for _ in range(count)), strict=True)
+
+    side_by_side = damage.compressed(torch.cat(clips[:COMPRESSED_CLIPS], 2), rng.uniform(26, 42))
+    damaged = list(side_by_side.chunk(COMPRESSED_CLIPS, 2))
+    damaged += [noise(rng, clip) for noise, clip in zip(NOISES, clips[COMPRESSED_CLIPS:], strict=False)]
+    colour = damage.to_codes(torch.stack([*damaged, *clips[-CLEAN_CLIPS:]], 1)) / 255
+
+    strength = torch.stack([_strength(rng) for _ in clips])
+    confidence = torch.from_numpy(rng.random((frames, count, 1, 1, 1)) > 0.04).float()
+    confidence[0] = 0
+    motion = torch.stack([_given_motion(rng, motion) for motion in motions], 1)
+    return Reel(
+        colour,
+        torch.lerp(colour, torch.stack(clips, 1), strength),
+        motion,
+        confidence,
+        strength,
+        rng.random() < 0.06,
+    )

@@ -1,0 +1,135 @@
+"""How a network starts, and the coordinates in which its parameters move. None of this is saved."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.parametrize import register_parametrization
+
+from .attention import WINDOW_SIDE, WINDOW_TOKENS
+from .muon import Muon
+from .network import E4M3_PARTS, Block, Network, part_sizes
+from .topology import FEATURES, Depths
+
+REACH = 2 * WINDOW_SIDE - 1
+
+
+def _offsets() -> tuple[Tensor, Tensor]:
+    """Across and down, from each query of a window to each key."""
+    token = torch.arange(WINDOW_TOKENS)
+    x, y = token % WINDOW_SIDE, token // WINDOW_SIDE
+    return x - x[:, None], y - y[:, None]
+
+
+def _useful_inputs() -> Tensor:
+    """[feature, input]: one, the colour, its change from the past, and the two places of the strength."""
+    basis, eye = torch.zeros(FEATURES, 9), torch.eye(3)
+    basis[3, 0] = 0.25
+    basis[4:7, 1:4] = 24 * eye
+    basis[4:7, 4:7], basis[7:10, 4:7] = -64 * eye, 64 * eye
+    basis[12, 7], basis[3, 7] = 1, -1
+    basis[14, 8], basis[3, 8] = 0.5, 0.5
+    return basis
+
+
+def _start_block(block: Block) -> None:
+    across, down = _offsets()
+    for name, size in part_sizes(block.shape).items():
+        values: Tensor = getattr(block, name).data
+        if name in E4M3_PARTS:
+            joins_the_trunk = name in ("wproj", "w3", "wup") or (name == "w2" and size[0] == 1)
+            values.normal_(0, (0.3 if joins_the_trunk else 1) * size[-2] ** -0.5)
+        elif name == "bias":
+            values.copy_((3 - 1.5 * torch.hypot(across.float(), down.float())).clamp(min=-3))
+        elif name == "adapter":
+            values.copy_(_useful_inputs() @ torch.randn(9, size[1]) * 0.5)
+        else:
+            values.fill_({"temperature": 2, "whead": 0, "blend_scale": 0.9375, "up_scale": 0.5}.get(name, 1))
+
+
+def fresh_network(depths: Depths) -> Network:
+    """It begins near the identity, with attention to each token's neighbours."""
+    network = Network(depths)
+    for block in network.blocks:
+        _start_block(block)
+    return network
+
+
+class Stacked(nn.Module):
+    """All paths as one matrix, which is what Muon takes."""
+
+    def __init__(self, paths: int) -> None:
+        super().__init__()
+        self.paths = paths
+
+    def forward(self, matrix: Tensor) -> Tensor:
+        return torch.unflatten(matrix, 0, (self.paths, -1))
+
+    def right_inverse(self, values: Tensor) -> Tensor:
+        return values.flatten(0, 1)
+
+
+class Scaled(nn.Module):
+    def __init__(self, factor: Tensor | float) -> None:
+        super().__init__()
+        self.factor = factor
+
+    def forward(self, values: Tensor) -> Tensor:
+        return values * self.factor
+
+    def right_inverse(self, values: Tensor) -> Tensor:
+        return values / self.factor
+
+
+class ByOffset(nn.Module):
+    """A bias changes alike wherever a key lies the same way from its query, which learns faster."""
+
+    def __init__(self, start: Tensor) -> None:
+        super().__init__()
+        across, down = _offsets()
+        self.start, self.place = (
+            start.detach().clone(),
+            (down + WINDOW_SIDE - 1) * REACH + across + WINDOW_SIDE - 1,
+        )
+
+    def forward(self, change: Tensor) -> Tensor:
+        return self.start + 8 * change[:, self.place]
+
+    def right_inverse(self, values: Tensor) -> Tensor:
+        return torch.zeros(len(values), REACH * REACH)
+
+
+class ByUsefulInput(nn.Module):
+    """An adapter changes only for these inputs, each at a scale of about 1."""
+
+    def __init__(self, start: Tensor) -> None:
+        super().__init__()
+        self.start, self.basis = start.detach().clone(), _useful_inputs()
+
+    def forward(self, change: Tensor) -> Tensor:
+        return self.start + self.basis @ change
+
+    def right_inverse(self, values: Tensor) -> Tensor:
+        return torch.zeros(self.basis.shape[1], values.shape[1])
+
+
+def make_optimisers(network: Network, rate: float) -> list[torch.optim.Optimizer]:
+    """Muon for the E4M3 matrices, and Adam for the rest. It changes the network's coordinates."""
+    matrices, others = [], []
+    for block in network.blocks:
+        for name in part_sizes(block.shape):
+            values = getattr(block, name)
+            if name in ("w1", "w2"):
+                register_parametrization(block, name, Stacked(len(values)))
+            elif name == "bias":
+                register_parametrization(block, name, ByOffset(values))
+            elif name == "adapter":
+                register_parametrization(block, name, ByUsefulInput(values))
+            elif name == "temperature":
+                register_parametrization(block, name, Scaled(8))
+            elif name == "whead":
+                register_parametrization(block, name, Scaled(torch.tensor([0.1, 0.1, 0.1, 1])))
+    for name, values in network.named_parameters():
+        if E4M3_PARTS & set(name.split(".")):
+            matrices.append(values)
+        elif not name.endswith("blend_scale"):
+            others.append(values)
+    return [Muon(matrices, rate), torch.optim.Adam(others, rate, (0.9, 0.99))]

@@ -1,0 +1,21 @@
+# The PyTorch reference, in an environment of its own.
+
+TORCH = $(BUILD)/train
+TORCH_PYTHON = PYTHONPATH=engine/train NR_MODEL=$(abspath $(BUILD)/nr-model) $(TORCH)/bin/python
+
+.PHONY: train test-train training-tools
+
+train: training-tools
+	$(TORCH_PYTHON) -m nr_train.train $(or $(MODEL),$(BUILD)/restoration.bin) $(TRAIN)
+
+test-train: training-tools
+	NR_BUILD=$(BUILD) $(TORCH_PYTHON) -m pytest -o addopts='-q -rs -p no:cacheprovider' tests/train $(TESTS)
+
+training-tools:
+	@scripts/setup train $(BUILD)
+	@+$(SUBMAKE) all $(TORCH)/ready
+
+$(TORCH)/ready: engine/train/requirements.txt
+	$(PYTHON) -m venv $(TORCH)
+	$(TORCH)/bin/pip install --quiet -r $<
+	@touch $@

@@ -1,0 +1,68 @@
+"""The training recipe, for a few steps."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from nr_train import canvases, files, frame, scenes, train
+from nr_train.muon import orthogonalised
+
+RECIPE = train.Recipe(depths="1,1", steps=12)
+
+
+@pytest.fixture(scope="module")
+def pictures():
+    return canvases.make_canvases(1, leaves=2)
+
+
+@pytest.fixture
+def start_run(pictures, monkeypatch):
+    monkeypatch.setattr(train, "make_canvases", lambda seed: pictures)
+    return lambda recipe=RECIPE: train.Run(recipe, compiled=False)
+
+
+@pytest.mark.parametrize("shape", [(32, 128), (128, 32), (64, 192)])
+def test_an_update_has_singular_values_near_one(shape):
+    values = torch.linalg.svdvals(orthogonalised(torch.randn(shape, generator=torch.manual_seed(0)) * 1e-3))
+    assert values.min() > 0.6 and values.max() < 1.25
+
+
+def test_a_scenes_motion_leads_to_its_previous_frame(pictures):
+    rng = np.random.default_rng(0)
+    clips = [scenes.make_clip(rng, pictures, 6, 48) for _ in range(30)]
+
+    def miss(scale):
+        warped = [frame.reproject(clip[:-1], motion[1:] * scale) - clip[1:] for clip, motion in clips]
+        return float(torch.stack(warped).abs().median())
+
+    assert 2 * miss(1) < miss(0) < miss(-1)
+
+
+def test_an_interrupted_run_ends_with_the_same_weights(start_run, tmp_path):
+    whole, interrupted, resumed = start_run(), start_run(), start_run()
+    for _ in range(9):
+        interrupted.learn()
+    interrupted.save(tmp_path / "resumed")
+    train.train(whole, tmp_path / "whole", print)
+    train.train(resumed, tmp_path / "resumed", print)
+    torch.testing.assert_close(resumed.network.state_dict(), whole.network.state_dict(), rtol=0, atol=0)
+    with pytest.raises(files.ModelError, match="other settings"):
+        start_run(train.Recipe(depths="1,1", steps=13)).restore(tmp_path / "resumed")
+
+
+def test_it_learns_to_remove_noise(start_run):
+    run = start_run(train.Recipe(depths="1,1", steps=1000, rate=0.02))
+    gains = torch.stack([run.learn() for _ in range(48)])
+    gaussian_clips = slice(2, 5)
+    assert gains[-8:, gaussian_clips].mean() > gains[:8, gaussian_clips].mean() + 1
+
+
+def test_the_command_fine_tunes_a_model_and_never_overwrites(synthetic, tmp_path):
+    start, output = synthetic("1,1", "--tame"), tmp_path / "tuned"
+    command = [sys.executable, "-m", "nr_train.train", output, "--start", start, "--steps", "2", "--eager"]
+    subprocess.run(command, check=True)
+    assert output.stat().st_size == start.stat().st_size and output.read_bytes() != start.read_bytes()
+    again = subprocess.run(command, capture_output=True, text=True)
+    assert again.returncode == 1 and "exists" in again.stderr
