@@ -79,6 +79,10 @@ def test_the_frame_vectors_notice_wrong_motion(release):
     assert score(render(release, "--motion", "zero", model=release.tame), "plain") > 1
 
 
+def test_the_default_model_is_the_tame_network(release):
+    assert (render(release, *MOTION, model="builtin") == render(release, *MOTION, model=release.tame)).all()
+
+
 def test_frames_are_the_same_on_any_threads(release, plain):
     assert (render(release, *MOTION, "--threads", 1) == plain).all()
     assert (render(release, *MOTION, "--threads", 5) == plain).all()

@@ -5,7 +5,7 @@ import json
 import pytest
 from gpus import ALL_EXACT, ALL_FAST, EACH_BACKEND, EXACT, FAST
 from programs import BUILD, ROOT, THOROUGH, UNHIDDEN, run
-from test_frames import CASES, MOTION, render, score
+from test_frames import CASES, COLOUR, MOTION, render, score
 from test_network import CARDS, digests, head_drift_after_checking_each_block, published
 
 
@@ -24,10 +24,11 @@ def test_exact_equals_the_cpu_over_several_runs_of_keys(release, weights, gpu):
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("gpu", EXACT)
 def test_exact_gives_the_cpus_bytes_on_the_frame_vectors(release, gpu, case):
-    """A stand-in takes ten seconds for a frame of a full network."""
-    arguments, model = [*MOTION, *CASES[case]], release.tame if THOROUGH else release.shallow
-    wanted = render(release, *arguments, "--precision", "exact", model=model)
-    assert render(release, *arguments, *gpu.arguments, model=model, env=gpu.env).tobytes() == wanted.tobytes()
+    """A stand-in takes ten seconds for a frame, so the other cases end with the first that has a history."""
+    colour = COLOUR if case == "plain" or THOROUGH else COLOUR[:2]
+    arguments, options = [*MOTION, *CASES[case]], {"colour": colour, "model": release.tame}
+    wanted = render(release, *arguments, "--precision", "exact", **options)
+    assert render(release, *arguments, *gpu.arguments, env=gpu.env, **options).tobytes() == wanted.tobytes()
 
 
 @pytest.mark.parametrize("gpu", ALL_FAST)
