@@ -9,7 +9,8 @@ from torch import Tensor
 
 Floats = NDArray[np.float64]
 
-# scikit-image ships these, and its documentation gives each one's author and licence.
+# scikit-image ships these. In order, they are by Rachel Michetti, Stefan van der Walt, Lav Varshney,
+# CC0Textures, linolafett and CC0Textures.
 COLOUR_PHOTOS = ["coffee", "chelsea"]
 GREY_PHOTOS = ["camera", "brick", "grass", "gravel"]
 SIDE = 384

@@ -52,14 +52,11 @@ def _given_motion(rng: np.random.Generator, motion: Tensor) -> Tensor:
 
 
 def _strength(rng: np.random.Generator) -> Tensor:
+    """Mostly full; sometimes less, and sometimes a mask."""
     kind = rng.random()
-    if kind < 0.84:
-        return torch.full((SIDE, SIDE, 1), 1.0 if kind < 0.76 else max(0.0, rng.uniform(-0.3, 1)))
-    return (
-        (0.5 + _smooth_field(rng, 1) * rng.uniform(0.3, 3)).clamp(0, 1)
-        if kind < 0.9
-        else torch.ones(SIDE, SIDE, 1)
-    )
+    if 0.84 <= kind < 0.9:
+        return (0.5 + _smooth_field(rng, 1) * rng.uniform(0.3, 3)).clamp(0, 1)
+    return torch.full((SIDE, SIDE, 1), max(0.0, rng.uniform(-0.3, 1)) if 0.76 <= kind < 0.84 else 1.0)
 
 
 def make_reel(canvases: Tensor, seed: int, number: int) -> Reel:
