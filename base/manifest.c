@@ -36,7 +36,7 @@ int nr_manifest_write(const char *folder, const cJSON *manifest, nr_error *error
     return status;
 }
 
-bool nr_is_inner_name(const char *name, bool nested)
+static bool stays_in_folder(const char *name, bool nested)
 {
     size_t length = strcspn(name, "/");
     bool is_dots = length <= 2 && strspn(name, ".") >= length;
@@ -48,7 +48,7 @@ bool nr_is_inner_name(const char *name, bool nested)
 int nr_manifest_map(const char *folder, const cJSON *entry, bool nested, nr_mapping *file, nr_error *error)
 {
     const char *name = nr_member_text(entry, "file");
-    if (!nr_is_inner_name(name, nested))
+    if (!stays_in_folder(name, nested))
         return nr_fail(error, -EINVAL,
                        NR_MANIFEST " names a file '%s', which is not a plain name in its folder",
                        nr_is_printable(name) ? name : "?");

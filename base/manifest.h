@@ -12,10 +12,7 @@
 int nr_manifest_read(const char *folder, cJSON **manifest, nr_error *error);
 int nr_manifest_write(const char *folder, const cJSON *manifest, nr_error *error);
 
-/* Whether a name stays inside its folder. Only a `nested` one may have slashes. */
-bool nr_is_inner_name(const char *name, bool nested);
-
-/* Maps the `file` of an entry, if it has the entry's `sha256`. */
+/* Maps the `file` of an entry, if it has the entry's `sha256`. Only a `nested` name may have slashes. */
 int nr_manifest_map(const char *folder, const cJSON *entry, bool nested, nr_mapping *file, nr_error *error);
 
 /* A member of an object, or NULL. The object may be NULL too. */

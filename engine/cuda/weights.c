@@ -18,10 +18,12 @@ static size_t device_bytes(const void *device, const nr_block *block, nr_part_id
 /* From code_panel to half_panel. */
 static void widen(uint16_t *to, const uint8_t *from, size_t count)
 {
+    uint16_t halves[256];
+    nr_e4m3_halves(halves);
     for (size_t i = 0; i < count; i++) {
         size_t j = i % PANEL_BYTES / 256, lane = i % 256 / 8, k = i % 8;
         size_t source = i - i % PANEL_BYTES + j / 2 * PLANE_BYTES + lane * 16 + j % 2 * 8 + k;
-        to[i] = nr_float_to_half(nr_e4m3_to_float(from[source]));
+        to[i] = halves[from[source]];
     }
 }
 

@@ -74,3 +74,10 @@ static inline uint8_t nr_float_to_e4m3(float value)
                                               : 0x7e;
     return (uint8_t)((nr_float_bits(value) >> 24 & 0x80) | code);
 }
+
+/* Each code as a half, for widening whole matrices. */
+static inline void nr_e4m3_halves(uint16_t halves[256])
+{
+    for (int code = 0; code < 256; code++)
+        halves[code] = nr_float_to_half(nr_e4m3_to_float((uint8_t)code));
+}

@@ -150,8 +150,7 @@ void nr_logical_read(const nr_logical_tensor *tensor, uint8_t *values)
         return;
     }
     uint16_t halves[256];
-    for (size_t code = 0; code < NR_COUNT(halves); code++)
-        halves[code] = nr_float_to_half(nr_e4m3_to_float((uint8_t)code));
+    nr_e4m3_halves(halves);
     for (size_t first = 0; first < tensor->count; first += GROUP) {
         run at = run_at(tensor, first);
         for (size_t i = 0; i < GROUP; i++)

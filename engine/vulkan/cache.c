@@ -37,40 +37,29 @@ static void choose_path(nr_pipeline_cache *cache, const VkPhysicalDeviceProperti
         cache->path[0] = '\0';
 }
 
-/* Sets `data_bytes` only if the file is whole. The driver itself ignores the data of its other versions. */
-static uint8_t *load(const char *path, size_t *data_bytes)
+/* The driver itself ignores the data of its other versions. */
+static bool is_whole(const nr_mapping *file)
 {
-    struct stat about;
-    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || about.st_size <= (off_t)sizeof(header) ||
-        about.st_size > LARGEST_CACHE)
-        return NULL;
-    size_t bytes = (size_t)about.st_size;
-    FILE *file = fopen(path, "rbe");
-    uint8_t *all = malloc(bytes);
-    if (file && all && fread(all, 1, bytes, file) == bytes) {
-        header wanted = header_for(all + sizeof wanted, bytes - sizeof wanted);
-        if (memcmp(all, &wanted, sizeof wanted) == 0)
-            *data_bytes = bytes - sizeof wanted;
-    }
-    if (file)
-        fclose(file);
-    return all;
+    if (file->bytes <= sizeof(header) || file->bytes > LARGEST_CACHE)
+        return false;
+    header wanted = header_for(file->data + sizeof wanted, file->bytes - sizeof wanted);
+    return memcmp(file->data, &wanted, sizeof wanted) == 0;
 }
 
 void nr_pipeline_cache_open(nr_pipeline_cache *cache, const nr_vulkan_device *device, const char *kernels)
 {
     *cache = (nr_pipeline_cache){0};
     choose_path(cache, &device->traits.properties, kernels);
-    size_t bytes = 0;
-    uint8_t *file = load(cache->path, &bytes);
-    if (bytes)
-        memcpy(cache->loaded_digest, file + offsetof(header, digest), sizeof cache->loaded_digest);
-    const VkPipelineCacheCreateInfo info = {VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
-                                            .initialDataSize = bytes,
-                                            .pInitialData = bytes ? file + sizeof(header) : NULL};
+    VkPipelineCacheCreateInfo info = {VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO};
+    nr_mapping file = {0};
+    if (nr_map_file(cache->path, "the cache", &file, NULL) == 0 && is_whole(&file)) {
+        memcpy(cache->loaded_digest, file.data + offsetof(header, digest), sizeof cache->loaded_digest);
+        info.initialDataSize = file.bytes - sizeof(header);
+        info.pInitialData = file.data + sizeof(header);
+    }
     if (vkCreatePipelineCache(device->handle, &info, NULL, &cache->handle) != VK_SUCCESS)
         cache->handle = VK_NULL_HANDLE;
-    free(file);
+    nr_unmap(&file);
 }
 
 static void make_folders_above(char *path)

@@ -33,8 +33,7 @@ static size_t place_in_panel(nr_vulkan_path path, size_t k, size_t n)
 static void write_codes(nr_vulkan_path path, const uint8_t *from, size_t count, uint16_t *to)
 {
     uint16_t halves[256], places[PANEL_HALVES];
-    for (size_t code = 0; code < NR_COUNT(halves); code++)
-        halves[code] = nr_float_to_half(nr_e4m3_to_float((uint8_t)code));
+    nr_e4m3_halves(halves);
     for (size_t i = 0; i < PANEL_HALVES; i++)
         places[nr_e4m3_index(SIDE, i / SIDE, i % SIDE)] = (uint16_t)place_in_panel(path, i / SIDE, i % SIDE);
     for (size_t first = 0; first < count; first += PANEL_HALVES)
