@@ -1,6 +1,6 @@
 """A reel is one batch of damaged clips, which training plays a frame at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -44,9 +44,9 @@ def _given_motion(rng: np.random.Generator, motion: Tensor) -> Tensor:
     kind = rng.random()
     return (
         motion
-        if kind < 0.4
+        if kind < 0.35
         else motion + _smooth_field(rng, 2) * rng.uniform(0, 0.6)
-        if kind < 0.6
+        if kind < 0.7
         else motion * 0
     )
 
@@ -57,6 +57,22 @@ def _strength(rng: np.random.Generator) -> Tensor:
     if 0.84 <= kind < 0.9:
         return (0.5 + _smooth_field(rng, 1) * rng.uniform(0.3, 3)).clamp(0, 1)
     return torch.full((SIDE, SIDE, 1), max(0.0, rng.uniform(-0.3, 1)) if 0.76 <= kind < 0.84 else 1.0)
+
+
+def _trusted_part(rng: np.random.Generator) -> Tensor:
+    """Estimated motion comes with holes in its confidence."""
+    holes = (1 + rng.uniform(0, 4) + 4 * _smooth_field(rng, 1)).clamp(0, 1)
+    return holes if rng.random() < 0.2 else torch.ones_like(holes)
+
+
+def _with_warmup(reel: Reel, repeats: int) -> Reel:
+    """The first frame comes again, with the same noise and no motion."""
+    order = [0] * repeats + list(range(len(reel.colour)))
+    motion, confidence = reel.motion[order], reel.confidence[order]
+    motion[: repeats + 1], confidence[1 : repeats + 1] = 0, 1
+    return replace(
+        reel, colour=reel.colour[order], target=reel.target[order], motion=motion, confidence=confidence
+    )
 
 
 def make_reel(canvases: Tensor, seed: int, number: int) -> Reel:
@@ -73,13 +89,9 @@ def make_reel(canvases: Tensor, seed: int, number: int) -> Reel:
 
     strength = torch.stack([_strength(rng) for _ in clips])
     confidence = torch.from_numpy(rng.random((frames, count, 1, 1, 1)) > 0.04).float()
+    confidence = confidence * torch.stack([torch.stack([_trusted_part(rng) for _ in clips]) for _ in colour])
     confidence[0] = 0
     motion = torch.stack([_given_motion(rng, motion) for motion in motions], 1)
-    return Reel(
-        colour,
-        torch.lerp(colour, torch.stack(clips, 1), strength),
-        motion,
-        confidence,
-        strength,
-        rng.random() < 0.06,
-    )
+    target = torch.lerp(colour, torch.stack(clips, 1), strength)
+    reel = Reel(colour, target, motion, confidence, strength, auto_mask=rng.random() < 0.06)
+    return _with_warmup(reel, int(rng.integers(1, 5)) if rng.random() < 0.25 else 0)

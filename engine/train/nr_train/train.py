@@ -1,6 +1,7 @@
 """Trains a restoration model. Run it again with the same arguments, and it resumes."""
 
 import argparse
+import ctypes
 import sys
 import time
 from collections.abc import Callable
@@ -27,8 +28,8 @@ ERROR_FLOOR = (1.0 / 255) ** 2
 @dataclass(frozen=True)
 class Recipe:
     depths: str = "1,1,2"
-    steps: int = 20000
-    rate: float = 0.004
+    steps: int = 8000
+    rate: float = 0.006
     seed: int = 1
     start: str = ""
 
@@ -136,6 +137,13 @@ def train(run: Run, checkpoint: Path, report: Callable[[str], None]) -> None:
         report(f"step {run.step} of {run.recipe.steps}, dB gained on each kind of clip: {means}")
 
 
+def keep_freed_memory() -> None:
+    """Otherwise glibc gives every large tensor fresh pages, and faulting them in outlasts the arithmetic."""
+    trim_threshold, most_mappings = -1, -4
+    ctypes.CDLL(None).mallopt(trim_threshold, -1)
+    ctypes.CDLL(None).mallopt(most_mappings, 0)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="nr_train.train", description=__doc__)
     parser.add_argument(
@@ -151,9 +159,12 @@ def main() -> None:
     parser.add_argument(
         "--eager", action="store_true", help="do not compile: slower, but needs no C++ compiler"
     )
+    parser.add_argument("--threads", type=int, default=1, help="default 1; more give other roundings")
     given = parser.parse_args()
     if given.output.exists():
         sys.exit(f"{given.output} exists; remove it, or choose another name")
+    keep_freed_memory()
+    torch.set_num_threads(max(1, given.threads))
     try:
         files.nr_model("--version")
         run = Run(Recipe(**{name: getattr(given, name) for name in asdict(Recipe())}), not given.eager)
