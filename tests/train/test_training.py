@@ -55,7 +55,7 @@ def test_an_interrupted_run_ends_with_the_same_weights(start_run, tmp_path):
 def test_it_learns_to_remove_noise(start_run):
     run = start_run(train.Recipe(depths="1,1", steps=1000, rate=0.02))
     gains = torch.stack([run.learn() for _ in range(48)])
-    gaussian_clips = slice(2, 5)
+    gaussian_clips = slice(3, 6)
     assert gains[-8:, gaussian_clips].mean() > gains[:8, gaussian_clips].mean() + 1
 
 

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 MOMENTUM = 0.95
-WEIGHT_DECAY = 0.02
+# Nothing in the network normalises its trunk. With less decay, or a higher rate, it outgrows E4M3.
+WEIGHT_DECAY = 0.1
 
 # It gives an update the size of one of Adam's, so that both take the same rate.
 UPDATE_RMS = 0.2

@@ -1,4 +1,9 @@
-"""A reel is one batch of damaged clips, which training plays a frame at a time."""
+"""A reel is a mosaic of damaged clips, which training plays a frame at a time.
+
+In a batch of small clips every deep window would reach past an edge. A model learns to count on that, and then
+fails on large pictures. This mosaic has inner windows at every level, and comes in two shapes, so that every edge has
+both whole and partial ones.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -11,7 +16,9 @@ from . import damage
 from .scenes import make_clip
 
 SIDE = 64
-COMPRESSED_CLIPS = 2
+CROPS = [(52, SIDE), (SIDE, 52)]  # of a clip, in the mosaic
+GRID = 3
+COMPRESSED_CLIPS = 3
 NOISES = [
     damage.gaussian_noise,
     damage.gaussian_noise,
@@ -24,7 +31,7 @@ CLEAN_CLIPS = 1
 
 @dataclass
 class Reel:
-    """Each is [frame, clip, row, column, channel], or broadcasts to that."""
+    """Each is [frame, 1, row, column, channel]. The strength is the same for every frame."""
 
     colour: Tensor
     target: Tensor
@@ -32,6 +39,17 @@ class Reel:
     confidence: Tensor
     strength: Tensor
     auto_mask: bool
+    order: list[int]  # of the clips
+
+    def clip_means(self, values: Tensor) -> Tensor:
+        means = values.reshape(GRID, values.shape[1] // GRID, GRID, -1, 3).mean((1, 3, 4)).flatten()
+        return means[np.argsort(self.order)]
+
+
+def _mosaic(clips: Tensor, order: list[int], rows: int, columns: int) -> Tensor:
+    """From [frame, clip, row, column, channel]."""
+    tiles = clips[:, order, :rows, :columns].reshape(len(clips), GRID, GRID, rows, columns, -1)
+    return tiles.transpose(2, 3).reshape(len(clips), 1, GRID * rows, GRID * columns, -1)
 
 
 def _smooth_field(rng: np.random.Generator, channels: int) -> Tensor:
@@ -93,5 +111,9 @@ def make_reel(canvases: Tensor, seed: int, number: int) -> Reel:
     confidence[0] = 0
     motion = torch.stack([_given_motion(rng, motion) for motion in motions], 1)
     target = torch.lerp(colour, torch.stack(clips, 1), strength)
-    reel = Reel(colour, target, motion, confidence, strength, auto_mask=rng.random() < 0.06)
+    order = rng.permutation(count).tolist()
+    colour, target, motion, confidence, strength = (
+        _mosaic(part, order, *CROPS[number % 2]) for part in (colour, target, motion, confidence, strength[None])
+    )
+    reel = Reel(colour, target, motion, confidence, strength[0], rng.random() < 0.06, order)
     return _with_warmup(reel, int(rng.integers(1, 5)) if rng.random() < 0.25 else 0)

@@ -28,8 +28,8 @@ ERROR_FLOOR = (1.0 / 255) ** 2
 @dataclass(frozen=True)
 class Recipe:
     depths: str = "1,1,2"
-    steps: int = 8000
-    rate: float = 0.006
+    steps: int = 6400
+    rate: float = 0.004
     seed: int = 1
     start: str = ""
 
@@ -107,7 +107,7 @@ class Run:
             del self.reels[playhead.reel]
             self.playheads[self.step % REELS] = Playhead(playhead.reel + REELS)
         before, after = (
-            10 * ((one - reel.target[at]).square().mean((1, 2, 3)) + ERROR_FLOOR).log10()
+            10 * (reel.clip_means((one - reel.target[at]).square()) + ERROR_FLOOR).log10()
             for one in (colour, picture)
         )
         return before, after
