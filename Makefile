@@ -2,7 +2,7 @@
 # make demo     set up, build, and enhance the sample clip
 # make test     set up, build, and run every test
 # make install [PREFIX=/usr/local] [DESTDIR=]
-# make deb | gpu-bundle | train | test-train | lint | format | bench | fuzz | clean
+# make deb | gpu-bundle | train | test-train | lint | format | bench | quality | fuzz | clean
 
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -19,7 +19,7 @@ SANITIZERS = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-reco
 # Contraction is off because one differing bit in a feature changes the whole picture.
 LANGUAGE = -std=c11 -D_GNU_SOURCE -I. -Iclients/lib -ffp-contract=off -fno-math-errno -fno-trapping-math
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-missing-field-initializers
-COMPILE = $(CC) $(LANGUAGE) $(BACKEND_FLAGS) $(WARNINGS) $(CFLAGS) $(VARIANT) $(CPPFLAGS) $(EXTRA) -fPIC -fno-semantic-interposition -pthread -MMD -MP
+COMPILE = $(CC) $(LANGUAGE) $(BACKEND_FLAGS) $(HOST_INCLUDES) $(WARNINGS) $(CFLAGS) $(VARIANT) $(CPPFLAGS) $(EXTRA) -fPIC -fno-semantic-interposition -pthread -MMD -MP
 LINK = $(CC) $(CFLAGS) $(VARIANT) $(LDFLAGS) -pthread
 LIBRARIES = -Wl,--as-needed -lcjson -lzstd -lssl -lcrypto -ldl -lm
 VERSION = $(shell sed -n 's/.*NR_VERSION "\(.*\)"/\1/p' base/util.h)
@@ -51,18 +51,20 @@ ENGINE_CORE = $(filter-out %/backends.o,$(call objects,engine/*.c $(patsubst %,e
 ENGINE = $(call objects,$(GPU_SOURCES) engine/gpu/*.c engine/backends.c engine/cpu/*.c) $(ENGINE_CORE) \
          $(KERNELS:%=$(BUILD)/obj/kernels/%.o) $(GPU_OBJECTS)
 SERVER = $(call objects,server/*.c) $(TRANSPORT) $(PROTOCOL) $(BASE)
-CLIENT = $(call objects,clients/lib/*.c $(patsubst %,base/%.c,error file frame json picture) \
+CLIENT = $(call objects,clients/lib/*.c $(patsubst %,base/%.c,error file frame json picture treatment) \
              $(patsubst %,protocol/%.c,message fields names frame_request compression)) $(TRANSPORT)
-PROGRAMS = $(addprefix $(BUILD)/,nr-server nr-client nr-model)
+PROGRAMS = $(addprefix $(BUILD)/,nr-server nr-client nr-model) $(EXTRAS)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 FUZZERS = $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 
-.PHONY: all demo install deb gpu-bundle test test-programs sanitized thread-sanitized fuzzers fuzz bench lint format clean FORCE
+include make/video.mk
+
+.PHONY: all demo install deb gpu-bundle test test-programs sanitized thread-sanitized fuzzers fuzz bench quality lint format clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
 
-all: $(PROGRAMS) $(BUILD)/libnrclient.so.1
+all: $(PROGRAMS) $(BUILD)/libnrclient.so.1 $(PLUGINS:%=$(BUILD)/%)
 	@for line in $(LEFT_OUT); do echo "$$line" >&2; done
 
 $(BUILD)/nr-server: $(SERVER) $(ENGINE)
@@ -81,6 +83,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
+$(BUILD)/obj/engine/model/builtin.o: engine/model/builtin.bin
 $(BUILD)/obj/engine/cli/checks.o: $(wildcard tests/data/vectors/*.tsv)
 
 # A toolkit that comes or goes changes the list of backends.
@@ -114,6 +117,12 @@ demo:
 bench: all $(BUILD)/tests/nr-server-mock $(BUILD)/tests/serving
 	@$(PYTHON) scripts/bench.py $(BUILD)
 
+quality:
+	@scripts/setup quality $(BUILD)
+	@+$(SUBMAKE) all $(BUILD)/tests/flow
+	@$(PYTHON) scripts/flow.py $(BUILD)
+	@$(PYTHON) scripts/quality.py $(BUILD) $(MODEL:%=--model %)
+
 # Installing
 
 ROOT = $(DESTDIR)$(PREFIX)
@@ -127,6 +136,8 @@ install: all
 	ln -sf libnrclient.so.1 "$(ROOT)/lib/libnrclient.so"
 	install -Dm644 -t "$(ROOT)/include" clients/lib/nrclient.h
 	$(FILL_IN) clients/lib/nrclient.pc.in | $(call install_text,lib/pkgconfig/nrclient.pc)
+	for plugin in $(PLUGINS); do install -Dm644 $(BUILD)/$$plugin "$(ROOT)/lib/$$plugin" || exit; done
+	install -Dm644 -t "$(ROOT)/share/nr-server" clients/mpv/nr-server.lua
 	for scope in system user; do \
 	    install -Dm644 -t "$(ROOT)/lib/systemd/$$scope" systemd/$$scope/nr-server.socket && \
 	    $(FILL_IN) systemd/$$scope/nr-server.service.in | $(call install_text,lib/systemd/$$scope/nr-server.service) || exit; done
@@ -157,7 +168,7 @@ test:
 	@+$(SUBMAKE) test-programs $(STAND_INS) sanitized thread-sanitized fuzzers
 	NR_BUILD=$(BUILD) $(FIXED_ADDRESSES) $(PYTHON) -m pytest $(TESTS)
 
-test-programs: all $(UNIT_TESTS) $(addprefix $(BUILD)/tests/,nr-server-mock serving library)
+test-programs: all $(UNIT_TESTS) $(addprefix $(BUILD)/tests/,nr-server-mock serving library flow)
 
 sanitized: $(GPU_KERNELS)
 	@+$(VARIANT_MAKE) BUILD=$(BUILD)/sanitized VARIANT="-O1 $(SANITIZERS)" test-programs
@@ -174,6 +185,10 @@ $(BUILD)/tests/serving: $(call objects,tests/bench/serving.c base/statistics.c) 
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBRARIES)
 
+$(BUILD)/tests/flow: $(call objects,tests/bench/flow.c) $(ENGINE) $(BASE)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBRARIES)
+
 $(BUILD)/tests/library: $(call objects,tests/library/*.c tests/unit/support/unit.c) $(CLIENT)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ -lcmocka $(LIBRARIES)
@@ -184,7 +199,7 @@ $(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(call objects,tests/uni
 
 fuzzers: $(FUZZERS)
 
-FUZZED = $(patsubst %,base/%.c,digest error file frame json manifest picture) server/state.c \
+FUZZED = $(patsubst %,base/%.c,digest error file frame json manifest picture treatment) server/state.c \
          $(wildcard engine/model/*.c engine/package/*.c) \
          $(patsubst %,protocol/%.c,input y4m video message fields names frame_request compression)
 
@@ -222,7 +237,7 @@ lint:
 	@+$(SUBMAKE) COMMON=$(COMMON) BUILD=$(BUILD)/strict WARNINGS="$(WARNINGS) -Werror" test-programs
 
 tidy/%:
-	@scripts/quietly clang-tidy --quiet $* -- $(LANGUAGE) $(BACKEND_FLAGS) $(WARNINGS)
+	@scripts/quietly clang-tidy --quiet $* -- $(LANGUAGE) $(BACKEND_FLAGS) $(HOST_INCLUDES) $(WARNINGS)
 
 tidy-kernel/%:
 	@scripts/quietly clang-tidy --quiet $(call kernel_source,$*) -- $(LANGUAGE) $(WARNINGS) $(call kernel_flags,$*)

@@ -50,6 +50,11 @@ nr_frame nr_default_frame(nr_picture colour)
                       .colour = colour};
 }
 
+bool nr_estimates_motion(const nr_treatment *treatment, const nr_frame *frame)
+{
+    return treatment->motion == NR_MOTION_AUTO && !frame->guides[NR_MOTION].data;
+}
+
 const char *nr_guide_name(nr_guide guide)
 {
     static const char *const names[] = {"motion plane", "depth plane", "mask", "confidence plane"};

@@ -1,7 +1,7 @@
 /* One frame as the engine takes it: the colour, its guides and its controls. See docs/frame.md. */
 #pragma once
 
-#include "base/picture.h"
+#include "base/treatment.h"
 
 typedef enum nr_profile {
     NR_PROFILE_STANDARD,
@@ -46,8 +46,9 @@ typedef struct nr_reprojection {
 typedef enum nr_guide { NR_MOTION, NR_DEPTH, NR_MASK, NR_CONFIDENCE, NR_GUIDE_COUNT } nr_guide;
 
 typedef struct nr_frame {
-    uint32_t index; /* seeds the noise; anything but the last index plus 1 drops the history */
-    bool reset;     /* drop the history */
+    uint32_t index;          /* seeds the noise; anything but the last index plus 1 drops the history */
+    bool reset;              /* drop the history */
+    uint32_t dropped_before; /* for lateness; estimated motion carries the history across these */
     nr_controls controls;
     nr_reprojection reprojection;
     nr_picture colour;
@@ -61,6 +62,7 @@ typedef enum nr_reset {
     NR_RESET_REQUESTED,
     NR_RESET_SIZE,
     NR_RESET_INDEX,
+    NR_RESET_CUT,
 } nr_reset;
 
 nr_controls nr_profile_controls(nr_profile profile);
@@ -71,6 +73,8 @@ nr_reprojection nr_default_reprojection(void);
 
 /* Frame 0 of the standard profile, with no guides. */
 nr_frame nr_default_frame(nr_picture colour);
+
+bool nr_estimates_motion(const nr_treatment *treatment, const nr_frame *frame);
 
 const char *nr_guide_name(nr_guide guide);
 uint32_t nr_guide_channels(nr_guide guide);

@@ -79,3 +79,19 @@ bool nr_is_printable(const char *text)
         text++;
     return !*text;
 }
+
+void nr_json_add_bytes(cJSON *object, const char *key, const char *text)
+{
+    static const char replacement[] = "\xef\xbf\xbd";
+    char *valid = malloc(strlen(text) * strlen(replacement) + 1), *end = valid;
+    if (!valid)
+        return;
+    while (*text) {
+        const char *next = (uint8_t)*text < 0x80 ? text + 1 : skip_character(text);
+        end = next ? mempcpy(end, text, (size_t)(next - text)) : stpcpy(end, replacement);
+        text = next ? next : text + 1;
+    }
+    *end = '\0';
+    cJSON_AddStringToObject(object, key, valid);
+    free(valid);
+}

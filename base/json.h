@@ -15,3 +15,6 @@ cJSON *nr_parse_json_bytes(const void *bytes, size_t length);
 
 /* Whether a string from such text is fit for a message of one line. */
 bool nr_is_printable(const char *text);
+
+/* Adds text that may not be UTF-8, such as a file's name. Each stray byte becomes U+FFFD. */
+void nr_json_add_bytes(cJSON *object, const char *key, const char *text);

@@ -32,7 +32,7 @@ typedef struct nr_option_group {
 
 typedef struct nr_command_line {
     const char *usage; /* the text above the options in the help */
-    nr_option_group groups[5];
+    nr_option_group groups[7];
 } nr_command_line;
 
 /* Readers, by the type of their field. */

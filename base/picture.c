@@ -17,7 +17,7 @@ bool nr_format_equal(const nr_format *a, const nr_format *b)
     return a->layout == b->layout && a->type == b->type && a->bits == b->bits &&
            a->premultiplied == b->premultiplied && a->chroma_shift_x == b->chroma_shift_x &&
            a->chroma_shift_y == b->chroma_shift_y && a->siting == b->siting && a->matrix == b->matrix &&
-           a->range == b->range;
+           a->range == b->range && a->transfer == b->transfer && a->primaries == b->primaries;
 }
 
 uint32_t nr_format_planes(const nr_format *format)
@@ -91,7 +91,8 @@ int nr_format_check(const nr_format *format, nr_error *error)
 {
     if ((unsigned)format->layout > NR_YUVA || (unsigned)format->type > NR_F32 ||
         (unsigned)format->siting > NR_SITING_TOP_LEFT || (unsigned)format->matrix > NR_BT2020 ||
-        (unsigned)format->range > NR_RANGE_FULL)
+        (unsigned)format->range > NR_RANGE_FULL || (unsigned)format->transfer > NR_HLG ||
+        (unsigned)format->primaries > NR_ACESCG)
         return nr_fail(error, -EINVAL, "the picture's format is unknown");
     if ((format->type == NR_U8 && format->bits != 8) ||
         (format->type == NR_U16 && (format->bits < 9 || format->bits > 16)))

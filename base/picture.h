@@ -26,6 +26,15 @@ typedef enum nr_layout { NR_RGB, NR_RGBA, NR_GREY, NR_YUV, NR_YUVA } nr_layout;
 typedef enum nr_matrix { NR_BT601, NR_BT709, NR_BT2020 } nr_matrix;
 typedef enum nr_range { NR_RANGE_LIMITED, NR_RANGE_FULL } nr_range;
 
+/* The network sees an SDR picture as it is, whatever its curve and primaries, and any other as a proxy. */
+typedef enum nr_transfer { NR_SDR, NR_LINEAR, NR_PQ, NR_HLG } nr_transfer;
+typedef enum nr_primaries {
+    NR_PRIMARIES_BT709,
+    NR_PRIMARIES_BT2020,
+    NR_PRIMARIES_P3,
+    NR_ACESCG
+} nr_primaries;
+
 /* Where a chroma sample lies among the pixels that it covers. */
 typedef enum nr_siting { NR_SITING_CENTRE, NR_SITING_LEFT, NR_SITING_TOP_LEFT } nr_siting;
 
@@ -40,6 +49,9 @@ typedef struct nr_format {
     nr_siting siting;
     nr_matrix matrix;
     nr_range range;
+
+    nr_transfer transfer;
+    nr_primaries primaries;
 } nr_format;
 
 typedef struct nr_picture {

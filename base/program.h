@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 
-#define NR_SYNTHETIC_WARNING \
-    "warning: the default model is synthetic, so its picture means nothing; use --model nvngx_dlssnr.dll"
+#define NR_BUILTIN_NOTICE \
+    "the built-in model removes noise; NVIDIA's look needs your own --model nvngx_dlssnr.dll"
 
 /* Ignores the signals that a failed write would die of, and keeps descriptors 0 to 2 from being reused: one
  * that was closed becomes one that fails with EBADF. */

@@ -9,6 +9,17 @@
 
 typedef enum nr_direction { NR_TO_DEVICE, NR_TO_HOST } nr_direction;
 
+/* Device memory. */
+typedef struct nr_buffer {
+    void *state;
+    uint64_t address;
+} nr_buffer;
+
+typedef struct nr_job_outcome {
+    bool cut; /* known only to a job that packs */
+    double device_seconds, stage_seconds[NR_TIMED_STAGES];
+} nr_job_outcome;
+
 typedef struct nr_backend {
     /* As nr_devices_list. */
     int (*list)(nr_device_list *list, nr_error *error);
@@ -29,25 +40,27 @@ typedef struct nr_backend {
     size_t (*weight_bytes)(const void *weights);
     size_t (*plan_bytes)(const nr_graph *graph);
 
-    /* A plan holds the arena and the surfaces for one graph, which outlives it. */
+    /* A plan holds the arena for one graph, which outlives it. */
     int (*make_plan)(void *weights, const nr_graph *graph, void **plan, nr_error *error);
     void (*drop_plan)(void *plan);
 
-    /* One RGBA16F surface of the plan's picture size. */
-    int (*make_history)(void *plan, void **history, nr_error *error);
-    void (*drop_history)(void *history);
+    int (*make_buffer)(void *plan, size_t bytes, nr_buffer *buffer, nr_error *error);
+    void (*drop_buffer)(void *buffer);
+    int (*copy_buffer)(void *buffer, void *host, size_t bytes, nr_direction direction, nr_error *error);
 
-    /* Runs the job's passes in order. A backend that has `finish_frame` only starts them, in the job's slot,
-     * and finishing waits and fills the output, unless that is NULL. One of the two fills in the report's
-     * times. */
-    int (*run_frame)(void *plan, const nr_frame_job *job, nr_frame_report *report, nr_error *error);
-    int (*finish_frame)(void *plan, uint32_t slot, const nr_picture *output, nr_frame_report *report,
-                        nr_error *error);
+    /* Runs the job's passes in order. A GPU only starts them, in the job's slot, and gives the outcome when
+     * it is waited for. */
+    int (*run_job)(void *plan, const nr_frame_job *job, nr_job_outcome *outcome, nr_error *error);
 
-    /* For probes and saved states. On the host, tensors and histories are rows of pixels of channels. */
+    /* A GPU's alone. Rehearsing records a course before it is needed. Finishing frees a slot that has been
+     * waited for, and fills the output, unless that is NULL. */
+    int (*rehearse)(void *plan, const nr_course *course, nr_error *error);
+    int (*await_job)(void *plan, uint32_t slot, nr_job_outcome *outcome, nr_error *error);
+    void (*finish_frame)(void *plan, uint32_t slot, const nr_picture *output);
+
+    /* For probes. On the host, tensors are rows of pixels of channels. */
     int (*run_step)(void *plan, uint32_t step, nr_error *error);
     int (*copy_tensor)(void *plan, int tensor, void *host, nr_direction direction, nr_error *error);
-    int (*copy_history)(void *plan, void *history, void *host, nr_direction direction, nr_error *error);
 } nr_backend;
 
 extern const nr_backend nr_cpu_backend, nr_cuda_backend, nr_vulkan_backend;

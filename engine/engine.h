@@ -19,7 +19,7 @@ typedef enum nr_network_choice { NR_NETWORK_ANY, NR_NETWORK_LARGE, NR_NETWORK_SM
 /* Opens any model of docs/models.md. A file is mapped, and must not change while it is open. */
 int nr_model_open(const char *path, nr_network_choice choice, nr_model **model, nr_error *error);
 
-/* The model that needs no file: tame synthetic weights, whose picture means nothing. */
+/* The model that needs no file: a shallow network that removes noise. */
 int nr_model_builtin(nr_model **model, nr_error *error);
 
 void nr_model_close(nr_model *model);
@@ -104,30 +104,31 @@ typedef struct nr_footprint {
     uint64_t stream;
 } nr_footprint;
 
-/* Allocates nothing on the device, and any thread may call it. A size of 0x0 gives the weights alone. */
-nr_footprint nr_network_footprint(const nr_network *network, nr_size size);
+/* Allocates nothing on the device, and any thread may call it. No treatment gives the weights alone. */
+nr_footprint nr_network_footprint(const nr_network *network, nr_size size, const nr_treatment *treatment);
 
-/* Allocates all that frames of `size` need. Streams of one size and network share their working memory. */
-int nr_stream_open(nr_network *network, nr_size size, nr_stream **stream, nr_error *error);
+/* Allocates all that frames of `size` need. Streams of one size and network share their working memory,
+ * unless their treatments need different amounts. */
+int nr_stream_open(nr_network *network, nr_size size, const nr_treatment *treatment, nr_stream **stream,
+                   nr_error *error);
 void nr_stream_close(nr_stream *stream);
 
 /* All that a stream carries from one frame to the next. */
 typedef struct nr_history {
     bool present;
     uint32_t last_index;
-    uint16_t *pixels; /* RGBA halves at the stream's size, in the caller's memory; zeros when not present */
+    uint8_t *bytes; /* nr_memory_bytes() of the caller's; zeros when not present */
 } nr_history;
-
-enum { NR_HISTORY_PIXEL_BYTES = 8 };
 
 int nr_stream_save(nr_stream *stream, nr_history *history, nr_error *error);
 
 /* Returns -EINVAL for pixels that no stream could have saved. On failure the history stays as it was. */
 int nr_stream_restore(nr_stream *stream, const nr_history *history, nr_error *error);
 
-enum { NR_TIMED_STAGES = 8 };
+/* Stage 0 is the work around the network but for the flow, 1 the two blocks on the whole field, and 2 to 7
+ * its six levels. */
+enum { NR_FRAME_STAGE = 0, NR_FLOW_STAGE = 8, NR_TIMED_STAGES };
 
-/* Stage 0 is the work around the network, 1 the two blocks on the whole field, and 2 to 7 its six levels. */
 const char *nr_stage_name(int stage);
 
 typedef struct nr_frame_report {

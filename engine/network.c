@@ -29,28 +29,33 @@ void nr_network_close(nr_network *network)
     free(network);
 }
 
-nr_footprint nr_network_footprint(const nr_network *network, nr_size size)
+nr_footprint nr_network_footprint(const nr_network *network, nr_size size, const nr_treatment *treatment)
 {
     nr_footprint footprint = {.weights = network->backend->weight_bytes(network->weights)};
-    if (nr_size_check(size, "frame", NULL) == 0) {
+    if (treatment && nr_treatment_check(treatment, size, NULL) == 0) {
+        nr_surfaces surfaces = nr_surfaces_at(0, size, treatment);
         nr_graph graph;
-        nr_graph_build(&graph, &network->depths, size, nr_field_of(&network->depths, size), false);
-        footprint.shared = network->backend->plan_bytes(&graph);
-        footprint.stream = 2 * nr_size_area(size) * NR_HISTORY_PIXEL_BYTES;
+        nr_graph_build(&graph, &network->depths, surfaces.size, nr_field_of(&network->depths, surfaces.size),
+                       false);
+        footprint.shared = network->backend->plan_bytes(&graph) + surfaces.bytes;
+        footprint.stream = 2 * nr_memory_bytes(treatment, size);
     }
     return footprint;
 }
 
-static int make_plan(nr_network *network, nr_size size, nr_size field, bool probing, nr_plan **result,
-                     nr_error *error)
+static int make_plan(nr_network *network, const nr_surfaces *surfaces, nr_size field, bool probing,
+                     nr_plan **result, nr_error *error)
 {
     nr_plan *plan = calloc(1, sizeof *plan);
     if (!plan)
         return nr_fail_memory(error, "the plan");
     plan->network = network;
     plan->users = 1;
-    nr_graph_build(&plan->graph, &network->depths, size, field, probing);
+    plan->surface_bytes = surfaces->bytes;
+    nr_graph_build(&plan->graph, &network->depths, surfaces->size, field, probing);
     int status = network->backend->make_plan(network->weights, &plan->graph, &plan->state, error);
+    if (!status)
+        status = network->backend->make_buffer(plan->state, surfaces->bytes, &plan->surfaces, error);
     if (status) {
         nr_plan_release(plan);
         return status;
@@ -59,18 +64,19 @@ static int make_plan(nr_network *network, nr_size size, nr_size field, bool prob
     return 0;
 }
 
-int nr_plan_acquire(nr_network *network, nr_size size, nr_plan **result, nr_error *error)
+int nr_plan_acquire(nr_network *network, nr_size size, const nr_treatment *treatment, nr_plan **result,
+                    nr_error *error)
 {
-    if (nr_size_check(size, "frame", error))
-        return -EINVAL;
+    const nr_surfaces surfaces = nr_surfaces_at(0, size, treatment);
     for (nr_plan *plan = network->plans; plan; plan = plan->next) {
-        if (nr_size_equal(plan->graph.picture, size)) {
+        if (nr_size_equal(plan->graph.picture, surfaces.size) && plan->surface_bytes == surfaces.bytes) {
             plan->users++;
             *result = plan;
             return 0;
         }
     }
-    int status = make_plan(network, size, nr_field_of(&network->depths, size), false, result, error);
+    int status =
+        make_plan(network, &surfaces, nr_field_of(&network->depths, surfaces.size), false, result, error);
     if (status)
         return status;
     (*result)->next = network->plans;
@@ -82,8 +88,10 @@ int nr_plan_for_probe(nr_network *network, nr_size size, nr_size field, nr_plan 
 {
     if (nr_size_check(size, "picture", error))
         return -EINVAL;
+    const nr_treatment bare = nr_bare_treatment();
+    const nr_surfaces surfaces = nr_surfaces_at(0, size, &bare);
     if (!field.width && !field.height)
-        return make_plan(network, size, nr_field_of(&network->depths, size), true, plan, error);
+        return make_plan(network, &surfaces, nr_field_of(&network->depths, size), true, plan, error);
 
     if (nr_size_check(field, "field", error))
         return -EINVAL;
@@ -92,7 +100,7 @@ int nr_plan_for_probe(nr_network *network, nr_size size, nr_size field, nr_plan 
         return nr_fail(error, -EINVAL,
                        "a field must cover the %ux%u picture, with sides that are multiples of %d",
                        size.width, size.height, NR_TILE_SIDE);
-    return make_plan(network, size, field, true, plan, error);
+    return make_plan(network, &surfaces, field, true, plan, error);
 }
 
 void nr_plan_release(nr_plan *plan)
@@ -104,6 +112,7 @@ void nr_plan_release(nr_plan *plan)
         link = &(*link)->next;
     if (*link)
         *link = plan->next;
+    plan->network->backend->drop_buffer(plan->surfaces.state);
     plan->network->backend->drop_plan(plan->state);
     free(plan);
 }

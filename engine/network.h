@@ -29,11 +29,14 @@ struct nr_plan {
     nr_plan *next;
     uint32_t users;
     void *state;
+    nr_buffer surfaces;
+    size_t surface_bytes;
     nr_graph graph;
 };
 
-/* The plan for frames of `size`, made on first use and shared. */
-int nr_plan_acquire(nr_network *network, nr_size size, nr_plan **plan, nr_error *error);
+/* The plan for a checked size and treatment, made on first use and shared. */
+int nr_plan_acquire(nr_network *network, nr_size size, const nr_treatment *treatment, nr_plan **plan,
+                    nr_error *error);
 
 /* A private plan on a probing graph. */
 int nr_plan_for_probe(nr_network *network, nr_size size, nr_size field, nr_plan **plan, nr_error *error);

@@ -5,11 +5,17 @@ const char *const nr_sample_names[] = {"u8", "u16", "f16", "f32", NULL};
 const char *const nr_siting_names[] = {"centre", "left", "top-left", NULL};
 const char *const nr_matrix_names[] = {"bt601", "bt709", "bt2020", NULL};
 const char *const nr_range_names[] = {"limited", "full", NULL};
+const char *const nr_transfer_names[] = {"srgb", "linear", "pq", "hlg", NULL};
+const char *const nr_primaries_names[] = {"bt709", "bt2020", "p3", "acescg", NULL};
+const char *const nr_missing_motion_names[] = {"auto", "zero", NULL};
+const char *const nr_bars_names[] = {"keep", "render", NULL};
+const char *const nr_view_names[] = {"result", "side-by-side", "split", "difference",
+                                     "flow",   "confidence",   NULL};
 const char *const nr_profile_names[] = {"standard", "natural", "cinematic", "neutral", NULL};
 const char *const nr_guide_keys[] = {"motion", "depth", "mask", "confidence", NULL};
 const char *const nr_units_names[] = {"pixel", "uv", NULL};
 const char *const nr_depth_mode_names[] = {"unused", "closest-depth", NULL};
-const char *const nr_reset_names[] = {"none", "first-frame", "requested", "size", "index", NULL};
+const char *const nr_reset_names[] = {"none", "first-frame", "requested", "size", "index", "scene-cut", NULL};
 const char *const nr_strength_keys[] = {"local_tone", "local_structure", "skin_structure", "intensity", NULL};
 
 /* Three horizontal shifts for each vertical one. */
@@ -30,10 +36,36 @@ nr_format nr_get_format(nr_fields *colour)
     format.siting = nr_get_choice(colour, "siting", NR_SITING_LEFT, nr_siting_names);
     format.matrix = nr_get_choice(colour, "matrix", NR_BT709, nr_matrix_names);
     format.range = nr_get_choice(colour, "range", NR_RANGE_LIMITED, nr_range_names);
+    format.transfer = nr_get_choice(colour, "transfer", NR_SDR, nr_transfer_names);
+    format.primaries = nr_get_choice(colour, "primaries", NR_PRIMARIES_BT709, nr_primaries_names);
     uint32_t subsampling = (uint32_t)nr_get_choice(colour, "subsampling", 0, subsampling_names);
     format.chroma_shift_x = subsampling % 3;
     format.chroma_shift_y = subsampling / 3;
     if (!*colour->status)
         *colour->status = nr_format_check(&format, colour->error);
     return format;
+}
+
+static float get_strength(nr_fields *open, const char *key)
+{
+    return (float)nr_get_number(open, key, 1, 0, NR_MAX_STRENGTH);
+}
+
+nr_treatment nr_get_treatment(nr_fields *open, nr_size size, bool live)
+{
+    nr_treatment t = nr_default_treatment(live);
+    t.motion = nr_get_choice(open, "motion", (int)t.motion, nr_missing_motion_names);
+    t.scene_cut = (float)nr_get_number(open, "scene_cut", t.scene_cut, 0, 1);
+    t.warmup = (uint32_t)nr_get_count(open, "warmup", t.warmup, 0, NR_MAX_WARMUP);
+    t.passes = (uint32_t)nr_get_count(open, "passes", t.passes, 1, NR_MAX_PASSES);
+    t.scale = (float)nr_get_number(open, "processing_scale", t.scale, NR_LEAST_SCALE, NR_MOST_SCALE);
+    t.detail_strength = get_strength(open, "detail_strength");
+    t.colour_strength = get_strength(open, "colour_strength");
+    t.transfer_strength = get_strength(open, "transfer_strength");
+    t.paper_white = (float)nr_get_number(open, "paper_white", t.paper_white, 1, NR_MAX_NITS);
+    t.bars = nr_get_choice(open, "black_bars", (int)t.bars, nr_bars_names);
+    t.view = nr_get_choice(open, "view", (int)t.view, nr_view_names);
+    if (!*open->status)
+        *open->status = nr_treatment_check(&t, size, open->error);
+    return t;
 }

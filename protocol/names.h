@@ -7,10 +7,14 @@
 extern const char *const nr_layout_names[], *const nr_sample_names[], *const nr_siting_names[];
 extern const char *const nr_matrix_names[], *const nr_range_names[], *const nr_profile_names[];
 extern const char *const nr_guide_keys[], *const nr_units_names[], *const nr_depth_mode_names[];
-extern const char *const nr_reset_names[];
+extern const char *const nr_transfer_names[], *const nr_primaries_names[], *const nr_reset_names[];
+extern const char *const nr_missing_motion_names[], *const nr_bars_names[], *const nr_view_names[];
 extern const char *const nr_strength_keys[]; /* the four float controls */
 
 const char *nr_subsampling_name(const nr_format *format);
 
 /* Reads the members of a colour object that give its format, and checks them. */
 nr_format nr_get_format(nr_fields *colour);
+
+/* The same for the members of an "open" that give its treatment. */
+nr_treatment nr_get_treatment(nr_fields *open, nr_size size, bool live);

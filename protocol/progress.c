@@ -14,10 +14,14 @@ nr_progress nr_progress_start(bool wanted, uint64_t expected)
         .enabled = wanted && isatty(STDERR_FILENO), .expected = expected, .started = nr_now()};
 }
 
-static void show(nr_progress *progress, char end)
+double nr_progress_rate(const nr_progress *progress)
 {
-    progress->shown = nr_now();
-    double rate = (double)progress->done / (progress->shown - progress->started);
+    return (double)progress->done / (nr_now() - progress->started);
+}
+
+static void show(const nr_progress *progress, char end)
+{
+    double rate = nr_progress_rate(progress);
     char outlook[64] = "";
     if (progress->expected > progress->done) {
         uint64_t left = (uint64_t)((double)(progress->expected - progress->done) / rate);
@@ -27,11 +31,15 @@ static void show(nr_progress *progress, char end)
     fprintf(stderr, "frame %" PRIu64 "%s, %.2f fps\033[K%c", progress->done, outlook, rate, end);
 }
 
-void nr_progress_advance(nr_progress *progress)
+bool nr_progress_advance(nr_progress *progress)
 {
     progress->done++;
-    if (progress->enabled && nr_now() - progress->shown >= SECONDS_BETWEEN_UPDATES)
+    if (nr_now() - progress->shown < SECONDS_BETWEEN_UPDATES)
+        return false;
+    progress->shown = nr_now();
+    if (progress->enabled)
         show(progress, '\r');
+    return true;
 }
 
 void nr_progress_finish(nr_progress *progress)

@@ -12,5 +12,8 @@ typedef struct nr_progress {
 
 /* It shows nothing unless it is wanted and stderr is a terminal. */
 nr_progress nr_progress_start(bool wanted, uint64_t expected);
-void nr_progress_advance(nr_progress *progress);
+
+/* Counts a frame, and returns whether it is time for an update. */
+bool nr_progress_advance(nr_progress *progress);
+double nr_progress_rate(const nr_progress *progress);
 void nr_progress_finish(nr_progress *progress);

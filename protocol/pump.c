@@ -210,14 +210,16 @@ static int run_threads(pump *all, nr_error *error)
 
 static void give_notices(const pump *all)
 {
+    static const char *const matrices[] = {"BT.601", "BT.709", "BT.2020"};
     const nr_stream_options *options = all->source.options;
     const nr_format *format = &all->source.format;
     if (!options->quiet && nr_format_planes(format) > 1 && options->matrix == NR_NOT_GIVEN)
         all->renderer->notice("Y4M names no colour matrix, so taking %s for %u lines; --matrix overrides",
-                              format->matrix == NR_BT601 ? "BT.601" : "BT.709",
-                              all->source.video.header.size.height);
+                              matrices[format->matrix], all->source.video.header.size.height);
     if (options->guides[NR_DEPTH].path && options->reprojection.depth_mode == NR_DEPTH_UNUSED)
         all->renderer->notice("warning: --depth has no effect without --depth-mode closest-depth");
+    if (options->jitter && options->treatment.motion == NR_MOTION_AUTO)
+        all->renderer->notice("warning: --jitter has no effect with estimated motion, which includes it");
     if (options->guides[NR_MASK].path && nr_stream_controls(options).auto_mask)
         all->renderer->notice("warning: --auto-mask has no effect with --mask");
 }

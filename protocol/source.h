@@ -1,27 +1,14 @@
 /* Whole frames, put together from a video and the files of planes that go with it. */
 #pragma once
 
-#include "protocol/descriptor.h"
-#include "protocol/stream_options.h"
+#include "protocol/guides.h"
 #include "protocol/video.h"
-
-/* A file of f32 planes, one after another. The jitter is one too, of a single pair. */
-typedef struct nr_plane_file {
-    const char *path; /* NULL when there is none */
-    nr_descriptor_source descriptor;
-    nr_plane plane; /* without its data */
-    size_t bytes;
-    uint8_t *first; /* a copy, where one plane may serve for all frames */
-    bool repeating;
-} nr_plane_file;
-
-enum { NR_JITTER_FILE = NR_GUIDE_COUNT, NR_PLANE_FILES };
 
 typedef struct nr_source {
     const nr_stream_options *options;
     nr_video video;
     nr_format format; /* the video's, with the options applied */
-    nr_plane_file files[NR_PLANE_FILES];
+    nr_guides guides;
     size_t buffer_bytes; /* for one frame and its planes */
 } nr_source;
 

@@ -22,7 +22,7 @@ typedef struct nr_stream_options {
     nr_raw_format raw;
     nr_size size;
     bool premultiplied;
-    int matrix, range; /* or NR_NOT_GIVEN */
+    int matrix, range, transfer, primaries; /* or NR_NOT_GIVEN */
 
     nr_guide_options guides[NR_GUIDE_COUNT];
     const char *jitter;
@@ -30,11 +30,12 @@ typedef struct nr_stream_options {
     uint32_t first_index;
 
     nr_control_changes controls;
+    nr_treatment treatment; /* read it through nr_stream_treatment() */
     bool quiet;
 } nr_stream_options;
 
-/* Offsets into nr_stream_options. */
-extern const nr_option nr_stream_option_table[], nr_message_option_table[];
+/* Offsets into nr_stream_options. The first is for streams in pipes, and the second for any video. */
+extern const nr_option nr_stream_option_table[], nr_look_option_table[], nr_message_option_table[];
 
 nr_stream_options nr_default_stream_options(void);
 
@@ -43,3 +44,7 @@ int nr_stream_options_check(const nr_stream_options *options, nr_error *error);
 
 nr_controls nr_stream_controls(const nr_stream_options *options);
 nr_format nr_stream_raw_format(const nr_stream_options *options);
+nr_treatment nr_stream_treatment(const nr_stream_options *options, bool live);
+
+/* Overrides what the options name. */
+void nr_stream_override_format(const nr_stream_options *options, nr_format *format);

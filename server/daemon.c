@@ -151,8 +151,8 @@ static void announce(const nr_daemon *daemon)
          station++)
         nr_say("device %s: %s", station->config.name,
                nr_device_format(nr_device_describe(station->device)).text);
-    if (nr_resident_is_synthetic(nr_models_find(&daemon->stations[0], daemon->config.models[0].name)))
-        nr_say(NR_SYNTHETIC_WARNING);
+    if (nr_resident_is_builtin(nr_models_find(&daemon->stations[0], daemon->config.models[0].name)))
+        nr_say(NR_BUILTIN_NOTICE);
     for (size_t i = 0; i < daemon->listeners.count; i++)
         nr_say("listening on %s", daemon->listeners.all[i].name);
 }

@@ -52,6 +52,7 @@ static int parse(arguments *given, int argc, char **argv, nr_error *error)
          {"Model", nr_model_options, &sources->engine},
          {"Device", nr_device_option_table, &sources->engine},
          {"Stream, with --stdio", nr_stream_option_table, &given->stream, &given->stream_option},
+         {"Look, with --stdio", nr_look_option_table, &given->stream, &given->stream_option},
          {"Messages, with --stdio", nr_message_option_table, &given->stream}}};
     int status = nr_options_parse(&line, argc, argv, error);
     if (status)

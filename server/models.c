@@ -11,7 +11,7 @@ static nr_engine_options options_of(const nr_resident *resident)
     return (nr_engine_options){.model = resident->config.path, .network = resident->config.network};
 }
 
-bool nr_resident_is_synthetic(const nr_resident *resident)
+bool nr_resident_is_builtin(const nr_resident *resident)
 {
     nr_engine_options options = options_of(resident);
     return nr_engine_uses_builtin(&options);
@@ -66,7 +66,7 @@ static void load(nr_errand *errand)
         resident->status = nr_network_load(station->device, model, &resident->network, &resident->error);
     if (!resident->status) {
         resident->digest = nr_model_digest(model);
-        resident->bytes = nr_network_footprint(resident->network, (nr_size){0}).weights;
+        resident->bytes = nr_network_footprint(resident->network, (nr_size){0}, NULL).weights;
     }
     nr_model_close(model);
 }

@@ -30,4 +30,4 @@ void nr_models_retire_all(nr_station *station);
 
 nr_resident *nr_models_find(const nr_station *station, const char *name);
 void nr_resident_release(nr_resident *resident);
-bool nr_resident_is_synthetic(const nr_resident *resident);
+bool nr_resident_is_builtin(const nr_resident *resident);

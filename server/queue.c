@@ -136,8 +136,10 @@ nr_job *nr_session_take_job(nr_session *session)
     if (!job->status && needs_device)
         job->status = nr_daemon_why_refusing(session->station, &job->error, &job->limit);
     job->dropped = !job->status && late;
-    if (job->dropped)
+    if (job->dropped) {
         session->controls = nr_controls_changed(session->controls, &job->frame.changes);
+        session->gap = (nr_dropped_run){session->gap.count + 1, session->gap.reset || job->frame.frame.reset};
+    }
     bool runs = needs_device && !job->status && !job->dropped;
 
     /* A job that needs no worker does not use up the session's turn. */

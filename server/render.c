@@ -25,10 +25,14 @@ static int submit(nr_job *job, nr_session *session)
     nr_picture output =
         nr_picture_packed(&request->frame.colour.format, session->size, place_for_picture(job));
     request->frame.controls = nr_controls_changed(session->controls, &request->changes);
+    request->frame.dropped_before = session->gap.count;
+    request->frame.reset |= session->gap.reset;
     status = nr_stream_submit(session->stream, &request->frame, &output, &job->error);
-    if (!status)
-        session->controls = request->frame.controls;
-    return status;
+    if (status)
+        return status;
+    session->controls = request->frame.controls;
+    session->gap = (nr_dropped_run){0};
+    return 0;
 }
 
 int nr_render_collect(nr_job *job)
@@ -52,14 +56,17 @@ int nr_render_collect(nr_job *job)
 static int save(nr_job *job, const nr_session *session)
 {
     uint8_t *bytes = job->buffer + job->result;
-    nr_state state = {
-        session->size, session->model->digest, session->controls, {.pixels = nr_state_pixels(bytes)}};
+    nr_state state = {session->size,
+                      session->treatment,
+                      session->model->digest,
+                      session->controls,
+                      {.bytes = nr_state_memory(bytes)}};
     int status = nr_stream_save(session->stream, &state.history, &job->error);
     if (status)
         return status;
     nr_state_seal(&state, bytes);
     job->reply_payload = bytes;
-    job->reply_bytes = nr_state_bytes(session->size);
+    job->reply_bytes = nr_state_bytes(&session->treatment, session->size);
     return 0;
 }
 
@@ -71,21 +78,28 @@ static int restore(nr_job *job, nr_session *session)
     if (!nr_size_equal(state.size, session->size))
         return nr_fail(&job->error, -EINVAL, "the state is of %ux%u frames, and the session of %ux%u",
                        state.size.width, state.size.height, session->size.width, session->size.height);
+    if (state.treatment.passes != session->treatment.passes ||
+        state.treatment.scale != session->treatment.scale)
+        return nr_fail(&job->error, -EINVAL,
+                       "the state needs a session with %u passes at a processing scale of %g",
+                       state.treatment.passes, state.treatment.scale);
     if (strcmp(state.model.hex, session->model->digest.hex) != 0)
         return nr_fail(&job->error, -EINVAL, "the state was saved with another model than '%s'",
                        session->model->config.name);
     int status = nr_stream_restore(session->stream, &state.history, &job->error);
-    if (!status)
-        session->controls = state.controls;
-    return status;
+    if (status)
+        return status;
+    session->controls = state.controls;
+    session->gap = (nr_dropped_run){0};
+    return 0;
 }
 
 int nr_render_start(nr_job *job)
 {
     nr_session *session = job->session;
-    int status = session->stream
-                     ? 0
-                     : nr_stream_open(session->model->network, session->size, &session->stream, &job->error);
+    int status = session->stream ? 0
+                                 : nr_stream_open(session->model->network, session->size, &session->treatment,
+                                                  &session->stream, &job->error);
     if (status)
         return status;
     if (job->request == NR_FRAME)

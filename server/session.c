@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "server/connection.h"
 #include "server/daemon.h"
+#include "server/state.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,7 +15,8 @@ const char *const nr_class_names[] = {"batch", "live", NULL};
 uint64_t nr_session_cost(const nr_session *session, const nr_session *others)
 {
     for (const nr_session *other = others; other; other = LIST_NEXT(other, on_station))
-        if (other->model == session->model && nr_size_equal(other->size, session->size))
+        if (other->model == session->model && nr_size_equal(other->size, session->size) &&
+            other->footprint.shared == session->footprint.shared)
             return session->footprint.stream;
     return session->footprint.stream + session->footprint.shared;
 }
@@ -30,7 +32,7 @@ static bool fits(nr_job *job, nr_session *session, nr_station *station, const ch
                               "there is no model called '%.64s'; nr-client status lists them", model);
         return false;
     }
-    session->footprint = nr_network_footprint(session->model->network, session->size);
+    session->footprint = nr_network_footprint(session->model->network, session->size, &session->treatment);
     uint64_t most = job->daemon->config.limits.max_device_bytes;
     uint64_t alone = session->footprint.weights + nr_session_cost(session, NULL);
     uint64_t wanted = nr_station_bytes(station) + nr_session_cost(session, LIST_FIRST(&station->sessions));
@@ -67,11 +69,13 @@ static bool place(nr_job *job, nr_session *session, const nr_session_request *re
 static void check_request(nr_job *job, const nr_session_request *request)
 {
     const nr_limits *limits = &job->daemon->config.limits;
+    nr_size larger =
+        request->treatment.scale > 1 ? nr_treated_size(&request->treatment, request->size) : request->size;
     if (nr_session_find(job->connection, job->session_id))
         job->status = nr_fail(&job->error, -EINVAL, "session %" PRId64 " is open already", job->session_id);
-    else if (nr_size_area(request->size) > limits->max_pixels)
+    else if (nr_size_area(larger) > limits->max_pixels)
         nr_job_refuse(job, -EMSGSIZE, max_pixels, "a %ux%u frame is over the limit of %" PRIu64 " pixels",
-                      request->size.width, request->size.height, limits->max_pixels);
+                      larger.width, larger.height, limits->max_pixels);
     else if (job->daemon->session_count >= limits->max_sessions)
         nr_job_refuse(job, -EBUSY, max_sessions, "the daemon has its limit of %" PRIu64 " sessions",
                       limits->max_sessions);
@@ -84,7 +88,8 @@ static cJSON *describe(const nr_job *job, const nr_session *session)
     cJSON_AddNumberToObject(json, "credits", session->credits);
     cJSON_AddStringToObject(json, "model", session->model->config.name);
     cJSON_AddStringToObject(json, "model_sha256", session->model->digest.hex);
-    cJSON_AddBoolToObject(json, "synthetic", nr_resident_is_synthetic(session->model));
+    cJSON_AddBoolToObject(json, "builtin", nr_resident_is_builtin(session->model));
+    cJSON_AddNumberToObject(json, "state_bytes", (double)nr_state_bytes(&session->treatment, session->size));
     cJSON_AddStringToObject(json, "device", session->station->config.name);
     cJSON_AddStringToObject(json, "description", nr_device_format(info).text);
     cJSON_AddStringToObject(json, "precision", nr_precision_name(info->precision));
@@ -97,6 +102,7 @@ void nr_session_open(nr_job *job, const nr_session_request *request)
     nr_session wanted = {.users = 1,
                          .id = (uint32_t)job->session_id,
                          .size = request->size,
+                         .treatment = request->treatment,
                          .class = request->class,
                          .late_seconds = request->late_seconds,
                          .credits = (uint32_t)NR_MIN(request->credits, daemon->config.limits.max_credits),

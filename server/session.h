@@ -10,10 +10,17 @@ extern const char *const nr_class_names[];
 typedef struct nr_session_request {
     const char *model, *device; /* NULL leaves it to the daemon */
     nr_size size;
+    nr_treatment treatment;
     nr_class class;
     uint32_t credits;
     double late_seconds; /* negative: never drop a frame */
 } nr_session_request;
+
+/* The frames that have been dropped since the last one was rendered. */
+typedef struct nr_dropped_run {
+    uint32_t count;
+    bool reset; /* one of them asked for that */
+} nr_dropped_run;
 
 struct nr_session {
     LIST_ENTRY(nr_session) on_connection, on_station;
@@ -29,6 +36,7 @@ struct nr_session {
     nr_station *station;
     nr_resident *model;
     nr_size size;
+    nr_treatment treatment;
     nr_class class;
     nr_footprint footprint;
     double late_seconds;
@@ -41,6 +49,7 @@ struct nr_session {
      * session never waits for a busy device. */
     nr_stream *stream;
     nr_controls controls;
+    nr_dropped_run gap;
     nr_errand closer;
 };
 

@@ -13,30 +13,43 @@ typedef struct header {
     uint32_t version, flags, width, height, last_index, style;
     float tone, structure, skin, intensity;
     char model[64];
+    uint32_t passes;
+    float scale;
 } header;
 
-_Static_assert(sizeof(header) == 112, "the header is stored as it lies in memory");
+_Static_assert(sizeof(header) == 120, "the header is stored as it lies in memory");
 
-size_t nr_state_bytes(nr_size size)
+size_t nr_state_bytes(const nr_treatment *treatment, nr_size size)
 {
-    return sizeof(header) + nr_size_area(size) * NR_HISTORY_PIXEL_BYTES + SHA256_DIGEST_LENGTH;
+    return sizeof(header) + nr_memory_bytes(treatment, size) + SHA256_DIGEST_LENGTH;
 }
 
-uint16_t *nr_state_pixels(uint8_t *bytes)
+uint8_t *nr_state_memory(uint8_t *bytes)
 {
-    return (uint16_t *)(bytes + sizeof(header));
+    return bytes + sizeof(header);
 }
 
 void nr_state_seal(const nr_state *state, uint8_t *bytes)
 {
     const nr_controls *c = &state->controls;
     uint32_t flags = (state->history.present ? HAS_HISTORY : 0) | (c->auto_mask ? AUTO_MASK : 0);
-    header head = {
-        MAGIC,    VERSION, flags,        state->size.width, state->size.height, state->history.last_index,
-        c->style, c->tone, c->structure, c->skin,           c->intensity,       ""};
+    header head = {MAGIC,
+                   VERSION,
+                   flags,
+                   state->size.width,
+                   state->size.height,
+                   state->history.last_index,
+                   c->style,
+                   c->tone,
+                   c->structure,
+                   c->skin,
+                   c->intensity,
+                   "",
+                   state->treatment.passes,
+                   state->treatment.scale};
     memcpy(head.model, state->model.hex, sizeof head.model);
     memcpy(bytes, &head, sizeof head);
-    size_t sealed = nr_state_bytes(state->size) - SHA256_DIGEST_LENGTH;
+    size_t sealed = nr_state_bytes(&state->treatment, state->size) - SHA256_DIGEST_LENGTH;
     SHA256(bytes, sealed, bytes + sealed);
 }
 
@@ -53,10 +66,14 @@ int nr_state_read(nr_state *state, uint8_t *bytes, size_t count, nr_error *error
     *state = (nr_state){.size = {head.width, head.height},
                         .controls = {head.style, head.tone, head.structure, head.skin, head.flags & AUTO_MASK,
                                      head.intensity},
-                        .history = {head.flags & HAS_HISTORY, head.last_index, nr_state_pixels(bytes)}};
+                        .history = {head.flags & HAS_HISTORY, head.last_index, nr_state_memory(bytes)},
+                        .treatment = nr_bare_treatment()};
+    state->treatment.passes = head.passes;
+    state->treatment.scale = head.scale;
     memcpy(state->model.hex, head.model, sizeof head.model);
     uint8_t digest[SHA256_DIGEST_LENGTH];
-    if (nr_size_check(state->size, "state", NULL) || count != nr_state_bytes(state->size) ||
+    if (nr_treatment_check(&state->treatment, state->size, NULL) ||
+        count != nr_state_bytes(&state->treatment, state->size) ||
         !SHA256(bytes, count - sizeof digest, digest) ||
         memcmp(digest, bytes + count - sizeof digest, sizeof digest) != 0)
         return nr_fail(error, -EINVAL, "the state is damaged or cut short");

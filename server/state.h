@@ -5,15 +5,16 @@
 
 typedef struct nr_state {
     nr_size size;
+    nr_treatment treatment; /* only its passes and its scale are stored */
     nr_sha256 model;
     nr_controls controls;
     nr_history history;
 } nr_state;
 
-size_t nr_state_bytes(nr_size size);
+size_t nr_state_bytes(const nr_treatment *treatment, nr_size size);
 
-/* The history's place in a state's bytes, which must be aligned to 2. */
-uint16_t *nr_state_pixels(uint8_t *bytes);
+/* The history's place in a state's bytes. */
+uint8_t *nr_state_memory(uint8_t *bytes);
 
 /* Writes all that surrounds the history, which is in its place already. */
 void nr_state_seal(const nr_state *state, uint8_t *bytes);

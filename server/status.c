@@ -45,7 +45,7 @@ static void add_model(cJSON *entry, const nr_resident *model)
     cJSON_AddStringToObject(entry, "device", model->station->config.name);
     cJSON_AddStringToObject(entry, "sha256", model->digest.hex);
     add_count(entry, "bytes", model->bytes);
-    cJSON_AddBoolToObject(entry, "synthetic", nr_resident_is_synthetic(model));
+    cJSON_AddBoolToObject(entry, "builtin", nr_resident_is_builtin(model));
     cJSON_AddBoolToObject(entry, "retired", model->retired);
 }
 

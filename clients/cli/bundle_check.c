@@ -1,5 +1,6 @@
 /* nr-client bundle check: renders a bundle's frames, and compares them with the captured output. */
 #include "clients/cli/bundle.h"
+#include "clients/cli/requests.h"
 #include "clients/cli/server.h"
 
 #include <string.h>
@@ -151,9 +152,8 @@ static int check(checking *all, const cJSON *manifest, nr_error *error)
     if (!status)
         status = visit_frames(all, frames, error);
     nrc_options wanted = NRC_OPTIONS_INIT;
-    wanted.width = all->bundle.size.width;
-    wanted.height = all->bundle.size.height;
-    wanted.format = (nrc_format){"rgb", "f32"};
+    const nr_treatment bare = nr_bare_treatment();
+    nr_request_stream(&wanted, &(nr_format){NR_RGB, NR_F32, 32}, all->bundle.size, &bare);
     if (!status)
         status = nr_open_session(&all->choice, &wanted, &all->session, error);
     if (status)

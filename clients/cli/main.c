@@ -1,22 +1,21 @@
 #include "clients/cli/commands.h"
 
-const nr_option nr_server_options[] = {
-    {"--server", "unix:PATH|tcp:HOST:PORT", nr_read_text, offsetof(nrc_server, address),
-     .help = "default: the user's daemon, or the system's"},
-    {"--key-file", "FILE", nr_read_text, offsetof(nrc_server, key_file), .help = "the daemon's key, for TCP"},
-    {0},
-};
+#include <string.h>
+#include <unistd.h>
 
-int nr_client_result(int status, nr_error *error)
+static int run_video(int argc, char **argv)
 {
-    if (status)
-        nr_error_set(error, "%s", nrc_error());
-    return status == -EPIPE || status == -ENODEV || status == -ECANCELED ? -ECONNABORTED : status;
+    (void)argc;
+    nr_path program = nr_sibling_program("nr-client-video");
+    execvp(program.text, argv);
+    nr_say("cannot start %s: %s; building it needs FFmpeg's libraries", program.text, strerror(errno));
+    return NR_EXIT_FAILED;
 }
 
 int main(int argc, char **argv)
 {
     static const nr_command commands[] = {
+        {"video", run_video, "render a video, a still or a folder of them"},
         {"stream", nr_command_stream, "render Y4M or raw frames from stdin to stdout"},
         {"status", nr_command_status, "show a daemon's devices, models and sessions"},
         {"bundle", nr_command_bundle, "compare with frames captured from the vendor's runtime"},

@@ -8,6 +8,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+const nr_option nr_server_options[] = {
+    {"--server", "unix:PATH|tcp:HOST:PORT", nr_read_text, offsetof(nrc_server, address),
+     .help = "default: the user's daemon, or the system's"},
+    {"--key-file", "FILE", nr_read_text, offsetof(nrc_server, key_file), .help = "the daemon's key, for TCP"},
+    {0},
+};
+
+int nr_client_result(int status, nr_error *error)
+{
+    if (status)
+        nr_error_set(error, "%s", nrc_error());
+    return status == -EPIPE || status == -ENODEV || status == -ECANCELED ? -ECONNABORTED : status;
+}
+
 enum { MODEL, DEVICE, FIRST_PRIVATE_OPTION };
 
 #define AT(place) offsetof(nr_server_choice, engine[place])
@@ -34,23 +48,26 @@ int nr_server_choice_check(const nr_server_choice *choice, nr_error *error)
     return 0;
 }
 
-/* The nr-server beside this program, or else the one on the PATH. */
-static const char *server_program(char path[PATH_MAX])
+nr_path nr_sibling_program(const char *name)
 {
-    static const char name[] = "nr-server";
-    ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - sizeof name);
-    char *slash = length > 0 ? memrchr(path, '/', (size_t)length) : NULL;
-    if (slash)
-        memcpy(slash + 1, name, sizeof name);
-    return slash && access(path, X_OK) == 0 ? path : name;
+    char own[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", own, sizeof own);
+    char *slash = length > 0 ? memrchr(own, '/', (size_t)length) : NULL;
+    nr_path path;
+    if (slash) {
+        *slash = '\0';
+        path = nr_path_in(own, name);
+    }
+    if (!slash || access(path.text, X_OK) != 0)
+        snprintf(path.text, sizeof path.text, "%s", name);
+    return path;
 }
 
 /* A socket rather than pipes, so that memory can be shared. Returns our end of it. */
 static int start_private_server(nr_server_choice *choice, nr_error *error)
 {
-    char path[PATH_MAX];
-    const char *arguments[2 * NR_ENGINE_OPTIONS + 3] = {server_program(path), "--stdio"},
-                                                  **next = arguments + 2;
+    nr_path program = nr_sibling_program("nr-server");
+    const char *arguments[2 * NR_ENGINE_OPTIONS + 3] = {program.text, "--stdio"}, **next = arguments + 2;
     for (int i = 0; i < NR_ENGINE_OPTIONS; i++) {
         if (choice->engine[i]) {
             *next++ = nr_engine_choice_options[i].name;
@@ -81,10 +98,17 @@ int nr_open_session(nr_server_choice *choice, nrc_options *options, nrc_session 
     for (int i = 0; i < NR_ENGINE_OPTIONS; i++)
         wants_own_engine |= choice->engine[i] != NULL;
 
-    if (choice->server.address || !wants_own_engine) {
-        options->server = choice->server;
+    if (choice->server.address) {
         options->model = choice->engine[MODEL];
         options->device = choice->engine[DEVICE];
+    }
+    if (*session)
+        return nr_client_result(nrc_reopen(*session, options), error);
+    /* One that refused an earlier session has ended. */
+    nr_close_session(choice, NULL, true);
+
+    if (choice->server.address || !wants_own_engine) {
+        options->server = choice->server;
         int status = nrc_open(options, session);
         if (choice->server.address || (status != -ECONNREFUSED && status != -EACCES))
             return nr_client_result(status, error);
@@ -102,6 +126,15 @@ int nr_open_session(nr_server_choice *choice, nrc_options *options, nrc_session 
     return status;
 }
 
+void nr_announce_session(const nr_server_choice *choice, const nrc_session *session, nr_size size)
+{
+    const nrc_info *info = nrc_describe(session);
+    nr_say("%ux%u frames on %s, through %s", size.width, size.height, info->description,
+           choice->private_server ? "a private server" : "the daemon");
+    if (info->builtin)
+        nr_say(NR_BUILTIN_NOTICE);
+}
+
 int nr_close_session(nr_server_choice *choice, nrc_session *session, bool failed)
 {
     /* It holds nothing of value, and would only finish unwanted frames and complain that we had left. */
@@ -114,5 +147,6 @@ int nr_close_session(nr_server_choice *choice, nrc_session *session, bool failed
     if (choice->private_server)
         while (waitpid(choice->private_server, &outcome, 0) < 0 && errno == EINTR)
             continue;
+    choice->private_server = 0;
     return !opened && WIFEXITED(outcome) ? WEXITSTATUS(outcome) : 0;
 }

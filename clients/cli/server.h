@@ -19,8 +19,10 @@ extern const nr_option nr_engine_choice_options[];
 
 int nr_server_choice_check(const nr_server_choice *choice, nr_error *error);
 
-/* Fills in the options' server, model and device, and opens the session. */
+/* Fills in the options' server, model and device, and opens the session, or if there is one, reopens it. */
 int nr_open_session(nr_server_choice *choice, nrc_options *options, nrc_session **session, nr_error *error);
+
+void nr_announce_session(const nr_server_choice *choice, const nrc_session *session, nr_size size);
 
 /* Closes the session, which may be NULL, and ends a private server. Returns the exit status of one that never
  * opened the session and has said why itself, or else 0. */

@@ -87,9 +87,9 @@ static void print_tables(const cJSON *status)
                                                  {"P90 MS", "p90_ms"},
                                                  {"P99 MS", "p99_ms"},
                                                  {"KIND", "description"}};
-    static const column models[MOST_COLUMNS] = {{"MODEL", "name"},          {"DEVICE", "device"},
-                                                {"MEMORY", "bytes"},        {"SHA-256", "sha256"},
-                                                {"SYNTHETIC", "synthetic"}, {"RETIRED", "retired"}};
+    static const column models[MOST_COLUMNS] = {{"MODEL", "name"},       {"DEVICE", "device"},
+                                                {"MEMORY", "bytes"},     {"SHA-256", "sha256"},
+                                                {"BUILT-IN", "builtin"}, {"RETIRED", "retired"}};
     static const column sessions[MOST_COLUMNS] = {
         {"SESSION", "number"}, {"DEVICE", "device"}, {"MODEL", "model"},
         {"CLASS", "class"},    {"WIDTH", "width"},   {"HEIGHT", "height"},

@@ -1,7 +1,7 @@
 /* nr-client stream: pipe mode through a server. */
 #include "base/util.h"
+#include "clients/cli/requests.h"
 #include "clients/cli/server.h"
-#include "protocol/names.h"
 #include "protocol/pump.h"
 
 typedef struct stream {
@@ -23,12 +23,8 @@ static int start(void *context, const nr_format *format, nr_size size, nr_pipeli
 {
     stream *run = context;
     nrc_options *wanted = &run->session_options;
-    wanted->width = size.width;
-    wanted->height = size.height;
-    wanted->format = (nrc_format){
-        nr_layout_names[format->layout], nr_sample_names[format->type], format->bits,
-        format->premultiplied,           nr_subsampling_name(format),   nr_siting_names[format->siting],
-        nr_matrix_names[format->matrix], nr_range_names[format->range]};
+    nr_treatment treatment = nr_stream_treatment(&run->options, wanted->live);
+    nr_request_stream(wanted, format, size, &treatment);
     int status = nr_open_session(&run->choice, wanted, &run->session, error);
     if (status)
         return status;
@@ -36,43 +32,14 @@ static int start(void *context, const nr_format *format, nr_size size, nr_pipeli
     const nrc_info *info = nrc_describe(run->session);
     *pipelining = (nr_pipelining){info->credits, nrc_descriptor(run->session)};
     if (!run->options.quiet)
-        nr_say("%ux%u frames on %s, through %s", size.width, size.height, info->description,
-               run->choice.private_server ? "a private server" : "the daemon");
-    if (info->synthetic)
-        nr_say(NR_SYNTHETIC_WARNING);
+        nr_announce_session(&run->choice, run->session, size);
     return 0;
-}
-
-static nrc_guide guide_of(const nr_plane *plane)
-{
-    return (nrc_guide){plane->data,
-                       nr_sample_names[plane->type],
-                       plane->channels,
-                       plane->size.width,
-                       plane->size.height,
-                       plane->stride,
-                       {plane->rect.x, plane->rect.y, plane->rect.width, plane->rect.height}};
 }
 
 static int submit(void *context, const nr_frame *frame, const nr_picture *output, nr_error *error)
 {
     (void)output;
-    const nr_controls *c = &frame->controls;
-    const nr_reprojection *how = &frame->reprojection;
-    nrc_frame request = {
-        .struct_size = sizeof request,
-        .index = frame->index,
-        .controls = {NULL, (int)c->style, c->auto_mask, c->tone, c->structure, c->skin, c->intensity},
-        .planes = {frame->colour.data[0]},
-        .motion = guide_of(&frame->guides[NR_MOTION]),
-        .depth = guide_of(&frame->guides[NR_DEPTH]),
-        .mask = guide_of(&frame->guides[NR_MASK]),
-        .confidence = guide_of(&frame->guides[NR_CONFIDENCE]),
-        .motion_units = nr_units_names[how->units],
-        .motion_scale = {how->scale[0], how->scale[1]},
-        .jitter = {how->jitter[0], how->jitter[1]},
-        .closest_depth = how->depth_mode == NR_DEPTH_CLOSEST,
-        .depth_inverted = how->depth_inverted};
+    nrc_frame request = nr_request_frame(frame);
     return nr_client_result(nrc_send(((stream *)context)->session, &request), error);
 }
 
@@ -97,6 +64,7 @@ int nr_command_stream(int argc, char **argv)
          {"Session", options, &run.session_options},
          {"Engine", nr_engine_choice_options, &run.choice},
          {"Stream", nr_stream_option_table, &run.options},
+         {"Look", nr_look_option_table, &run.options},
          {"Messages", nr_message_option_table, &run.options}}};
     nr_error error;
     nr_standard_input in;

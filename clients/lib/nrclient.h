@@ -41,6 +41,8 @@ typedef struct nrc_format {
     const char *siting;      /* "left", "centre", "top-left" */
     const char *matrix;      /* "bt709", "bt601", "bt2020" */
     const char *range;       /* "limited", "full" */
+    const char *transfer;    /* "srgb" for any SDR curve, "linear", "pq", "hlg" */
+    const char *primaries;   /* "bt709", "bt2020", "p3", "acescg" */
 } nrc_format;
 
 typedef enum nrc_transport {
@@ -60,11 +62,20 @@ typedef struct nrc_options {
     double late_ms;   /* live: drop a frame that has waited this long, if a newer one waits; or -1 */
     uint32_t credits; /* frames in flight; 0 is the daemon's default */
     nrc_transport transport;
+
+    /* The treatment, which docs/frame.md describes. NULL and -1 take the daemon's defaults. */
+    const char *motion;     /* for frames with no motion plane: "auto", "zero" */
+    const char *black_bars; /* "keep", "render" */
+    const char *view;       /* "result", "side-by-side", "split", "difference", "flow", "confidence" */
+    int warmup, passes;
+    float scene_cut, processing_scale, detail_strength, colour_strength, transfer_strength, paper_white;
 } nrc_options;
 
-#define NRC_OPTIONS_INIT                                  \
-    {                                                     \
-        .struct_size = sizeof(nrc_options), .late_ms = -1 \
+#define NRC_OPTIONS_INIT                                                                                \
+    {                                                                                                   \
+        .struct_size = sizeof(nrc_options), .late_ms = -1, .warmup = -1, .passes = -1, .scene_cut = -1, \
+        .processing_scale = -1, .detail_strength = -1, .colour_strength = -1, .transfer_strength = -1,  \
+        .paper_white = -1                                                                               \
     }
 
 /* Connects and opens a session. It blocks. Returns 0, or:
@@ -75,19 +86,23 @@ typedef struct nrc_options {
  *   -EMSGSIZE      the frames are over one of its limits */
 int nrc_open(const nrc_options *options, nrc_session **session);
 
+/* Starts afresh with other options on the same connection, so their `server` is not used. Frames in flight
+ * are waited for and thrown away. After a failure the session can only be reopened or closed. */
+int nrc_reopen(nrc_session *session, const nrc_options *options);
+
 /* Frames in flight are thrown away. Accepts NULL. */
 void nrc_close(nrc_session *session);
 
 typedef struct nrc_info {
     const char *model, *model_sha256;
     const char *device, *description;
-    bool synthetic; /* the model's picture means nothing */
+    bool builtin; /* the model is the restoration model that comes with nr-server */
     bool shared_memory;
     uint32_t credits;
     size_t frame_bytes; /* of a picture with no gaps between its rows and planes */
 } nrc_info;
 
-/* It lasts as long as the session. */
+/* It lasts until the session is closed or reopened. */
 const nrc_info *nrc_describe(const nrc_session *session);
 
 /* Controls stay in force until they are changed. What is left as in NRC_CONTROLS_INIT does not change. */
@@ -140,7 +155,8 @@ typedef struct nrc_result {
     uint32_t index;
     bool dropped;       /* it was late, and has no pixels */
     const void *pixels; /* frame_bytes of them, which last until the next result is received */
-    const char *reset;  /* why it had no history: "first-frame", "requested" or "index"; or NULL */
+    const char
+        *reset; /* why it had no history: "first-frame", "requested", "index" or "scene-cut"; or NULL */
     double wait_ms, render_ms;
     uint32_t waited_for; /* frames of other sessions */
 } nrc_result;
@@ -176,8 +192,8 @@ int nrc_descriptor(const nrc_session *session);
 /* Sends one frame and receives its result. */
 int nrc_process(nrc_session *session, const nrc_frame *frame, nrc_result *result);
 
-/* The history and the controls, as bytes for a session of the same size and model on any daemon. Free them.
- */
+/* The history and the controls, as bytes for a session of the same size, model, passes and scale on any
+ * daemon. Free them. */
 int nrc_save(nrc_session *session, void **state, size_t *bytes);
 int nrc_restore(nrc_session *session, const void *state, size_t bytes);
 

@@ -12,9 +12,6 @@
 /* Shared pages cost nothing until they are touched, so there is room for every guide as floats. */
 enum { GUIDE_BYTES_PER_PIXEL = 7 * sizeof(float), PAGE_BYTES = 4096, MOST_CREDITS = 256 };
 
-/* More than any version of a saved state needs. Only the pages that it fills are touched. */
-enum { STATE_BYTES_PER_PIXEL = 128, STATE_HEADROOM = 1 << 20 };
-
 void nr_take_struct(void *to, size_t size, const void *from)
 {
     memcpy(to, from, NR_MIN(size, *(const size_t *)from));
@@ -37,6 +34,14 @@ cJSON *nr_session_json(const char *type)
     return json;
 }
 
+/* Each is a key, and its value or NULL. */
+static void add_words(cJSON *json, const char *const words[][2], size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (words[i][1])
+            cJSON_AddStringToObject(json, words[i][0], words[i][1]);
+}
+
 static int take_format(nrc_session *session, const nrc_options *options)
 {
     const nrc_format *format = &options->format;
@@ -45,11 +50,11 @@ static int take_format(nrc_session *session, const nrc_options *options)
                                     {"subsampling", format->subsampling},
                                     {"siting", format->siting},
                                     {"matrix", format->matrix},
-                                    {"range", format->range}};
+                                    {"range", format->range},
+                                    {"transfer", format->transfer},
+                                    {"primaries", format->primaries}};
     cJSON *json = session->format_json = cJSON_CreateObject();
-    for (size_t i = 0; i < NR_COUNT(words); i++)
-        if (words[i][1])
-            cJSON_AddStringToObject(json, words[i][0], words[i][1]);
+    add_words(json, words, NR_COUNT(words));
     if (format->bits)
         cJSON_AddNumberToObject(json, "bits", format->bits);
     cJSON_AddBoolToObject(json, "premultiplied", format->premultiplied);
@@ -67,10 +72,26 @@ static int open_on_daemon(nrc_session *session, const nrc_options *options)
     cJSON_AddNumberToObject(request, "width", options->width);
     cJSON_AddNumberToObject(request, "height", options->height);
     cJSON_AddStringToObject(request, "class", options->live ? "live" : "batch");
-    if (options->model)
-        cJSON_AddStringToObject(request, "model", options->model);
-    if (options->device)
-        cJSON_AddStringToObject(request, "device", options->device);
+    const char *const words[][2] = {{"model", options->model},
+                                    {"device", options->device},
+                                    {"motion", options->motion},
+                                    {"black_bars", options->black_bars},
+                                    {"view", options->view}};
+    const struct {
+        const char *key;
+        double value;
+    } numbers[] = {{"warmup", options->warmup},
+                   {"passes", options->passes},
+                   {"scene_cut", options->scene_cut},
+                   {"processing_scale", options->processing_scale},
+                   {"detail_strength", options->detail_strength},
+                   {"colour_strength", options->colour_strength},
+                   {"transfer_strength", options->transfer_strength},
+                   {"paper_white", options->paper_white}};
+    add_words(request, words, NR_COUNT(words));
+    for (size_t i = 0; i < NR_COUNT(numbers); i++)
+        if (numbers[i].value != -1)
+            cJSON_AddNumberToObject(request, numbers[i].key, numbers[i].value);
     if (options->late_ms >= 0)
         cJSON_AddNumberToObject(request, "late_ms", options->late_ms);
     if (options->credits)
@@ -87,7 +108,8 @@ static int open_on_daemon(nrc_session *session, const nrc_options *options)
     info->model_sha256 = nr_get_text(&reply, "model_sha256", "");
     info->device = nr_get_text(&reply, "device", "");
     info->description = nr_get_text(&reply, "description", "");
-    info->synthetic = nr_get_flag(&reply, "synthetic", false);
+    info->builtin = nr_get_flag(&reply, "builtin", false);
+    session->state_bytes = nr_get_count(&reply, "state_bytes", 0, 0, NR_MAX_COUNT);
     info->credits = (uint32_t)nr_get_count(&reply, "credits", 1, 1, MOST_CREDITS);
     info->frame_bytes = nr_picture_packed_bytes(&session->format, session->size);
     return status;
@@ -178,11 +200,8 @@ int nrc_open(const nrc_options *given, nrc_session **result)
     return 0;
 }
 
-void nrc_close(nrc_session *session)
+static void release_all_but_link(nrc_session *session)
 {
-    if (!session)
-        return;
-    nr_link_close(&session->link);
     for (size_t i = 0; session->slots && i <= session->info.credits; i++) {
         free(session->slots[i].overflow.data);
         free(session->slots[i].packed.data);
@@ -194,6 +213,32 @@ void nrc_close(nrc_session *session)
         munmap(session->memory, session->memory_bytes);
     cJSON_Delete(session->opened);
     cJSON_Delete(session->format_json);
+    *session = (nrc_session){.link = session->link};
+}
+
+int nrc_reopen(nrc_session *session, const nrc_options *given)
+{
+    nrc_options options = NRC_OPTIONS_INIT;
+    nr_take_struct(&options, sizeof options, given);
+    while (session->queued != session->received && !session->link.failure)
+        if (nrc_receive(session, &(nrc_result)NRC_RESULT_INIT, -1) == -ENOMEM)
+            return -ENOMEM;
+    int status =
+        session->opened ? nr_link_exchange(&session->link, nr_session_json("close"), (nr_exchange){0}) : 0;
+    release_all_but_link(session);
+    if (!status)
+        status = take_format(session, &options);
+    if (!status)
+        status = open_on_daemon(session, &options);
+    return status ? status : make_slots(session, options.transport);
+}
+
+void nrc_close(nrc_session *session)
+{
+    if (!session)
+        return;
+    nr_link_close(&session->link);
+    release_all_but_link(session);
     free(session);
 }
 
@@ -227,17 +272,15 @@ static int exchange_state(nrc_session *session, const char *type, nr_exchange wi
 
 int nrc_save(nrc_session *session, void **state, size_t *bytes)
 {
-    size_t room = nr_size_area(session->size) * STATE_BYTES_PER_PIXEL + STATE_HEADROOM;
-    uint8_t *reply =
-        mmap(NULL, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (reply == MAP_FAILED)
+    uint8_t *reply = malloc(session->state_bytes + 1);
+    if (!reply)
         return nr_fail_memory(&nr_client_error, "the state");
-    int status = exchange_state(session, "save", (nr_exchange){.reply = reply, .reply_room = room}, bytes);
-    if (!status && (*state = malloc(*bytes + 1)))
-        memcpy(*state, reply, *bytes);
-    else if (!status)
-        status = nr_fail_memory(&nr_client_error, "the state");
-    munmap(reply, room);
+    int status = exchange_state(session, "save",
+                                (nr_exchange){.reply = reply, .reply_room = session->state_bytes}, bytes);
+    if (status)
+        free(reply);
+    else
+        *state = reply;
     return status;
 }
 

@@ -25,6 +25,7 @@ struct nrc_session {
     cJSON *format_json; /* the start of each frame's "colour" */
     nr_format format;
     nr_size size;
+    size_t state_bytes;
     bool compresses;
 
     uint8_t *memory; /* of all the slots, and perhaps shared with the daemon */

@@ -183,16 +183,17 @@ static void count_work(const nr_graph *graph, results *out)
 static int measure(const nr_engine_options *setup, const arguments *given, results *out, nr_error *error)
 {
     double start = nr_now();
+    const nr_treatment treatment = nr_default_treatment(true);
     nr_engine engine;
     nr_stream *stream = NULL;
     int status = nr_engine_open(&engine, setup, error);
     if (!status)
-        status = nr_stream_open(engine.network, given->size, &stream, error);
+        status = nr_stream_open(engine.network, given->size, &treatment, &stream, error);
     if (!status) {
         out->startup_seconds = nr_now() - start;
         out->device = *nr_device_describe(engine.device);
         out->depths = engine.network->depths;
-        nr_footprint held = nr_network_footprint(engine.network, given->size);
+        nr_footprint held = nr_network_footprint(engine.network, given->size, &treatment);
         out->device_mib = (double)(held.weights + held.shared + held.stream) / (1 << 20);
         count_work(&engine.network->plans->graph, out);
         status = run_stream(stream, given, out, error);

@@ -140,7 +140,8 @@ static nr_frame frame_of(footage *all, uint32_t index)
 static int render(nr_network *network, uint32_t in_flight, footage *all, clip result, nr_error *error)
 {
     nr_stream *stream = NULL;
-    int status = nr_stream_open(network, (nr_size){WIDTH, HEIGHT}, &stream, error);
+    const nr_treatment treatment = nr_default_treatment(true);
+    int status = nr_stream_open(network, (nr_size){WIDTH, HEIGHT}, &treatment, &stream, error);
     for (uint32_t submitted = 0, collected = 0; !status && collected < FRAMES;) {
         if (submitted < FRAMES && submitted - collected < in_flight) {
             nr_frame frame = frame_of(all, submitted);

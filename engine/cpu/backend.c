@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "engine/cpu/schedule.h"
 #include "engine/graph/placement.h"
+#include "shaders/common/passes.h"
 
 #include <stdlib.h>
 
@@ -15,7 +16,7 @@ typedef struct cpu_plan {
     const nr_cpu_weights *weights;
     const nr_graph *graph;
     nr_placement placement;
-    uint8_t *arena, *colour, *past;
+    uint8_t *arena;
 } cpu_plan;
 
 static size_t weight_bytes(const void *weights)
@@ -23,16 +24,11 @@ static size_t weight_bytes(const void *weights)
     return ((const nr_cpu_weights *)weights)->bytes;
 }
 
-static size_t surface_bytes(const nr_graph *graph)
-{
-    return nr_size_area(graph->picture) * sizeof(vec4);
-}
-
 static size_t plan_bytes(const nr_graph *graph)
 {
     nr_placement placement;
     nr_place(graph, nr_cpu_scratch_bytes, &placement);
-    return placement.arena_bytes + 2 * surface_bytes(graph);
+    return placement.arena_bytes;
 }
 
 static int make_plan(void *weights, const nr_graph *graph, void **result, nr_error *error)
@@ -46,12 +42,7 @@ static int make_plan(void *weights, const nr_graph *graph, void **result, nr_err
     nr_place(graph, nr_cpu_scratch_bytes, &plan->placement);
 
     plan->arena = nr_pages_allocate(plan->placement.arena_bytes);
-    plan->colour = nr_pages_allocate(surface_bytes(graph));
-    plan->past = nr_pages_allocate(surface_bytes(graph));
-    if (!plan->arena || !plan->colour || !plan->past)
-        return nr_fail(error, -ENOMEM, "there is not enough memory for %ux%u frames, which need %zu MiB",
-                       graph->picture.width, graph->picture.height, plan_bytes(graph) >> 20);
-    return 0;
+    return plan->arena ? 0 : nr_fail_memory(error, "the network");
 }
 
 static void drop_plan(void *state)
@@ -60,20 +51,15 @@ static void drop_plan(void *state)
     if (!plan)
         return;
     nr_pages_free(plan->arena);
-    nr_pages_free(plan->colour);
-    nr_pages_free(plan->past);
     free(plan);
 }
 
-static size_t history_bytes(const cpu_plan *plan)
+static int make_buffer(void *plan, size_t bytes, nr_buffer *buffer, nr_error *error)
 {
-    return nr_size_area(plan->graph->picture) * NR_HISTORY_PIXEL_BYTES;
-}
-
-static int make_history(void *plan, void **history, nr_error *error)
-{
-    *history = nr_pages_allocate(history_bytes(plan));
-    return *history ? 0 : nr_fail_memory(error, "the history");
+    (void)plan;
+    buffer->state = nr_pages_allocate(bytes);
+    buffer->address = (uintptr_t)buffer->state;
+    return buffer->state ? 0 : nr_fail_memory(error, "the pictures");
 }
 
 static nr_cpu_tensor tensor_of(const cpu_plan *plan, int index)
@@ -101,7 +87,7 @@ static void run_bound_step(const cpu_plan *plan, uint32_t index, const frame_par
 typedef struct pixel_pass {
     const cpu_plan *plan;
     const frame_parameters *frame;
-    nr_pass pass;
+    const pass_arguments *pass;
 } pixel_pass;
 
 static void run_rows(void *context, size_t band, uint32_t worker)
@@ -111,16 +97,12 @@ static void run_rows(void *context, size_t band, uint32_t worker)
     const nr_pixel_kernels *pixels = run->plan->cpu->pixels;
     nr_cpu_tensor head = tensor_of(run->plan, run->plan->graph->head);
     int top = (int)band * ROWS_PER_TASK;
-    for (int y = top; y < NR_MIN(top + ROWS_PER_TASK, run->frame->height); y++) {
-        if (run->pass == NR_PASS_UNPACK)
-            pixels->unpack(run->frame, y);
-        else if (run->pass == NR_PASS_REPROJECT)
-            pixels->reproject(run->frame, y);
-        else if (run->pass == NR_PASS_COMPOSE)
+    for (int y = top; y < NR_MIN(top + ROWS_PER_TASK, run->pass->rows); y++) {
+        if (run->pass->kind == PASS_COMPOSE)
             pixels->compose(run->frame, y,
                             (const uint16_t *)nr_tensor_at(&head, 0, (uint32_t)(y - y % NR_TILE_SIDE), 0));
         else
-            pixels->pack(run->frame, y);
+            pixels->pass(run->frame, run->pass, y);
     }
 }
 
@@ -144,33 +126,32 @@ static void charge(double *stage_seconds, double *since)
     *since = now;
 }
 
-static int run_frame(void *state, const nr_frame_job *job, nr_frame_report *report, nr_error *error)
+static int run_job(void *state, const nr_frame_job *job, nr_job_outcome *outcome, nr_error *error)
 {
-    double *stage_seconds = report->stage_seconds;
     const cpu_plan *plan = state;
     const nr_graph *graph = plan->graph;
+    uint32_t verdict = 0;
     frame_parameters frame = job->parameters;
-    frame.colour = plan->colour;
-    frame.past = frame.result = plan->past;
-    frame.history_in = job->history_in;
-    frame.history_out = job->history_out;
+    frame.verdict = (memory)&verdict;
 
     double start = nr_now(), since = start;
-    for (uint32_t i = 0; i < job->pass_count; i++) {
-        pixel_pass run = {plan, &frame, job->passes[i]};
-        if (run.pass == NR_PASS_NETWORK) {
-            for (uint32_t step = 0; step < graph->step_count; step++) {
+    for (const pass_arguments *pass = job->course.passes; pass < job->course.passes + job->course.count;
+         pass++) {
+        pixel_pass run = {plan, &frame, pass};
+        if (pass->kind == PASS_NETWORK) {
+            for (uint32_t step = 0; step < graph->step_count && !is_abandoned(frame); step++) {
                 run_bound_step(plan, step, &frame);
-                charge(&stage_seconds[nr_step_stage(&graph->steps[step])], &since);
+                charge(&outcome->stage_seconds[nr_step_stage(&graph->steps[step])], &since);
             }
-        } else if (run.pass == NR_PASS_FEATURES) {
+        } else if (pass->kind == PASS_FEATURES) {
             nr_pool_run(plan->cpu->pool, graph->field.height / NR_TILE_SIDE, store_features, &run);
-        } else {
-            nr_pool_run(plan->cpu->pool, nr_divide_up(graph->picture.height, ROWS_PER_TASK), run_rows, &run);
+        } else if (!is_idle(frame, pass->kind)) {
+            nr_pool_run(plan->cpu->pool, nr_divide_up((size_t)pass->rows, ROWS_PER_TASK), run_rows, &run);
         }
-        charge(&stage_seconds[0], &since);
+        charge(&outcome->stage_seconds[nr_pass_stage(pass)], &since);
     }
-    report->device_seconds = since - start;
+    outcome->cut = verdict != 0;
+    outcome->device_seconds = since - start;
     return nr_pool_status(plan->cpu->pool, error);
 }
 
@@ -203,10 +184,10 @@ static int copy_tensor(void *plan, int index, void *host, nr_direction direction
     return 0;
 }
 
-static int copy_history(void *plan, void *history, void *host, nr_direction direction, nr_error *error)
+static int copy_buffer(void *buffer, void *host, size_t bytes, nr_direction direction, nr_error *error)
 {
     (void)error;
-    copy(history, host, history_bytes(plan), direction);
+    copy(buffer, host, bytes, direction);
     return 0;
 }
 
@@ -221,10 +202,10 @@ const nr_backend nr_cpu_backend = {
     .plan_bytes = plan_bytes,
     .make_plan = make_plan,
     .drop_plan = drop_plan,
-    .make_history = make_history,
-    .drop_history = nr_pages_free,
-    .run_frame = run_frame,
+    .make_buffer = make_buffer,
+    .drop_buffer = nr_pages_free,
+    .copy_buffer = copy_buffer,
+    .run_job = run_job,
     .run_step = run_step,
     .copy_tensor = copy_tensor,
-    .copy_history = copy_history,
 };

@@ -88,12 +88,10 @@ typedef struct nr_kernels {
 /* The loops around shaders/common/. Each takes one row, but for `features`, which takes a tile of the field.
  */
 typedef struct nr_pixel_kernels {
-    void (*unpack)(const frame_parameters *frame, int y);
-    void (*reproject)(const frame_parameters *frame, int y);
+    void (*pass)(const frame_parameters *frame, const pass_arguments *pass, int y);
     void (*features)(const frame_parameters *frame, int left, int top, nr_values *out, int tile);
     /* `head` is the row of tiles that holds row y. */
     void (*compose)(const frame_parameters *frame, int y, const uint16_t *head);
-    void (*pack)(const frame_parameters *frame, int y);
 } nr_pixel_kernels;
 
 typedef struct nr_instruction_set {

@@ -1,4 +1,4 @@
-/* The CUDA backend: its plans and histories, and its table. */
+/* The CUDA backend: its plans and buffers, and its table. */
 #include "engine/cuda/frames.h"
 #include "engine/cuda/launches.h"
 
@@ -18,16 +18,13 @@ static int make_plan(void *weights, const nr_graph *graph, void **result, nr_err
     plan->device = model->device;
     nr_schedule_init(&plan->schedule, graph, &model->parts);
 
-    size_t surface_bytes = nr_size_area(graph->picture) * sizeof(vec4);
     nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
     NR_CUDA(&calls, cuMemAlloc, &plan->arena, plan->schedule.placement.arena_bytes);
-    NR_CUDA(&calls, cuMemAlloc, &plan->colour, surface_bytes);
-    NR_CUDA(&calls, cuMemAlloc, &plan->past, surface_bytes);
     NR_CUDA(&calls, cuMemAlloc, &plan->parameters, sizeof(frame_parameters));
     plan->schedule.arena = plan->arena;
     plan->schedule.parameters = plan->parameters;
     nr_cuda_prepare_frames(&calls, plan);
-    return nr_gpu_explain_plan(calls.status, graph, error);
+    return calls.status;
 }
 
 static void drop_plan(void *state)
@@ -38,36 +35,31 @@ static void drop_plan(void *state)
     nr_cuda_settle(plan->device);
     nr_cuda_release_frames(plan);
     nr_cuda_free(plan->arena);
-    nr_cuda_free(plan->colour);
-    nr_cuda_free(plan->past);
     nr_cuda_free(plan->parameters);
     free(plan);
 }
 
-static size_t history_bytes(const nr_cuda_plan *plan)
-{
-    return nr_size_area(plan->schedule.graph->picture) * NR_HISTORY_PIXEL_BYTES;
-}
-
-static int make_history(void *state, void **result, nr_error *error)
+static int make_buffer(void *state, size_t bytes, nr_buffer *result, nr_error *error)
 {
     const nr_cuda_plan *plan = state;
-    nr_cuda_history *history = *result = calloc(1, sizeof *history);
-    if (!history)
-        return nr_fail_memory(error, "the history");
-    history->device = plan->device;
+    nr_cuda_buffer *buffer = result->state = calloc(1, sizeof *buffer);
+    if (!buffer)
+        return nr_fail_memory(error, "the pictures");
+    buffer->device = plan->device;
     nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
-    return NR_CUDA(&calls, cuMemAlloc, &history->address, history_bytes(plan));
+    NR_CUDA(&calls, cuMemAlloc, &buffer->address, bytes);
+    result->address = buffer->address;
+    return calls.status;
 }
 
-static void drop_history(void *state)
+static void drop_buffer(void *state)
 {
-    nr_cuda_history *history = state;
-    if (!history)
+    nr_cuda_buffer *buffer = state;
+    if (!buffer)
         return;
-    nr_cuda_settle(history->device);
-    nr_cuda_free(history->address);
-    free(history);
+    nr_cuda_settle(buffer->device);
+    nr_cuda_free(buffer->address);
+    free(buffer);
 }
 
 static int run_step(void *state, uint32_t step, nr_error *error)
@@ -85,12 +77,11 @@ static int copy_tensor(void *state, int index, void *host, nr_direction directio
     return nr_gpu_copy_tensor(&plan->schedule, &copier, index, host, direction, error);
 }
 
-static int copy_history(void *state, void *history, void *host, nr_direction direction, nr_error *error)
+static int copy_buffer(void *state, void *host, size_t bytes, nr_direction direction, nr_error *error)
 {
-    const nr_cuda_plan *plan = state;
-    nr_gpu_copier copier = nr_cuda_copier(plan->device);
-    return copier.copy(copier.context, ((const nr_cuda_history *)history)->address, host, history_bytes(plan),
-                       direction, error);
+    const nr_cuda_buffer *buffer = state;
+    nr_gpu_copier copier = nr_cuda_copier(buffer->device);
+    return copier.copy(copier.context, buffer->address, host, bytes, direction, error);
 }
 
 const nr_backend nr_cuda_backend = {
@@ -105,11 +96,13 @@ const nr_backend nr_cuda_backend = {
     .plan_bytes = nr_gpu_plan_bytes,
     .make_plan = make_plan,
     .drop_plan = drop_plan,
-    .make_history = make_history,
-    .drop_history = drop_history,
-    .run_frame = nr_cuda_run_frame,
+    .make_buffer = make_buffer,
+    .drop_buffer = drop_buffer,
+    .copy_buffer = copy_buffer,
+    .run_job = nr_cuda_run_job,
+    .rehearse = nr_cuda_rehearse,
+    .await_job = nr_cuda_await_job,
     .finish_frame = nr_cuda_finish_frame,
     .run_step = run_step,
     .copy_tensor = copy_tensor,
-    .copy_history = copy_history,
 };

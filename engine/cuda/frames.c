@@ -16,12 +16,13 @@ static void enter_stage(nr_cuda_calls *calls, const nr_cuda_plan *plan, nr_cuda_
         mark(calls, plan, timed, stage);
 }
 
-static void launch_passes(nr_cuda_calls *calls, const nr_cuda_plan *plan, const nr_pass *passes, size_t count,
+static void launch_passes(nr_cuda_calls *calls, const nr_cuda_plan *plan, const nr_course *course,
                           nr_cuda_slot *timed)
 {
-    for (const nr_pass *pass = passes; pass < passes + count; pass++) {
-        if (*pass != NR_PASS_NETWORK) {
-            nr_launch launch = nr_schedule_pass(&plan->schedule, *pass);
+    for (const pass_arguments *pass = course->passes; pass < course->passes + course->count; pass++) {
+        if (pass->kind != PASS_NETWORK) {
+            nr_launch launch = nr_schedule_pass(&plan->schedule, pass);
+            enter_stage(calls, plan, timed, nr_pass_stage(pass));
             nr_cuda_launch(calls, plan->device, &launch);
             continue;
         }
@@ -29,23 +30,42 @@ static void launch_passes(nr_cuda_calls *calls, const nr_cuda_plan *plan, const 
             enter_stage(calls, plan, timed, nr_step_stage(&plan->schedule.graph->steps[step]));
             nr_cuda_launch_step(calls, plan->device, &plan->schedule, step);
         }
-        enter_stage(calls, plan, timed, NR_FRAME_STAGE);
     }
 }
 
-static void record(nr_cuda_calls *calls, nr_cuda_plan *plan)
+static void drop_recording(CUgraphExec *recording)
 {
-    static const nr_pass passes[] = {NR_PASS_UNPACK, NR_PASS_REPROJECT, NR_PASS_NETWORK, NR_PASS_COMPOSE,
-                                     NR_PASS_PACK};
+    if (*recording)
+        nr_cuda.cuGraphExecDestroy(*recording);
+    *recording = NULL;
+}
+
+static CUgraphExec recording_of(nr_cuda_calls *calls, nr_cuda_plan *plan, const nr_course *course)
+{
+    uint32_t place;
+    bool known = nr_repertoire_find(&plan->repertoire, course, false, &place);
+    CUgraphExec *recording = &plan->recordings[place];
+    if (known && *recording)
+        return *recording;
+    drop_recording(recording);
     if (NR_CUDA(calls, cuStreamBeginCapture, plan->device->work, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL))
-        return;
-    launch_passes(calls, plan, passes, NR_COUNT(passes), NULL);
+        return NULL;
+    launch_passes(calls, plan, course, NULL);
     /* The capture must end even if a launch has failed. */
     CUgraph graph = NULL;
     nr_cuda_note(calls, nr_cuda.cuStreamEndCapture(plan->device->work, &graph), "cuStreamEndCapture");
-    NR_CUDA(calls, cuGraphInstantiateWithFlags, &plan->recording, graph, 0);
+    NR_CUDA(calls, cuGraphInstantiateWithFlags, recording, graph, 0);
     if (graph)
         nr_cuda.cuGraphDestroy(graph);
+    return *recording;
+}
+
+int nr_cuda_rehearse(void *state, const nr_course *course, nr_error *error)
+{
+    nr_cuda_plan *plan = state;
+    nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
+    recording_of(&calls, plan, course);
+    return calls.status;
 }
 
 void nr_cuda_prepare_frames(nr_cuda_calls *calls, nr_cuda_plan *plan)
@@ -56,8 +76,6 @@ void nr_cuda_prepare_frames(nr_cuda_calls *calls, nr_cuda_plan *plan)
         for (int i = 0; i < NR_MAX_MARKS; i++)
             NR_CUDA(calls, cuEventCreate, &slot->events[i], CU_EVENT_DEFAULT);
     }
-    if (plan->schedule.graph->features == NR_NO_TENSOR)
-        record(calls, plan);
 }
 
 static void release_mirror(nr_cuda_mirror *mirror)
@@ -84,8 +102,8 @@ void nr_cuda_release_frames(nr_cuda_plan *plan)
         for (int i = 0; i < NR_MAX_MARKS; i++)
             destroy_event(slot->events[i]);
     }
-    if (plan->recording)
-        nr_cuda.cuGraphExecDestroy(plan->recording);
+    for (int i = 0; i < NR_REPERTOIRE; i++)
+        drop_recording(&plan->recordings[i]);
 }
 
 static void reserve(nr_cuda_calls *calls, nr_cuda_mirror *mirror, size_t bytes)
@@ -110,26 +128,20 @@ static void make_room(nr_cuda_calls *calls, nr_cuda_plan *plan, nr_traffic traff
     }
 }
 
-static uint64_t address_of(const void *history)
+int nr_cuda_run_job(void *state, const nr_frame_job *job, nr_job_outcome *outcome, nr_error *error)
 {
-    return ((const nr_cuda_history *)history)->address;
-}
-
-int nr_cuda_run_frame(void *state, const nr_frame_job *job, nr_frame_report *report, nr_error *error)
-{
-    (void)report;
+    (void)outcome;
     nr_cuda_plan *plan = state;
     const nr_cuda_device *device = plan->device;
     nr_cuda_slot *slot = &plan->slots[job->slot];
     nr_traffic traffic = nr_traffic_of(job);
     nr_cuda_calls calls = nr_cuda_begin(device, error);
     make_room(&calls, plan, traffic);
+    CUgraphExec recording = job->time_stages ? NULL : recording_of(&calls, plan, &job->course);
     if (calls.status)
         return calls.status;
 
-    nr_stage(slot->up.host, job,
-             &(nr_gpu_places){plan->colour, plan->past, address_of(job->history_in),
-                              address_of(job->history_out), slot->up.device, slot->down.device});
+    nr_stage(slot->up.host, job, slot->up.device, slot->down.device);
     NR_CUDA(&calls, cuMemcpyHtoDAsync, slot->up.device, slot->up.host, traffic.up, device->up);
     NR_CUDA(&calls, cuEventRecord, slot->uploaded, device->up);
 
@@ -138,35 +150,41 @@ int nr_cuda_run_frame(void *state, const nr_frame_job *job, nr_frame_report *rep
     mark(&calls, plan, slot, job->time_stages ? NR_FRAME_STAGE : NR_UNTIMED);
     NR_CUDA(&calls, cuMemcpyDtoDAsync, plan->parameters, slot->up.device, sizeof(frame_parameters),
             device->work);
-    if (plan->recording && !job->time_stages)
-        NR_CUDA(&calls, cuGraphLaunch, plan->recording, device->work);
+    if (recording)
+        NR_CUDA(&calls, cuGraphLaunch, recording, device->work);
     else
-        launch_passes(&calls, plan, job->passes, job->pass_count, job->time_stages ? slot : NULL);
+        launch_passes(&calls, plan, &job->course, slot);
     mark(&calls, plan, slot, NR_UNTIMED);
 
     NR_CUDA(&calls, cuStreamWaitEvent, device->down, slot->events[slot->marks.count - 1],
             CU_EVENT_WAIT_DEFAULT);
-    if (job->passes[job->pass_count - 1] == NR_PASS_PACK)
+    slot->packs = nr_course_packs(&job->course);
+    if (slot->packs)
         NR_CUDA(&calls, cuMemcpyDtoHAsync, slot->down.host, slot->down.device, traffic.down, device->down);
     NR_CUDA(&calls, cuEventRecord, slot->downloaded, device->down);
     slot->busy = !calls.status;
     return calls.status;
 }
 
-int nr_cuda_finish_frame(void *state, uint32_t index, const nr_picture *output, nr_frame_report *report,
-                         nr_error *error)
+int nr_cuda_await_job(void *state, uint32_t index, nr_job_outcome *outcome, nr_error *error)
 {
-    nr_cuda_plan *plan = state;
-    nr_cuda_slot *slot = &plan->slots[index];
-    slot->busy = false;
+    const nr_cuda_plan *plan = state;
+    const nr_cuda_slot *slot = &plan->slots[index];
     nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
     NR_CUDA(&calls, cuEventSynchronize, slot->downloaded);
     for (uint32_t i = 0; i + 1 < slot->marks.count; i++) {
         float milliseconds = 0;
         NR_CUDA(&calls, cuEventElapsedTime, &milliseconds, slot->events[i], slot->events[i + 1]);
-        nr_marks_report(&slot->marks, i, milliseconds / 1e3, report);
+        nr_marks_report(&slot->marks, i, milliseconds / 1e3, outcome);
     }
-    if (output && !calls.status)
-        nr_unstage(output, slot->down.host);
+    outcome->cut = !calls.status && slot->packs && nr_staged_verdict(slot->down.host);
     return calls.status;
+}
+
+void nr_cuda_finish_frame(void *state, uint32_t index, const nr_picture *output)
+{
+    nr_cuda_slot *slot = &((nr_cuda_plan *)state)->slots[index];
+    slot->busy = false;
+    if (output)
+        nr_unstage(output, slot->down.host);
 }

@@ -3,6 +3,7 @@
 
 #include "engine/cuda/weights.h"
 #include "engine/gpu/marks.h"
+#include "engine/gpu/repertoire.h"
 
 /* Pinned host memory, and its twin on the device. */
 typedef struct nr_cuda_mirror {
@@ -17,19 +18,20 @@ typedef struct nr_cuda_slot {
     CUevent uploaded, downloaded;
     nr_gpu_marks marks;
     CUevent events[NR_MAX_MARKS]; /* of the marks */
-    bool busy;
+    bool busy, packs;
 } nr_cuda_slot;
 
 typedef struct nr_cuda_plan {
     const nr_cuda_device *device;
     nr_schedule schedule;
-    CUdeviceptr arena, colour, past;
+    CUdeviceptr arena;
     CUdeviceptr parameters; /* the running frame's, at a fixed address, so that one recording serves all */
-    CUgraphExec recording;
+    nr_repertoire repertoire;
+    CUgraphExec recordings[NR_REPERTOIRE];
     nr_cuda_slot slots[NR_MAX_IN_FLIGHT];
 } nr_cuda_plan;
 
-typedef struct nr_cuda_history {
+typedef struct nr_cuda_buffer {
     const nr_cuda_device *device;
     CUdeviceptr address;
-} nr_cuda_history;
+} nr_cuda_buffer;

@@ -50,6 +50,7 @@ colour_coding nr_colour_coding(const nr_format *format)
         .largest = largest,
         .alpha_scale = 1 / largest,
         .premultiplied = format->premultiplied,
+        .planar = nr_format_is_planar(format),
         .subsampled = format->chroma_shift_x || format->chroma_shift_y,
         .across = chroma_axis_of(format->chroma_shift_x, format->siting == NR_SITING_CENTRE),
         .down = chroma_axis_of(format->chroma_shift_y, format->siting != NR_SITING_TOP_LEFT)};
@@ -58,4 +59,52 @@ colour_coding nr_colour_coding(const nr_format *format)
     else
         set_rgb(&coding);
     return coding;
+}
+
+/* From the primaries' published coordinates. P3 has a D65 white, and ACEScg's is adapted by Bradford's
+ * method. */
+static const double to_bt709[][3][3] = {
+    [NR_PRIMARIES_BT709] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}},
+    [NR_PRIMARIES_BT2020] = {{1.6604910, -0.5876411, -0.0728499},
+                             {-0.1245505, 1.1328999, -0.0083494},
+                             {-0.0181508, -0.1005789, 1.1187297}},
+    [NR_PRIMARIES_P3] = {{1.2249402, -0.2249402, 0},
+                         {-0.0420570, 1.0420570, 0},
+                         {-0.0196376, -0.0786360, 1.0982736}},
+    [NR_ACESCG] = {{1.7050510, -0.6217921, -0.0832589},
+                   {-0.1302564, 1.1408047, -0.0105483},
+                   {-0.0240034, -0.1289690, 1.1529724}},
+};
+
+static double cofactor(const double m[3][3], int row, int column)
+{
+    int r1 = (row + 1) % 3, r2 = (row + 2) % 3, c1 = (column + 1) % 3, c2 = (column + 2) % 3;
+    return m[r1][c1] * m[r2][c2] - m[r1][c2] * m[r2][c1];
+}
+
+light_coding nr_light_coding(const nr_format *format, const nr_treatment *treatment)
+{
+    static const double unit_nits[] = {NR_USUAL_PAPER_WHITE, NR_USUAL_PAPER_WHITE, 10000, 1000};
+    static const float white_signal[] = {1, 1, 0.58F, 0.75F};
+    light_coding coding = {.transfer = (int)format->transfer,
+                           .to_paper = (float)(unit_nits[format->transfer] / treatment->paper_white),
+                           .from_paper = (float)(treatment->paper_white / unit_nits[format->transfer]),
+                           .white = white_signal[format->transfer],
+                           .strength = treatment->transfer_strength};
+    const double(*m)[3] = to_bt709[format->primaries];
+    double scale =
+        1 / (m[0][0] * cofactor(m, 0, 0) + m[0][1] * cofactor(m, 0, 1) + m[0][2] * cofactor(m, 0, 2));
+    for (int i = 0; i < 3; i++) {
+        coding.to_bt709[i] = rgb(m[i][0], m[i][1], m[i][2]);
+        coding.from_bt709[i] =
+            rgb(cofactor(m, 0, i) * scale, cofactor(m, 1, i) * scale, cofactor(m, 2, i) * scale);
+    }
+    return coding;
+}
+
+float nr_black_level(const nr_format *format, const colour_coding *coding)
+{
+    /* Two and a half 8-bit codes, which a codec may leave in a bar. */
+    float signal = format->transfer == NR_LINEAR ? 0.00076F : 0.0098F;
+    return coding->zero[0] + signal / coding->to_rgb[0][0];
 }

@@ -4,3 +4,7 @@
 #include "engine/frame/job.h"
 
 colour_coding nr_colour_coding(const nr_format *format);
+light_coding nr_light_coding(const nr_format *format, const nr_treatment *treatment);
+
+/* The largest sample that passes for black. */
+float nr_black_level(const nr_format *format, const colour_coding *coding);

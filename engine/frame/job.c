@@ -5,6 +5,12 @@
 
 _Static_assert(SAMPLE_U8 == NR_U8 && SAMPLE_U16 == NR_U16 && SAMPLE_F16 == NR_F16 && SAMPLE_F32 == NR_F32,
                "the shared source numbers sample types as the host does");
+_Static_assert(TRANSFER_SDR == NR_SDR && TRANSFER_LINEAR == NR_LINEAR && TRANSFER_PQ == NR_PQ &&
+                   TRANSFER_HLG == NR_HLG,
+               "and transfers");
+
+/* Each round of a warm-up adds this to the index, for noise that no frame near it has. */
+#define WARMUP_NOISE_STEP 0x9e3779b1U
 
 static plane_view view_of_plane(const nr_plane *plane, nr_size size)
 {
@@ -40,19 +46,21 @@ static picture_view view_of_picture(const nr_picture *picture, nr_size size)
     return view;
 }
 
-static void set_reprojection(frame_parameters *p, const nr_frame *frame, nr_size size)
+static void set_reprojection(frame_parameters *p, const nr_reprojection *how)
 {
-    const nr_reprojection *how = &frame->reprojection;
-    nr_rect history = nr_rect_resolve(how->history_rect, size);
+    const nr_size size = {(uint32_t)p->width, (uint32_t)p->height};
+    const nr_size whole = {(uint32_t)p->whole_width, (uint32_t)p->whole_height};
+    nr_rect history = nr_rect_resolve(how->history_rect, whole);
     bool in_pixels = how->units == NR_MOTION_PIXEL;
     for (int axis = 0; axis < 2; axis++) {
         float side = (float)(axis ? size.height : size.width);
+        float whole_side = (float)(axis ? whole.height : whole.width);
         int extent = axis ? p->motion.down.extent : p->motion.across.extent;
         p->motion_scale[axis] = in_pixels ? how->scale[axis] : 1;
         p->jitter[axis] = in_pixels ? how->jitter[axis] : 0;
-        p->motion_to_pixels[axis] = !in_pixels ? side : extent ? side / (float)extent : 1;
-        p->history_base[axis] = (float)(axis ? history.y : history.x);
-        p->history_step[axis] = (float)(axis ? history.height : history.width) / side;
+        p->motion_to_pixels[axis] = !in_pixels ? side : side / (extent ? (float)extent : whole_side);
+        p->history_base[axis] = (float)(axis ? history.y : history.x) * (side / whole_side);
+        p->history_step[axis] = (float)(axis ? history.height : history.width) / whole_side;
     }
     p->depth_sign = how->depth_inverted ? -1 : 1;
 }
@@ -76,9 +84,9 @@ static void set_controls(frame_parameters *p, const nr_controls *controls)
 
 void nr_frame_view(frame_parameters *p, const nr_frame *frame, const nr_picture *output)
 {
-    nr_size size = output->size;
-    p->source = view_of_picture(&frame->colour, size);
-    p->target = view_of_picture(output, size);
+    nr_size size = {(uint32_t)p->width, (uint32_t)p->height};
+    p->source = view_of_picture(&frame->colour, output->size);
+    p->target = view_of_picture(output, output->size);
     p->motion = view_of_plane(&frame->guides[NR_MOTION], size);
     p->depth = view_of_plane(&frame->guides[NR_DEPTH], size);
     p->mask = view_of_plane(&frame->guides[NR_MASK], size);
@@ -87,28 +95,85 @@ void nr_frame_view(frame_parameters *p, const nr_frame *frame, const nr_picture 
         p->depth = (plane_view){.type = SAMPLE_ABSENT};
 }
 
-void nr_frame_job_prepare(nr_frame_job *job, const nr_frame *frame, const nr_picture *output,
-                          float blend_scale, bool has_history)
+static uint32_t warmup_of(const nr_frame_order *order)
 {
-    nr_size size = output->size;
-    *job = (nr_frame_job){.frame = frame,
-                          .output = output,
-                          .parameters = {
-                              .width = (int)size.width,
-                              .height = (int)size.height,
-                              .index = frame->index,
-                              .has_history = has_history,
-                              .coding = nr_colour_coding(&frame->colour.format),
-                              .blend_scale = clamp_float(zero_if_nan(blend_scale), 0, NR_HALF_MAX),
-                          }};
-    nr_frame_view(&job->parameters, frame, output);
-    set_reprojection(&job->parameters, frame, size);
-    set_controls(&job->parameters, &frame->controls);
+    return order->has_history ? 0 : order->treatment->warmup;
+}
 
-    job->passes[job->pass_count++] = NR_PASS_UNPACK;
-    if (has_history)
-        job->passes[job->pass_count++] = NR_PASS_REPROJECT;
-    job->passes[job->pass_count++] = NR_PASS_NETWORK;
-    job->passes[job->pass_count++] = NR_PASS_COMPOSE;
-    job->passes[job->pass_count++] = NR_PASS_PACK;
+uint32_t nr_job_count(const nr_frame_order *order)
+{
+    return (warmup_of(order) + 1) * order->treatment->passes;
+}
+
+/* A warm-up renders from the history that it has just written. */
+static void set_round(frame_parameters *p, const nr_frame_order *order, uint32_t round, uint32_t pass)
+{
+    const nr_treatment *treatment = order->treatment;
+    size_t history_bytes = (size_t)p->width * (size_t)p->height * NR_HISTORY_PIXEL_BYTES;
+    p->index = order->frame.index + (warmup_of(order) - round) * WARMUP_NOISE_STEP;
+    p->has_history = order->has_history || round > 0;
+    p->motion_source = !order->has_history                             ? MOTION_NONE
+                       : nr_estimates_motion(treatment, &order->frame) ? MOTION_ESTIMATED
+                                                                       : MOTION_GIVEN;
+    p->cut_threshold = order->has_history ? treatment->scene_cut : 0;
+    p->warms_up = treatment->warmup > 0;
+    p->feeds_next_pass = pass + 1 < treatment->passes;
+    p->history_in =
+        nr_device_memory((order->has_history ? order->before : order->after) + pass * history_bytes);
+    p->history_out = nr_device_memory(order->after + pass * history_bytes);
+    p->previous = nr_device_memory(order->before + treatment->passes * history_bytes);
+    p->current = nr_device_memory(order->after + treatment->passes * history_bytes);
+}
+
+static void set_surfaces(frame_parameters *p, const nr_surfaces *all, uint32_t pass)
+{
+    p->whole = all->whole;
+    p->finished = p->finished_kind == FINISHED_SIGNAL ? all->between : all->change;
+    p->original = all->original;
+    p->colour = pass == 0 ? all->original : all->feed;
+    p->past = all->past;
+    p->result = p->feeds_next_pass ? all->feed : all->past;
+    p->flow = all->flow;
+    p->trust = all->trust;
+    p->findings = all->findings;
+}
+
+static void set_finishing(frame_parameters *p, const nr_format *format, const nr_treatment *treatment)
+{
+    p->coding = nr_colour_coding(format);
+    p->light = nr_light_coding(format, treatment);
+    p->detail_strength = treatment->detail_strength;
+    p->colour_strength = treatment->colour_strength;
+    p->keeps_bars = treatment->bars == NR_BARS_KEEP && !treatment->view;
+    p->black_level = nr_black_level(format, &p->coding);
+    p->finished_kind = treatment->view              ? FINISHED_SIGNAL
+                       : format->transfer == NR_SDR ? FINISHED_PICTURE
+                                                    : FINISHED_CHANGE;
+}
+
+void nr_frame_job_prepare(nr_frame_job *job, const nr_frame_order *order, uint32_t number)
+{
+    const nr_frame *frame = &order->frame;
+    const nr_treatment *treatment = order->treatment;
+    const nr_surfaces surfaces = nr_surfaces_at(order->surfaces, order->output.size, treatment);
+    const nr_reprojection at_rest = nr_default_reprojection();
+    *job = (nr_frame_job){.order = order,
+                          .parameters = {
+                              .width = (int)surfaces.size.width,
+                              .height = (int)surfaces.size.height,
+                              .whole_width = (int)surfaces.whole_size.width,
+                              .whole_height = (int)surfaces.whole_size.height,
+                              .blend_scale = clamp_float(zero_if_nan(order->blend_scale), 0, NR_HALF_MAX),
+                          }};
+    frame_parameters *p = &job->parameters;
+    nr_frame_view(p, frame, &order->output);
+    set_reprojection(p, order->has_history ? &frame->reprojection : &at_rest);
+    set_controls(p, &frame->controls);
+    set_finishing(p, &frame->colour.format, treatment);
+    set_round(p, order, number / treatment->passes, number % treatment->passes);
+    set_surfaces(p, &surfaces, number % treatment->passes);
+    nr_course_plan(&job->course, &surfaces, treatment,
+                   (nr_course_outline){number == 0, number + 1 == nr_job_count(order),
+                                       nr_estimates_motion(treatment, frame),
+                                       p->light.transfer == TRANSFER_SDR});
 }

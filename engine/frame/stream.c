@@ -1,55 +1,62 @@
 /* A stream: the history between frames, and when it is kept. */
 #include "base/util.h"
-#include "engine/network.h"
+#include "engine/frame/flight.h"
 
 #include <stdlib.h>
 
-/* What a stream holds for one size. The second history is written, and they swap on success. */
+/* What a stream holds for one size. The second memory is written, and they swap on success. */
 typedef struct holdings {
+    nr_size size;
     nr_plan *plan;
-    void *history[2];
+    nr_buffer memories[2];
 } holdings;
 
-/* A frame that has been submitted and not yet collected. */
-typedef struct flight {
-    uint32_t slot;
-    nr_picture output;
-    nr_frame_report report;
-    double start;
-} flight;
-
 struct nr_stream {
+    nr_treatment treatment;
     holdings held;
     bool has_history, time_stages;
     uint32_t last_index;
     uint32_t flight_count;
-    flight flights[NR_MAX_IN_FLIGHT]; /* oldest first */
+    nr_flight flights[NR_MAX_IN_FLIGHT]; /* oldest first */
 };
 
 static void release(holdings *held)
 {
-    for (size_t i = 0; held->plan && i < NR_COUNT(held->history); i++)
-        held->plan->network->backend->drop_history(held->history[i]);
+    for (size_t i = 0; held->plan && i < NR_COUNT(held->memories); i++)
+        held->plan->network->backend->drop_buffer(held->memories[i].state);
     nr_plan_release(held->plan);
 }
 
-static int acquire(nr_network *network, nr_size size, holdings *held, nr_error *error)
+static int acquire(nr_network *network, nr_size size, const nr_treatment *treatment, holdings *held,
+                   nr_error *error)
 {
-    *held = (holdings){0};
-    int status = nr_plan_acquire(network, size, &held->plan, error);
-    for (size_t i = 0; !status && i < NR_COUNT(held->history); i++)
-        status = network->backend->make_history(held->plan->state, &held->history[i], error);
+    if (nr_treatment_check(treatment, size, error))
+        return -EINVAL;
+    *held = (holdings){size};
+    int status = nr_plan_acquire(network, size, treatment, &held->plan, error);
+    for (size_t i = 0; !status && i < NR_COUNT(held->memories); i++)
+        status = network->backend->make_buffer(held->plan->state, nr_memory_bytes(treatment, size),
+                                               &held->memories[i], error);
+    if (!status)
+        status = nr_rehearse(held->plan, size, treatment, &(nr_frame){0}, error);
+    if (status == -ENOMEM) {
+        nr_footprint needed = nr_network_footprint(network, size, treatment);
+        nr_error_prefix(error, "%ux%u frames need %zu MiB", size.width, size.height,
+                        (size_t)((needed.shared + needed.stream) >> 20));
+    }
     if (status)
         release(held);
     return status;
 }
 
-int nr_stream_open(nr_network *network, nr_size size, nr_stream **result, nr_error *error)
+int nr_stream_open(nr_network *network, nr_size size, const nr_treatment *treatment, nr_stream **result,
+                   nr_error *error)
 {
     nr_stream *stream = calloc(1, sizeof *stream);
     if (!stream)
         return nr_fail_memory(error, "the stream");
-    int status = acquire(network, size, &stream->held, error);
+    stream->treatment = *treatment;
+    int status = acquire(network, size, treatment, &stream->held, error);
     if (status) {
         free(stream);
         return status;
@@ -58,21 +65,27 @@ int nr_stream_open(nr_network *network, nr_size size, nr_stream **result, nr_err
     return 0;
 }
 
-/* Waits for the oldest frame, which is thrown away unless there is a report to make. */
-static int land(nr_stream *stream, nr_frame_report *report, nr_error *error)
+/* Waits until a frame's picture is final. If it turns out to be a cut, it is rendered again with its warm-up,
+ * and so are those that started from it. That way no other frame has to wait for its verdict. */
+static int settle(nr_stream *stream, nr_flight *flight, nr_error *error)
 {
-    flight oldest = stream->flights[0];
-    memmove(stream->flights, stream->flights + 1, --stream->flight_count * sizeof oldest);
-    const nr_plan *plan = stream->held.plan;
-    const nr_backend *backend = plan->network->backend;
-    plan->network->device->slot_taken[oldest.slot] = false;
-    int status = backend->finish_frame
-                     ? backend->finish_frame(plan->state, oldest.slot, report ? &oldest.output : NULL,
-                                             &oldest.report, error)
-                     : 0;
-    oldest.report.seconds = nr_now() - oldest.start;
-    if (report)
-        *report = oldest.report;
+    int status = nr_flight_await(flight, error);
+    if (status || !flight->needs_warmup)
+        return status;
+    for (nr_flight *each = flight; !status && each < stream->flights + stream->flight_count; each++)
+        if (!(status = nr_flight_await(each, error)))
+            status = nr_flight_start(each, false, error);
+    if (!status)
+        status = nr_flight_await(flight, error);
+    stream->has_history &= !status;
+    return status;
+}
+
+static int settle_all(nr_stream *stream, nr_error *error)
+{
+    int status = 0;
+    for (uint32_t i = 0; !status && i < stream->flight_count; i++)
+        status = settle(stream, &stream->flights[i], error);
     return status;
 }
 
@@ -80,8 +93,8 @@ void nr_stream_close(nr_stream *stream)
 {
     if (!stream)
         return;
-    while (stream->flight_count > 0)
-        land(stream, NULL, NULL);
+    for (uint32_t i = 0; i < stream->flight_count; i++)
+        nr_flight_land(&stream->flights[i], false);
     release(&stream->held);
     free(stream);
 }
@@ -91,17 +104,19 @@ void nr_stream_time_stages(nr_stream *stream)
     stream->time_stages = true;
 }
 
-static int copy_history(const nr_stream *stream, int which, uint16_t *pixels, nr_direction direction,
-                        nr_error *error)
+static int copy_memory(nr_stream *stream, int which, uint8_t *host, nr_direction direction, nr_error *error)
 {
-    const nr_plan *plan = stream->held.plan;
-    return plan->network->backend->copy_history(plan->state, stream->held.history[which], pixels, direction,
-                                                error);
+    const holdings *held = &stream->held;
+    int status = settle_all(stream, error);
+    return status ? status
+                  : held->plan->network->backend->copy_buffer(held->memories[which].state, host,
+                                                              nr_memory_bytes(&stream->treatment, held->size),
+                                                              direction, error);
 }
 
 static void advance(nr_stream *stream, holdings held, uint32_t index)
 {
-    stream->held = (holdings){held.plan, {held.history[1], held.history[0]}};
+    stream->held = (holdings){held.size, held.plan, {held.memories[1], held.memories[0]}};
     stream->has_history = true;
     stream->last_index = index;
 }
@@ -111,8 +126,8 @@ int nr_stream_save(nr_stream *stream, nr_history *history, nr_error *error)
     history->present = stream->has_history;
     history->last_index = stream->has_history ? stream->last_index : 0;
     if (stream->has_history)
-        return copy_history(stream, 0, history->pixels, NR_TO_HOST, error);
-    memset(history->pixels, 0, nr_size_area(stream->held.plan->graph.picture) * NR_HISTORY_PIXEL_BYTES);
+        return copy_memory(stream, 0, history->bytes, NR_TO_HOST, error);
+    memset(history->bytes, 0, nr_memory_bytes(&stream->treatment, stream->held.size));
     return 0;
 }
 
@@ -122,12 +137,13 @@ int nr_stream_restore(nr_stream *stream, const nr_history *history, nr_error *er
         stream->has_history = false;
         return 0;
     }
-    for (size_t i = 0; i < 4 * nr_size_area(stream->held.plan->graph.picture); i++) {
-        float value = nr_half_to_float(history->pixels[i]);
+    size_t halves = 4 * nr_size_area(stream->held.plan->graph.picture) * stream->treatment.passes;
+    for (size_t i = 0; i < halves; i++) {
+        float value = nr_half_to_float((uint16_t)nr_load_le(history->bytes + 2 * i, 2));
         if (i % 4 == 3 ? value != 1 : !(fabsf(value) <= HISTORY_LIMIT))
             return nr_fail(error, -EINVAL, "the saved history holds a value that no frame produces");
     }
-    int status = copy_history(stream, 1, history->pixels, NR_TO_DEVICE, error);
+    int status = copy_memory(stream, 1, history->bytes, NR_TO_DEVICE, error);
     if (!status)
         advance(stream, stream->held, history->last_index);
     return status;
@@ -135,8 +151,8 @@ int nr_stream_restore(nr_stream *stream, const nr_history *history, nr_error *er
 
 const char *nr_stage_name(int stage)
 {
-    static const char *const names[NR_TIMED_STAGES] = {"frame",   "field",   "level 0", "level 1",
-                                                       "level 2", "level 3", "level 4", "level 5"};
+    static const char *const names[NR_TIMED_STAGES] = {"frame",   "field",   "level 0", "level 1", "level 2",
+                                                       "level 3", "level 4", "level 5", "flow"};
     return names[stage];
 }
 
@@ -160,7 +176,8 @@ static nr_reset reason_to_reset(const nr_stream *stream, const nr_frame *frame, 
         return NR_RESET_SIZE;
     if (frame->reset)
         return NR_RESET_REQUESTED;
-    return frame->index == stream->last_index + 1 ? NR_RESET_NONE : NR_RESET_INDEX;
+    uint32_t bridged = nr_estimates_motion(&stream->treatment, frame) ? frame->dropped_before : 0;
+    return frame->index == stream->last_index + 1 + bridged ? NR_RESET_NONE : NR_RESET_INDEX;
 }
 
 static uint32_t free_slot(const nr_device *device)
@@ -178,23 +195,31 @@ int nr_stream_submit(nr_stream *stream, const nr_frame *frame, const nr_picture 
         return -EINVAL;
     holdings held = stream->held;
     nr_network *network = held.plan->network;
-    bool resized = !nr_size_equal(output->size, held.plan->graph.picture);
-    flight next = {
-        free_slot(network->device), *output, {.reset = reason_to_reset(stream, frame, resized)}, start};
-    if (next.slot == network->device->info.in_flight || (resized && stream->flight_count > 0))
+    bool resized = !nr_size_equal(output->size, held.size);
+    uint32_t slot = free_slot(network->device);
+    if (slot == network->device->info.in_flight || (resized && stream->flight_count > 0))
         return nr_fail(error, -EBUSY, "an earlier frame must be collected first");
 
     /* The old size's history stays until a frame of the new size has succeeded. */
-    int status = resized ? acquire(network, output->size, &held, error) : 0;
+    int status = resized ? acquire(network, output->size, &stream->treatment, &held, error) : 0;
     if (status)
         return status;
-    nr_frame_job job;
-    nr_frame_job_prepare(&job, frame, output, network->blend_scale, next.report.reset == NR_RESET_NONE);
-    job.history_in = held.history[0];
-    job.history_out = held.history[1];
-    job.slot = next.slot;
-    job.time_stages = stream->time_stages;
-    status = network->backend->run_frame(held.plan->state, &job, &next.report, error);
+    nr_reset reset = reason_to_reset(stream, frame, resized);
+    nr_flight *next = &stream->flights[stream->flight_count];
+    *next = (nr_flight){.plan = held.plan,
+                        .order = {*frame, *output, &stream->treatment, network->blend_scale,
+                                  held.plan->surfaces.address, held.memories[0].address,
+                                  held.memories[1].address, .reads_guides = reset == NR_RESET_NONE},
+                        .slot = slot,
+                        .time_stages = stream->time_stages,
+                        .start = start,
+                        .report.reset = reset};
+    status = nr_flight_start(next, true, error);
+    /* The CPU has its verdict at once, and reads the caller's planes, which are only good until now. */
+    if (!status && next->needs_warmup)
+        status = nr_flight_start(next, false, error);
+    if (status)
+        nr_flight_land(next, false);
     if (resized)
         release(status ? &held : &stream->held);
     if (status)
@@ -202,17 +227,22 @@ int nr_stream_submit(nr_stream *stream, const nr_frame *frame, const nr_picture 
 
     /* A frame that has started can only fail with its whole device, so the history moves on now. */
     advance(stream, held, frame->index);
-    network->device->slot_taken[next.slot] = true;
-    stream->flights[stream->flight_count++] = next;
+    network->device->slot_taken[slot] = true;
+    stream->flight_count++;
     return 0;
 }
 
 int nr_stream_collect(nr_stream *stream, nr_frame_report *report, nr_error *error)
 {
-    nr_frame_report unwanted;
     if (stream->flight_count == 0)
         return nr_fail(error, -EINVAL, "there is no frame to collect");
-    return land(stream, report ? report : &unwanted, error);
+    nr_flight *oldest = stream->flights;
+    int status = settle(stream, oldest, error);
+    nr_flight_land(oldest, !status);
+    if (report)
+        *report = oldest->report;
+    memmove(oldest, oldest + 1, --stream->flight_count * sizeof *oldest);
+    return status;
 }
 
 int nr_stream_process(nr_stream *stream, const nr_frame *frame, const nr_picture *output,

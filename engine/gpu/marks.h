@@ -2,10 +2,10 @@
  */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/backend.h"
 
 /* A frame goes down the levels and up again, with the work around the network at each end. */
-enum { NR_MAX_MARKS = 2 * NR_TIMED_STAGES + 1, NR_FRAME_STAGE = 0, NR_UNTIMED = -1 };
+enum { NR_MAX_MARKS = 2 * NR_TIMED_STAGES + 1, NR_UNTIMED = -1 };
 
 typedef struct nr_gpu_marks {
     uint32_t count;
@@ -21,9 +21,9 @@ static inline bool nr_marks_enter(const nr_gpu_marks *marks, int stage)
 
 /* Adds the time from one mark to the next. */
 static inline void nr_marks_report(const nr_gpu_marks *marks, uint32_t mark, double seconds,
-                                   nr_frame_report *report)
+                                   nr_job_outcome *outcome)
 {
-    report->device_seconds += seconds;
+    outcome->device_seconds += seconds;
     if (marks->stages[mark] != NR_UNTIMED)
-        report->stage_seconds[marks->stages[mark]] += seconds;
+        outcome->stage_seconds[marks->stages[mark]] += seconds;
 }

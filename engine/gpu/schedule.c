@@ -107,14 +107,6 @@ size_t nr_gpu_plan_bytes(const nr_graph *graph)
     return placement.arena_bytes + nr_usual_frame_bytes(graph->picture);
 }
 
-int nr_gpu_explain_plan(int status, const nr_graph *graph, nr_error *error)
-{
-    if (status == -ENOMEM)
-        nr_error_prefix(error, "%ux%u frames need %zu MiB", graph->picture.width, graph->picture.height,
-                        nr_gpu_plan_bytes(graph) >> 20);
-    return status;
-}
-
 static tensor_view view_of(const nr_schedule *schedule, int index)
 {
     if (index == NR_NO_TENSOR)
@@ -175,19 +167,21 @@ nr_launches nr_schedule_step(const nr_schedule *schedule, uint32_t index)
     return to.made;
 }
 
-nr_launch nr_schedule_pass(const nr_schedule *schedule, nr_pass pass)
+nr_launch nr_schedule_pass(const nr_schedule *schedule, const pass_arguments *pass)
 {
-    static const nr_kernel kernels[NR_PASS_COUNT] = {[NR_PASS_UNPACK] = NR_KERNEL_unpack,
-                                                     [NR_PASS_REPROJECT] = NR_KERNEL_reproject,
-                                                     [NR_PASS_FEATURES] = NR_KERNEL_features,
-                                                     [NR_PASS_COMPOSE] = NR_KERNEL_compose,
-                                                     [NR_PASS_PACK] = NR_KERNEL_pack};
-    const nr_graph *graph = schedule->graph;
-    return (nr_launch){kernels[pass],
-                       {.source = view_of(schedule, graph->head),
-                        .target = pass == NR_PASS_FEATURES ? view_of(schedule, graph->features)
-                                                           : nr_gpu_view(0, graph->picture, 0, NR_HALF),
-                        .frame = nr_device_memory(schedule->parameters)}};
+    static const nr_kernel own[] = {
+        [PASS_UNPACK] = NR_KERNEL_unpack,     [PASS_REPROJECT] = NR_KERNEL_reproject,
+        [PASS_FEATURES] = NR_KERNEL_features, [PASS_COMPOSE] = NR_KERNEL_compose,
+        [PASS_PACK] = NR_KERNEL_pack,         [PASS_SEARCH] = NR_KERNEL_search};
+    nr_kernel kernel = pass->kind <= PASS_SEARCH ? own[pass->kind]
+                       : pass->kind < PASS_WEIGH ? NR_KERNEL_analysis
+                                                 : NR_KERNEL_finishing;
+    return (nr_launch){kernel,
+                       {.source = view_of(schedule, schedule->graph->head),
+                        .skip = view_of(schedule, schedule->graph->features),
+                        .target = {.width = pass->columns, .height = pass->rows},
+                        .frame = nr_device_memory(schedule->parameters),
+                        .pass = *pass}};
 }
 
 static uint32_t blocks_for(int count, uint32_t each)

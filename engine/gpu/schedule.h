@@ -24,6 +24,9 @@ typedef enum nr_kernel {
     NR_KERNEL_features,
     NR_KERNEL_compose,
     NR_KERNEL_pack,
+    NR_KERNEL_search,
+    NR_KERNEL_analysis,
+    NR_KERNEL_finishing,
     NR_KERNEL_instructions,
     NR_KERNEL_COUNT
 } nr_kernel;
@@ -53,10 +56,7 @@ void nr_schedule_init(nr_schedule *schedule, const nr_graph *graph, const nr_gpu
 nr_launches nr_schedule_step(const nr_schedule *schedule, uint32_t step);
 
 /* Any pass but the network. */
-nr_launch nr_schedule_pass(const nr_schedule *schedule, nr_pass pass);
-
-/* Returns `status`, and if that is a lack of memory, says what the plan needs. */
-int nr_gpu_explain_plan(int status, const nr_graph *graph, nr_error *error);
+nr_launch nr_schedule_pass(const nr_schedule *schedule, const pass_arguments *pass);
 
 /* These two are as in nr_backend. */
 size_t nr_gpu_plan_bytes(const nr_graph *graph);

@@ -3,12 +3,12 @@
 #include "base/util.h"
 #include "engine/engine.h"
 
-enum { PLANE_ALIGNMENT = 16 };
+enum { PLANE_ALIGNMENT = 16, VERDICT_BYTES = PLANE_ALIGNMENT };
 
-/* With no host memory it only measures. */
+/* With no host memory it copies nothing. */
 typedef struct packer {
     uint8_t *host;
-    memory device;
+    uint64_t device;
     size_t used;
 } packer;
 
@@ -27,11 +27,10 @@ static memory add_plane(packer *all, const uint8_t *data, size_t *stride, size_t
 {
     size_t offset = nr_round_up(all->used, PLANE_ALIGNMENT);
     all->used = offset + rows * row_bytes;
-    if (!all->host)
-        return NULL;
-    copy_rows(all->host + offset, row_bytes, data, *stride, row_bytes, rows);
+    if (all->host)
+        copy_rows(all->host + offset, row_bytes, data, *stride, row_bytes, rows);
     *stride = row_bytes;
-    return all->device + offset;
+    return nr_device_memory(all->device + offset);
 }
 
 static bool is_read(const frame_parameters *p, nr_guide guide, bool has_history)
@@ -43,7 +42,7 @@ static bool is_read(const frame_parameters *p, nr_guide guide, bool has_history)
 /* Returns the frame as it will lie on the device. */
 static nr_frame add_frame(packer *all, const nr_frame_job *job, bool has_history)
 {
-    nr_frame frame = *job->frame;
+    nr_frame frame = job->order->frame;
     nr_picture *colour = &frame.colour;
     for (uint32_t i = 0; i < nr_format_planes(&colour->format); i++)
         colour->data[i] = add_plane(all, colour->data[i], &colour->stride[i],
@@ -62,37 +61,41 @@ static nr_frame add_frame(packer *all, const nr_frame_job *job, bool has_history
 nr_traffic nr_traffic_of(const nr_frame_job *job)
 {
     packer now = {.used = sizeof(frame_parameters)}, later = now;
-    add_frame(&now, job, job->parameters.has_history);
+    if (job->uploads)
+        add_frame(&now, job, job->order->reads_guides);
     add_frame(&later, job, true);
-    return (nr_traffic){now.used, nr_picture_packed_bytes(&job->output->format, job->output->size),
+    const nr_picture *output = &job->order->output;
+    return (nr_traffic){now.used, VERDICT_BYTES + nr_picture_packed_bytes(&output->format, output->size),
                         later.used};
 }
 
 size_t nr_usual_frame_bytes(nr_size size)
 {
     enum { RGBA = 4, MOTION = 8 };
-    return nr_size_area(size) * (2 * sizeof(vec4) + NR_MAX_IN_FLIGHT * (RGBA + MOTION + RGBA));
+    return nr_size_area(size) * NR_MAX_IN_FLIGHT * (RGBA + MOTION + RGBA);
 }
 
-void nr_stage(uint8_t *host, const nr_frame_job *job, const nr_gpu_places *places)
+void nr_stage(uint8_t *host, const nr_frame_job *job, uint64_t up, uint64_t down)
 {
     frame_parameters parameters = job->parameters;
-    parameters.colour = nr_device_memory(places->colour);
-    parameters.past = parameters.result = nr_device_memory(places->past);
-    parameters.history_in = nr_device_memory(places->history_in);
-    parameters.history_out = nr_device_memory(places->history_out);
-
-    packer all = {host, nr_device_memory(places->up), sizeof parameters};
-    nr_frame frame = add_frame(&all, job, parameters.has_history);
+    packer all = {job->uploads ? host : NULL, up, sizeof parameters};
+    nr_frame frame = add_frame(&all, job, job->order->reads_guides);
+    const nr_picture *wanted = &job->order->output;
     nr_picture output =
-        nr_picture_packed(&job->output->format, job->output->size, nr_device_memory(places->down));
+        nr_picture_packed(&wanted->format, wanted->size, nr_device_memory(down + VERDICT_BYTES));
     nr_frame_view(&parameters, &frame, &output);
+    parameters.verdict = nr_device_memory(down);
     memcpy(host, &parameters, sizeof parameters);
+}
+
+bool nr_staged_verdict(const uint8_t *host)
+{
+    return nr_load_le(host, sizeof(uint32_t)) != 0;
 }
 
 void nr_unstage(const nr_picture *output, const uint8_t *host)
 {
-    nr_picture packed = nr_picture_packed(&output->format, output->size, (uint8_t *)host);
+    nr_picture packed = nr_picture_packed(&output->format, output->size, (uint8_t *)host + VERDICT_BYTES);
     for (uint32_t i = 0; i < nr_format_planes(&output->format); i++)
         copy_rows(output->data[i], output->stride[i], packed.data[i], packed.stride[i], packed.stride[i],
                   nr_format_plane_size(&output->format, output->size, i).height);

@@ -166,9 +166,3 @@ int nr_model_synthesise(const nr_synth_recipe *recipe, nr_model **model, nr_erro
     }
     return status;
 }
-
-int nr_model_builtin(nr_model **model, nr_error *error)
-{
-    static const nr_synth_recipe recipe = {.depths = {{1, 1, 1, 1, 1}, 1}, .seed = 3, .tame = true};
-    return nr_model_synthesise(&recipe, model, error);
-}

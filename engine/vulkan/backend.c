@@ -1,13 +1,10 @@
-/* The Vulkan backend: its plans and histories, and its table. */
+/* The Vulkan backend: its plans and buffers, and its table. */
 #include "base/util.h"
 #include "engine/gpu/experiment.h"
 #include "engine/vulkan/frames.h"
 #include "engine/vulkan/pipelines.h"
 
 #include <stdlib.h>
-
-/* A pass costs about as much as this many multiply-adds for each pixel. */
-enum { PIXEL_WORK = 500 };
 
 typedef struct aligned_arguments {
     _Alignas(16) launch_arguments value;
@@ -63,12 +60,8 @@ static void place_launches(nr_vulkan_calls *calls, nr_vulkan_plan *plan)
     }
     nr_vulkan_allocate(calls, plan->device, NR_ON_DEVICE, NR_MAX_LAUNCHES * sizeof *table, &plan->arguments);
     uint32_t count = 0;
-    for (; count < NR_PASS_COUNT; count++) {
-        if (count != NR_PASS_NETWORK) {
-            nr_launch launch = nr_schedule_pass(&plan->schedule, count);
-            place_launch(plan, table, count, &launch, (double)nr_size_area(graph->picture) * PIXEL_WORK);
-        }
-    }
+    nr_launch any_pass = nr_schedule_pass(&plan->schedule, &(pass_arguments){0});
+    place_launch(plan, table, count++, &any_pass, 0);
     for (uint32_t step = 0; step < graph->step_count; step++) {
         nr_launches launches = nr_schedule_step(&plan->schedule, step);
         plan->first_launches[step] = count;
@@ -90,17 +83,14 @@ static int make_plan(void *weights, const nr_graph *graph, void **result, nr_err
     nr_vulkan_device *device = plan->device = plan->arena.device = model->region.device;
     nr_schedule_init(&plan->schedule, graph, &model->parts);
 
-    size_t surface_bytes = nr_size_area(graph->picture) * sizeof(vec4);
     nr_vulkan_calls calls = nr_vulkan_begin(device, error);
     nr_vulkan_allocate(&calls, device, NR_ON_DEVICE, plan->schedule.placement.arena_bytes,
                        &plan->arena.buffer);
-    nr_vulkan_allocate(&calls, device, NR_ON_DEVICE, surface_bytes, &plan->colour);
-    nr_vulkan_allocate(&calls, device, NR_ON_DEVICE, surface_bytes, &plan->past);
     plan->schedule.arena = plan->arena.buffer.address;
     if (!calls.status)
         place_launches(&calls, plan);
     nr_vulkan_prepare_frames(&calls, plan);
-    return nr_gpu_explain_plan(calls.status, graph, error);
+    return calls.status;
 }
 
 static void drop_plan(void *state)
@@ -111,30 +101,28 @@ static void drop_plan(void *state)
     nr_vulkan_settle(plan->device);
     nr_vulkan_release_frames(plan);
     nr_vulkan_free(plan->device, &plan->arena.buffer);
-    nr_vulkan_free(plan->device, &plan->colour);
-    nr_vulkan_free(plan->device, &plan->past);
     nr_vulkan_free(plan->device, &plan->arguments);
     free(plan);
 }
 
-static int make_history(void *state, void **result, nr_error *error)
+static int make_buffer(void *state, size_t bytes, nr_buffer *result, nr_error *error)
 {
     const nr_vulkan_plan *plan = state;
-    nr_vulkan_region *history = *result = calloc(1, sizeof *history);
-    if (!history)
-        return nr_fail_memory(error, "the history");
-    history->device = plan->device;
+    nr_vulkan_region *region = result->state = calloc(1, sizeof *region);
+    if (!region)
+        return nr_fail_memory(error, "the pictures");
+    region->device = plan->device;
     nr_vulkan_calls calls = nr_vulkan_begin(plan->device, error);
-    return nr_vulkan_allocate(&calls, plan->device, NR_ON_DEVICE,
-                              nr_size_area(plan->schedule.graph->picture) * NR_HISTORY_PIXEL_BYTES,
-                              &history->buffer);
+    nr_vulkan_allocate(&calls, plan->device, NR_ON_DEVICE, bytes, &region->buffer);
+    result->address = region->buffer.address;
+    return calls.status;
 }
 
-static void drop_history(void *history)
+static void drop_buffer(void *region)
 {
-    if (history)
-        nr_vulkan_release_region(history);
-    free(history);
+    if (region)
+        nr_vulkan_release_region(region);
+    free(region);
 }
 
 static int run_step(void *state, uint32_t step, nr_error *error)
@@ -151,13 +139,11 @@ static int copy_tensor(void *state, int index, void *host, nr_direction directio
     return nr_gpu_copy_tensor(&plan->schedule, &copier, index, host, direction, error);
 }
 
-static int copy_history(void *plan, void *state, void *host, nr_direction direction, nr_error *error)
+static int copy_buffer(void *state, void *host, size_t bytes, nr_direction direction, nr_error *error)
 {
-    (void)plan;
-    const nr_vulkan_region *history = state;
-    nr_vulkan_calls calls = nr_vulkan_begin(history->device, error);
-    return nr_vulkan_copy(&calls, history->device, &history->buffer, 0, host, history->buffer.bytes,
-                          direction);
+    const nr_vulkan_region *region = state;
+    nr_vulkan_calls calls = nr_vulkan_begin(region->device, error);
+    return nr_vulkan_copy(&calls, region->device, &region->buffer, 0, host, bytes, direction);
 }
 
 const nr_backend nr_vulkan_backend = {
@@ -172,11 +158,13 @@ const nr_backend nr_vulkan_backend = {
     .plan_bytes = nr_gpu_plan_bytes,
     .make_plan = make_plan,
     .drop_plan = drop_plan,
-    .make_history = make_history,
-    .drop_history = drop_history,
-    .run_frame = nr_vulkan_run_frame,
+    .make_buffer = make_buffer,
+    .drop_buffer = drop_buffer,
+    .copy_buffer = copy_buffer,
+    .run_job = nr_vulkan_run_job,
+    .rehearse = nr_vulkan_rehearse,
+    .await_job = nr_vulkan_await_job,
     .finish_frame = nr_vulkan_finish_frame,
     .run_step = run_step,
     .copy_tensor = copy_tensor,
-    .copy_history = copy_history,
 };

@@ -2,63 +2,84 @@
 
 #include "base/util.h"
 #include "engine/gpu/staging.h"
+#include "engine/vulkan/pipelines.h"
 
-static void mark(const nr_vulkan_calls *calls, nr_vulkan_slot *slot, int stage)
+/* A thread of a pass costs about as much as this many multiply-adds. */
+enum { PIXEL_WORK = 500, PATCH_WORK = 20000 };
+
+/* A routine on its way to being recorded. */
+typedef struct recorder {
+    nr_vulkan_calls *calls;
+    const nr_vulkan_plan *plan;
+    const nr_vulkan_slot *slot;
+    nr_vulkan_routine *routine;
+} recorder;
+
+static void mark(const recorder *to, int stage)
 {
-    if (!calls->status && slot->timestamps)
-        vkCmdWriteTimestamp(nr_recording_batch(&slot->recording), VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-                            slot->timestamps, slot->marks.count);
-    slot->marks.stages[slot->marks.count++] = stage;
+    nr_gpu_marks *marks = &to->routine->marks;
+    if (!to->calls->status && to->slot->timestamps)
+        vkCmdWriteTimestamp(nr_recording_batch(&to->routine->recording), VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                            to->slot->timestamps, marks->count);
+    marks->stages[marks->count++] = stage;
 }
 
-static void record_launches(nr_vulkan_calls *calls, const nr_vulkan_plan *plan, nr_vulkan_slot *slot,
-                            int stage, uint32_t first, uint32_t end)
+static void record_launches(const recorder *to, int stage, const nr_vulkan_launch *launches, uint32_t count)
 {
-    if (nr_marks_enter(&slot->marks, stage))
-        mark(calls, slot, stage);
-    for (uint32_t i = first; i < end; i++)
-        nr_recording_add(calls, plan->device, &slot->recording, &plan->launches[i], slot->parameters.address);
+    if (nr_marks_enter(&to->routine->marks, stage))
+        mark(to, stage);
+    for (uint32_t i = 0; i < count; i++)
+        nr_recording_add(to->calls, to->plan->device, &to->routine->recording, &launches[i],
+                         to->slot->parameters.address);
 }
 
-static void record(nr_vulkan_calls *calls, const nr_vulkan_plan *plan, nr_vulkan_slot *slot,
-                   const nr_vulkan_course *course)
+static void record_pass(const recorder *to, const pass_arguments *pass)
 {
+    const nr_vulkan_plan *plan = to->plan;
     const nr_graph *graph = plan->schedule.graph;
-    if (!nr_recording_start(calls, plan->device, &slot->recording) && slot->timestamps)
-        vkCmdResetQueryPool(nr_recording_batch(&slot->recording), slot->timestamps, 0, NR_MAX_MARKS);
-    slot->course = *course;
-    slot->marks.count = 0;
-    mark(calls, slot, course->time_stages ? NR_FRAME_STAGE : NR_UNTIMED);
-    for (const nr_pass *pass = course->passes; pass < course->passes + course->pass_count; pass++) {
-        if (*pass != NR_PASS_NETWORK)
-            record_launches(calls, plan, slot, NR_FRAME_STAGE, *pass, *pass + 1);
-        else
-            for (uint32_t step = 0; step < graph->step_count; step++)
-                record_launches(calls, plan, slot, nr_step_stage(&graph->steps[step]),
-                                plan->first_launches[step], plan->first_launches[step + 1]);
+    if (pass->kind == PASS_NETWORK) {
+        for (const uint32_t *first = plan->first_launches; first < plan->first_launches + graph->step_count;
+             first++)
+            record_launches(to, nr_step_stage(&graph->steps[first - plan->first_launches]),
+                            &plan->launches[first[0]], first[1] - first[0]);
+        return;
     }
-    mark(calls, slot, NR_UNTIMED);
-    nr_recording_end(calls, plan->device, &slot->recording);
+    nr_launch launch = nr_schedule_pass(&plan->schedule, pass);
+    double work = (double)pass->columns * pass->rows * (pass->kind == PASS_SEARCH ? PATCH_WORK : PIXEL_WORK);
+    nr_vulkan_launch placed = {launch.kernel, nr_vulkan_grid(&launch), plan->launches[0].arguments, work,
+                               *pass};
+    record_launches(to, nr_pass_stage(pass), &placed, 1);
 }
 
-/* The reprojection does nothing for a frame with no history. */
-static const nr_vulkan_course whole_frame = {
-    5, {NR_PASS_UNPACK, NR_PASS_REPROJECT, NR_PASS_NETWORK, NR_PASS_COMPOSE, NR_PASS_PACK}};
-
-static bool is_probe(const nr_vulkan_plan *plan)
+/* The slot must have no job running. */
+static nr_vulkan_routine *routine_of(nr_vulkan_calls *calls, const nr_vulkan_plan *plan, nr_vulkan_slot *slot,
+                                     const nr_course *course, bool time_stages)
 {
-    return plan->schedule.graph->features != NR_NO_TENSOR;
+    uint32_t place;
+    bool known = nr_repertoire_find(&slot->repertoire, course, time_stages, &place);
+    const recorder to = {calls, plan, slot, &slot->routines[place]};
+    nr_vulkan_recording *recording = &to.routine->recording;
+    if (known && recording->count)
+        return to.routine;
+    if (!nr_recording_start(calls, plan->device, recording) && slot->timestamps)
+        vkCmdResetQueryPool(nr_recording_batch(recording), slot->timestamps, 0, NR_MAX_MARKS);
+    to.routine->marks.count = 0;
+    mark(&to, time_stages ? NR_FRAME_STAGE : NR_UNTIMED);
+    for (uint32_t i = 0; i < course->count; i++)
+        record_pass(&to, &course->passes[i]);
+    mark(&to, NR_UNTIMED);
+    nr_recording_end(calls, plan->device, recording);
+    return to.routine;
 }
 
-static nr_vulkan_course course_of(const nr_vulkan_plan *plan, const nr_frame_job *job)
+int nr_vulkan_rehearse(void *state, const nr_course *course, nr_error *error)
 {
-    nr_vulkan_course course = whole_frame;
-    if (is_probe(plan)) {
-        course.pass_count = job->pass_count;
-        memcpy(course.passes, job->passes, sizeof course.passes);
-    }
-    course.time_stages = job->time_stages;
-    return course;
+    nr_vulkan_plan *plan = state;
+    nr_vulkan_calls calls = nr_vulkan_begin(plan->device, error);
+    for (nr_vulkan_slot *slot = plan->slots; slot < plan->slots + NR_MAX_IN_FLIGHT; slot++)
+        if (!slot->busy)
+            routine_of(&calls, plan, slot, course, false);
+    return calls.status;
 }
 
 void nr_vulkan_prepare_frames(nr_vulkan_calls *calls, nr_vulkan_plan *plan)
@@ -70,8 +91,6 @@ void nr_vulkan_prepare_frames(nr_vulkan_calls *calls, nr_vulkan_plan *plan)
         nr_vulkan_allocate(calls, plan->device, NR_ON_DEVICE, sizeof(frame_parameters), &slot->parameters);
         if (plan->device->traits.timestamp_bits)
             NR_VULKAN(calls, vkCreateQueryPool, plan->device->handle, &timestamps, NULL, &slot->timestamps);
-        if (!is_probe(plan))
-            record(calls, plan, slot, &whole_frame);
     }
 }
 
@@ -86,7 +105,8 @@ static void release_mirror(nr_vulkan_device *device, nr_vulkan_mirror *mirror)
 void nr_vulkan_release_frames(nr_vulkan_plan *plan)
 {
     for (nr_vulkan_slot *slot = plan->slots; slot < plan->slots + NR_MAX_IN_FLIGHT; slot++) {
-        nr_recording_drop(plan->device, &slot->recording);
+        for (int i = 0; i < NR_REPERTOIRE; i++)
+            nr_recording_drop(plan->device, &slot->routines[i].recording);
         release_mirror(plan->device, &slot->up);
         release_mirror(plan->device, &slot->down);
         nr_vulkan_free(plan->device, &slot->parameters);
@@ -123,8 +143,9 @@ static void record_upload(nr_vulkan_calls *calls, const nr_vulkan_device *device
     if (up->recorded_bytes == bytes || nr_vulkan_start_commands(calls, device, &up->commands))
         return;
     vkCmdCopyBuffer(up->commands, up->host.handle, slot->parameters.handle, 1, &(VkBufferCopy){0, 0, head});
-    vkCmdCopyBuffer(up->commands, up->host.handle, up->device.handle, 1,
-                    &(VkBufferCopy){head, head, bytes - head});
+    if (bytes > head)
+        vkCmdCopyBuffer(up->commands, up->host.handle, up->device.handle, 1,
+                        &(VkBufferCopy){head, head, bytes - head});
     up->recorded_bytes = NR_VULKAN(calls, vkEndCommandBuffer, up->commands) ? 0 : bytes;
 }
 
@@ -138,35 +159,26 @@ static void record_download(nr_vulkan_calls *calls, const nr_vulkan_device *devi
     down->recorded_bytes = NR_VULKAN(calls, vkEndCommandBuffer, down->commands) ? 0 : bytes;
 }
 
-static uint64_t address_of(const void *history)
+int nr_vulkan_run_job(void *state, const nr_frame_job *job, nr_job_outcome *outcome, nr_error *error)
 {
-    return ((const nr_vulkan_region *)history)->buffer.address;
-}
-
-int nr_vulkan_run_frame(void *state, const nr_frame_job *job, nr_frame_report *report, nr_error *error)
-{
-    (void)report;
+    (void)outcome;
     nr_vulkan_plan *plan = state;
     nr_vulkan_device *device = plan->device;
     nr_vulkan_slot *slot = &plan->slots[job->slot];
     nr_traffic traffic = nr_traffic_of(job);
-    nr_vulkan_course course = course_of(plan, job);
     nr_vulkan_calls calls = nr_vulkan_begin(device, error);
     make_room(&calls, plan, traffic);
     record_upload(&calls, device, slot, traffic.up);
     record_download(&calls, device, &slot->down, traffic.down);
-    if (!slot->recording.count || memcmp(&course, &slot->course, sizeof course) != 0)
-        record(&calls, plan, slot, &course);
+    slot->running = routine_of(&calls, plan, slot, &job->course, job->time_stages);
     if (calls.status)
         return calls.status;
 
-    nr_stage(slot->up.host.host, job,
-             &(nr_gpu_places){plan->colour.address, plan->past.address, address_of(job->history_in),
-                              address_of(job->history_out), slot->up.device.address,
-                              slot->down.device.address});
+    nr_stage(slot->up.host.host, job, slot->up.device.address, slot->down.device.address);
     slot->done = nr_vulkan_submit(&calls, device, NR_LANE_UP, slot->up.commands, (nr_vulkan_moment){0});
-    slot->done = nr_recording_submit(&calls, device, &slot->recording, slot->done);
-    if (job->passes[job->pass_count - 1] == NR_PASS_PACK)
+    slot->done = nr_recording_submit(&calls, device, &slot->running->recording, slot->done);
+    slot->packs = nr_course_packs(&job->course);
+    if (slot->packs)
         slot->done = nr_vulkan_submit(&calls, device, NR_LANE_DOWN, slot->down.commands, slot->done);
     if (calls.status)
         nr_vulkan_settle(device);
@@ -175,29 +187,35 @@ int nr_vulkan_run_frame(void *state, const nr_frame_job *job, nr_frame_report *r
 }
 
 static void report_times(nr_vulkan_calls *calls, const nr_vulkan_device *device, const nr_vulkan_slot *slot,
-                         nr_frame_report *report)
+                         nr_job_outcome *outcome)
 {
+    const nr_gpu_marks *marks = &slot->running->marks;
     uint64_t ticks[NR_MAX_MARKS];
-    if (NR_VULKAN(calls, vkGetQueryPoolResults, device->handle, slot->timestamps, 0, slot->marks.count,
+    if (NR_VULKAN(calls, vkGetQueryPoolResults, device->handle, slot->timestamps, 0, marks->count,
                   sizeof ticks, ticks, sizeof *ticks, VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT))
         return;
     uint64_t valid = UINT64_MAX >> (64 - device->traits.timestamp_bits);
     double tick_seconds = device->traits.properties.limits.timestampPeriod / 1e9;
-    for (uint32_t i = 0; i + 1 < slot->marks.count; i++)
-        nr_marks_report(&slot->marks, i, (double)((ticks[i + 1] - ticks[i]) & valid) * tick_seconds, report);
+    for (uint32_t i = 0; i + 1 < marks->count; i++)
+        nr_marks_report(marks, i, (double)((ticks[i + 1] - ticks[i]) & valid) * tick_seconds, outcome);
 }
 
-int nr_vulkan_finish_frame(void *state, uint32_t index, const nr_picture *output, nr_frame_report *report,
-                           nr_error *error)
+int nr_vulkan_await_job(void *state, uint32_t index, nr_job_outcome *outcome, nr_error *error)
 {
-    nr_vulkan_plan *plan = state;
-    nr_vulkan_slot *slot = &plan->slots[index];
-    slot->busy = false;
+    const nr_vulkan_plan *plan = state;
+    const nr_vulkan_slot *slot = &plan->slots[index];
     nr_vulkan_calls calls = nr_vulkan_begin(plan->device, error);
     nr_vulkan_wait(&calls, plan->device, slot->done);
     if (slot->timestamps)
-        report_times(&calls, plan->device, slot, report);
-    if (output && !calls.status)
-        nr_unstage(output, slot->down.host.host);
+        report_times(&calls, plan->device, slot, outcome);
+    outcome->cut = !calls.status && slot->packs && nr_staged_verdict(slot->down.host.host);
     return calls.status;
+}
+
+void nr_vulkan_finish_frame(void *state, uint32_t index, const nr_picture *output)
+{
+    nr_vulkan_slot *slot = &((nr_vulkan_plan *)state)->slots[index];
+    slot->busy = false;
+    if (output)
+        nr_unstage(output, slot->down.host.host);
 }

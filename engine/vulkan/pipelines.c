@@ -74,6 +74,9 @@ static const struct recipe {
     [NR_KERNEL_features] = {pixels_shader, PIXEL_TEAMS, FORM_FEATURES},
     [NR_KERNEL_compose] = {pixels_shader, PIXEL_TEAMS, FORM_COMPOSE},
     [NR_KERNEL_pack] = {pixels_shader, PIXEL_TEAMS, FORM_PACK},
+    [NR_KERNEL_search] = {pixels_shader, PIXEL_TEAMS, FORM_SEARCH},
+    [NR_KERNEL_analysis] = {pixels_shader, PIXEL_TEAMS, FORM_ANALYSIS},
+    [NR_KERNEL_finishing] = {pixels_shader, PIXEL_TEAMS, FORM_FINISHING},
     [NR_KERNEL_instructions] = {instructions_shader, 1},
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/gpu/marks.h"
+#include "engine/gpu/repertoire.h"
 #include "engine/vulkan/recording.h"
 #include "engine/vulkan/weights.h"
 
@@ -12,33 +13,30 @@ typedef struct nr_vulkan_mirror {
     size_t recorded_bytes;
 } nr_vulkan_mirror;
 
-/* What a slot's recording does. */
-typedef struct nr_vulkan_course {
-    uint32_t pass_count;
-    nr_pass passes[NR_PASS_COUNT];
-    uint32_t time_stages;
-} nr_vulkan_course;
+typedef struct nr_vulkan_routine {
+    nr_vulkan_recording recording;
+    nr_gpu_marks marks;
+} nr_vulkan_routine;
 
 /* One frame's way up, through the kernels, and down. */
 typedef struct nr_vulkan_slot {
     nr_vulkan_mirror up, down;
     nr_vulkan_buffer parameters; /* at a fixed address, so that one recording serves all frames */
-    nr_vulkan_course course;
-    nr_vulkan_recording recording;
+    nr_repertoire repertoire;
+    nr_vulkan_routine routines[NR_REPERTOIRE], *running;
     VkQueryPool timestamps; /* if the device has them */
-    nr_gpu_marks marks;
     nr_vulkan_moment done;
-    bool busy;
+    bool busy, packs;
 } nr_vulkan_slot;
 
-enum { NR_MAX_LAUNCHES = NR_PASS_COUNT + NR_MAX_STEPS * NR_MAX_STEP_LAUNCHES };
+enum { NR_MAX_LAUNCHES = 1 + NR_MAX_STEPS * NR_MAX_STEP_LAUNCHES };
 
 typedef struct nr_vulkan_plan {
     nr_vulkan_device *device;
     nr_schedule schedule;
     nr_vulkan_region arena;
-    nr_vulkan_buffer colour, past, arguments;
-    nr_vulkan_launch launches[NR_MAX_LAUNCHES]; /* one for each pass, then the steps' */
+    nr_vulkan_buffer arguments;
+    nr_vulkan_launch launches[NR_MAX_LAUNCHES]; /* one for all passes, then the steps' */
     uint32_t first_launches[NR_MAX_STEPS + 1];
     nr_vulkan_slot slots[NR_MAX_IN_FLIGHT];
 } nr_vulkan_plan;

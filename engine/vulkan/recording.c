@@ -72,7 +72,7 @@ void nr_recording_add(nr_vulkan_calls *calls, const nr_vulkan_device *device, nr
     choose_box(device, grid, work_each, box);
 
     dispatch_arguments pushed = {nr_device_memory(launch->arguments), nr_device_memory(frame),
-                                 nr_device_memory(device->inverses.address)};
+                                 nr_device_memory(device->inverses.address), launch->pass};
     for (int carry = 0; !carry && !calls->status;) {
         for (int axis = 0; axis < 3; axis++)
             part[axis] = NR_MIN(box[axis], grid[axis] - (uint32_t)pushed.first[axis]);

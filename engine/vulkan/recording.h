@@ -10,6 +10,7 @@ typedef struct nr_vulkan_launch {
     nr_grid grid;
     uint64_t arguments;
     double multiply_adds; /* roughly */
+    pass_arguments pass;
 } nr_vulkan_launch;
 
 typedef struct nr_vulkan_recording {

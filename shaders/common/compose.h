@@ -30,10 +30,12 @@ NR_SHARED void compose_pixel(frame_parameters p, int x, int y, vec4 head)
     store_bits(p.history_out, 8 * index, 4, history_bits(t[0]) | (history_bits(t[1]) << 16));
     store_bits(p.history_out, 8 * index + 4, 4, history_bits(t[2]) | (history_bits(1.0F) << 16));
 
-    if (p.graded != 0)
-        t = grade(p, t);
-    float strength = sat(p.intensity * load_mask(p.mask, x, y, 0));
-    store_pixel(p.result, index, finished_rgb(colour + (t - colour) * strength));
+    if (p.feeds_next_pass == 0) {
+        vec4 original = load_pixel(p.original, index);
+        float strength = sat(p.intensity * load_mask(p.mask, x, y, 0));
+        t = original + ((p.graded != 0 ? grade(p, t) : t) - original) * strength;
+    }
+    store_pixel(p.result, index, finished_rgb(t));
 }
 
 #endif

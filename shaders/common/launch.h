@@ -2,6 +2,8 @@
 #ifndef NR_COMMON_LAUNCH_H
 #define NR_COMMON_LAUNCH_H
 
+#include "shaders/common/pass.h"
+
 #define TILE_SIDE 4
 #define TILE_TOKENS 16
 #define GROUP_CHANNELS 32
@@ -41,6 +43,8 @@ NR_STRUCT(launch_arguments)
     int span;
 
     memory keys; /* room for global attention's keys and values, padded to whole runs, as halves */
+
+    pass_arguments pass; /* whose `source` is the head, and `skip` the features */
 };
 
 /* What `instructions` makes of each tile of halves in `source`, as the groups of `target`. `skip` is the E4M3

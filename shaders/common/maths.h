@@ -35,6 +35,16 @@ NR_SHARED float clamp_float(float x, float low, float high)
     return smaller(larger(x, low), high);
 }
 
+NR_SHARED int smaller_int(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+NR_SHARED int larger_int(int a, int b)
+{
+    return a > b ? a : b;
+}
+
 NR_SHARED int clamp_int(int x, int low, int high)
 {
     return x < low ? low : x > high ? high : x;
@@ -57,6 +67,16 @@ NR_SHARED float unless_tiny(float x)
     return absolute(x) < 1e-10F ? 0.0F : x;
 }
 
+NR_SHARED vec4 flushed_rgb(vec4 c)
+{
+    return make_vec4(unless_tiny(c[0]), unless_tiny(c[1]), unless_tiny(c[2]), 0.0F);
+}
+
+NR_SHARED vec4 positive_rgb(vec4 c)
+{
+    return make_vec4(larger(c[0], 0.0F), larger(c[1], 0.0F), larger(c[2], 0.0F), 0.0F);
+}
+
 NR_SHARED vec4 finished_rgb(vec4 c)
 {
     return make_vec4(unless_tiny(sat(c[0])), unless_tiny(sat(c[1])), unless_tiny(sat(c[2])), c[3]);
@@ -70,6 +90,11 @@ NR_SHARED vec4 with_alpha(vec4 c, float alpha)
 NR_SHARED float dot_rgb(vec4 a, vec4 b)
 {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+NR_SHARED float luma(vec4 c)
+{
+    return 0.2126F * c[0] + 0.7152F * c[1] + 0.0722F * c[2];
 }
 
 NR_SHARED int floor_int(float x)
@@ -118,6 +143,18 @@ NR_SHARED float power_of_two(float x)
     float tail = 0.0416666667F + f * (0.00833333333F + f * (0.00138888889F + f * 0.000198412698F));
     float series = 1.0F + f * (1.0F + f * (0.5F + f * (0.166666667F + f * tail)));
     return series * bits_float(as_uint(whole + 127) << 23);
+}
+
+/* Never beyond 2^+-60. */
+NR_SHARED float exponential(float x)
+{
+    return power_of_two(clamp_float(x * 1.44269504F, -60.0F, 60.0F));
+}
+
+/* 0 for an x that is tiny or negative. */
+NR_SHARED float raised(float x, float exponent)
+{
+    return x < 1e-10F ? 0.0F : exponential(exponent * natural_log(x));
 }
 
 NR_SHARED float sigmoid(float x)

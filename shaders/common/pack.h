@@ -3,12 +3,14 @@
 #ifndef NR_COMMON_PACK_H
 #define NR_COMMON_PACK_H
 
-#include "shaders/common/unpack.h"
+#include "shaders/common/bars.h"
+#include "shaders/common/motion.h"
 
 NR_SHARED vec4 change_at(frame_parameters p, int x, int y)
 {
-    vec4 colour = load_pixel(p.colour, y * p.width + x);
-    return (load_pixel(p.result, y * p.width + x) - colour) * colour[3];
+    vec4 colour = load_pixel(p.whole, y * p.whole_width + x);
+    vec4 finished = load_pixel(p.finished, y * p.whole_width + x);
+    return (p.finished_kind == FINISHED_PICTURE ? finished - colour : finished) * colour[3];
 }
 
 NR_SHARED float changed_count(float original, float change, float largest)
@@ -20,12 +22,13 @@ NR_SHARED float changed_count(float original, float change, float largest)
 NR_SHARED void pack_component(frame_parameters p, int c, int x, int y)
 {
     plane_view target = p.target.component[c];
-    float value = component_at(p.source.component[c], x, y);
+    float value =
+        p.finished_kind == FINISHED_SIGNAL ? p.coding.zero[c] : component_at(p.source.component[c], x, y);
     vec4 change = change_at(p, x, y);
     if (target.type == SAMPLE_U8 || target.type == SAMPLE_U16)
         value = changed_count(value, dot_rgb(change, p.coding.from_rgb[c]), p.coding.largest);
-    else if (p.coding.premultiplied == 0)
-        value = load_pixel(p.result, y * p.width + x)[c];
+    else if (p.coding.premultiplied == 0 && p.finished_kind == FINISHED_PICTURE)
+        value = load_pixel(p.finished, y * p.whole_width + x)[c];
     else if (change[c] != 0.0F)
         value = zero_if_nan(value) + change[c];
     store_sample(target, sample_offset(target, x, y), value);
@@ -64,8 +67,8 @@ NR_SHARED vec4 mean_change(frame_parameters p, int left, int top)
     vec4 sum = make_vec4(0.0F, 0.0F, 0.0F, 0.0F);
     for (int dy = footprint_start(down); dy < (1 << down.shift); dy++) {
         for (int dx = footprint_start(across); dx < (1 << across.shift); dx++) {
-            vec4 change =
-                change_at(p, clamp_int(left + dx, 0, p.width - 1), clamp_int(top + dy, 0, p.height - 1));
+            vec4 change = change_at(p, clamp_int(left + dx, 0, p.whole_width - 1),
+                                    clamp_int(top + dy, 0, p.whole_height - 1));
             sum = sum + change * (footprint_share(across, dx) * footprint_share(down, dy));
         }
     }
@@ -78,15 +81,34 @@ NR_SHARED void pack_chroma(frame_parameters p, int column, int row)
     int left = column << p.coding.across.shift;
     int top = row << p.coding.down.shift;
     vec4 change = mean_change(p, left, top);
+    /* A footprint may reach out of a bar. */
+    if (p.keeps_bars != 0 && is_in_bar(p, left, top) &&
+        is_in_bar(p, left + (1 << p.coding.across.shift) - 1, top + (1 << p.coding.down.shift) - 1))
+        change = make_vec4(0.0F, 0.0F, 0.0F, 0.0F);
     int source_column = texel_of(p.source.component[0].across, left) >> p.coding.across.shift;
     int source_row = texel_of(p.source.component[0].down, top) >> p.coding.down.shift;
     for (int c = 1; c <= 2; c++) {
         plane_view source = p.source.component[c];
         plane_view target = p.target.component[c];
-        float original = load_sample(source, sample_offset(source, source_column, source_row));
+        float original = p.finished_kind == FINISHED_SIGNAL
+                             ? p.coding.zero[c]
+                             : load_sample(source, sample_offset(source, source_column, source_row));
         store_sample(target, sample_offset(target, column, row),
                      changed_count(original, dot_rgb(change, p.coding.from_rgb[c]), p.coding.largest));
     }
+}
+
+/* An abandoned frame writes nothing, since its target may be its source. */
+NR_SHARED void pack(frame_parameters p, int x, int y)
+{
+    if (x == 0 && y == 0)
+        store_int(p.verdict, 0, is_cut(p) ? 1 : 0);
+    if (is_abandoned(p))
+        return;
+    pack_pixel(p, x, y);
+    int column = x >> p.coding.across.shift, row = y >> p.coding.down.shift;
+    if (p.coding.subsampled != 0 && column << p.coding.across.shift == x && row << p.coding.down.shift == y)
+        pack_chroma(p, column, row);
 }
 
 #endif

@@ -9,6 +9,27 @@
 #define SAMPLE_F32 3
 #define SAMPLE_ABSENT 4
 
+/* The values of nr_transfer. */
+#define TRANSFER_SDR 0
+#define TRANSFER_LINEAR 1
+#define TRANSFER_PQ 2
+#define TRANSFER_HLG 3
+
+#define MOTION_GIVEN 0 /* in a plane, or else zero */
+#define MOTION_ESTIMATED 1
+#define MOTION_NONE 2 /* as in a warm-up, where no guide but the mask applies */
+
+/* What one pass finds out for later ones, as the words of `findings`. */
+#define FOUND_CUT 0
+#define FOUND_NOISE 1 /* its sigma */
+#define FOUND_BARS 2  /* the depths of all four */
+#define FOUND_WORDS 6
+
+/* What `finished` holds. */
+#define FINISHED_PICTURE 0
+#define FINISHED_CHANGE 1 /* to add to the source's signal */
+#define FINISHED_SIGNAL 2 /* to replace it */
+
 /* The filter overshoots, so wild motion could make the history grow from frame to frame without this. */
 #define HISTORY_LIMIT 16.0F
 
@@ -54,21 +75,36 @@ NR_STRUCT(colour_coding)
     float largest;    /* that an integer sample holds */
     float alpha_scale;
     int premultiplied;
+    int planar;
     int subsampled;
     chroma_axis across;
     chroma_axis down;
 };
 
+NR_STRUCT(light_coding)
+{
+    vec4 to_bt709[3]; /* rows */
+    vec4 from_bt709[3];
+    int transfer;
+    float to_paper; /* from the curve's own unit of light to paper whites */
+    float from_paper;
+    float white; /* the signal of paper white, roughly */
+    float strength;
+};
+
 NR_STRUCT(frame_parameters)
 {
-    int width;
+    int width; /* that the network sees */
     int height;
+    int whole_width; /* of the source and the target */
+    int whole_height;
     uint index;
     int has_history;
 
     picture_view source;
     picture_view target;
     colour_coding coding;
+    light_coding light;
     plane_view motion;
     plane_view depth;
     plane_view mask;
@@ -95,12 +131,34 @@ NR_STRUCT(frame_parameters)
     float contrast;
     float saturation;
 
-    /* Surfaces of the picture's size. `past` and `result` may be the same memory. */
-    memory colour;      /* RGB in 0..1, and the weight of a change: the premultiplied alpha, or 1 */
+    int motion_source;
+    float cut_threshold; /* 0 when no cut is looked for */
+    int warms_up;
+    int feeds_next_pass;
+    float detail_strength;
+    float colour_strength;
+    int keeps_bars;
+    float black_level; /* in the source's samples */
+    int finished_kind;
+
+    /* Surfaces of the source's size. */
+    memory whole; /* RGB in 0..1, and the weight of a change: the premultiplied alpha, or 1 */
+    memory finished;
+
+    /* Surfaces of the network's size, some of which may be the same memory. */
+    memory original;    /* `whole`, resized */
+    memory colour;      /* that this pass starts from */
     memory past;        /* the history carried to this frame, and the confidence in it */
-    memory result;      /* the finished RGB */
+    memory result;      /* RGB */
     memory history_in;  /* halves */
     memory history_out; /* halves */
+    memory previous;    /* the remembered frames */
+    memory current;
+    memory flow;  /* pairs of floats */
+    memory trust; /* bytes */
+
+    memory findings;
+    memory verdict; /* a word that tells the host of a cut */
 };
 
 #endif

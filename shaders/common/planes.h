@@ -8,6 +8,37 @@
 /* A mask is a factor on the controls, which have the same bound. */
 #define MASK_LIMIT 16.0F
 
+/* These address a buffer in elements of their own type. */
+NR_SHARED int load_byte(memory data, int index)
+{
+    return as_int(load_bits(data, index, 1));
+}
+
+NR_SHARED void store_byte(memory data, int index, int value)
+{
+    store_bits(data, index, 1, as_uint(value));
+}
+
+NR_SHARED int load_int(memory data, int index)
+{
+    return as_int(load_bits(data, 4 * index, 4));
+}
+
+NR_SHARED void store_int(memory data, int index, int value)
+{
+    store_bits(data, 4 * index, 4, as_uint(value));
+}
+
+NR_SHARED float load_float(memory data, int index)
+{
+    return bits_float(load_bits(data, 4 * index, 4));
+}
+
+NR_SHARED void store_float(memory data, int index, float value)
+{
+    store_bits(data, 4 * index, 4, float_bits(value));
+}
+
 /* floor(base + (pixel + 0.5) * extent / pixels), in integers. */
 NR_SHARED int texel_of(axis_map map, int pixel)
 {

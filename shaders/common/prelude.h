@@ -8,6 +8,7 @@
 #include "engine/model/numbers.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #ifdef __F16C__
 #include <immintrin.h>
@@ -98,4 +99,35 @@ NR_SHARED vec4 load_half_pixel(memory surface, int index)
     return make_vec4(nr_half_to_float(halves[0]), nr_half_to_float(halves[1]), nr_half_to_float(halves[2]),
                      nr_half_to_float(halves[3]));
 #endif
+}
+
+/* Four floats from any float on, and two pairs of floats. */
+NR_SHARED vec4 load_floats(memory data, int index)
+{
+    vec4 values;
+    memcpy(&values, data + index * (ptrdiff_t)sizeof(float), sizeof values);
+    return values;
+}
+
+NR_SHARED vec4 load_pairs(memory data, int first, int second)
+{
+    typedef uint64_t two_pairs __attribute__((vector_size(16)));
+    return (vec4)(two_pairs){((const uint64_t *)data)[first], ((const uint64_t *)data)[second]};
+}
+
+/* Pixels of four bytes, as their counts. Storing rounds toward zero, and the counts must fit. */
+typedef int32_t four_ints __attribute__((vector_size(16)));
+
+NR_SHARED vec4 load_byte_pixel(memory surface, int index)
+{
+    int32_t bits = (int32_t)load_bits(surface, 4 * index, 4);
+    four_ints counts = (four_ints){bits, bits, bits, bits} >> (four_ints){0, 8, 16, 24} & 255;
+    return __builtin_convertvector(counts, vec4);
+}
+
+NR_SHARED void store_byte_pixel(memory surface, int index, vec4 value)
+{
+    four_ints counts = __builtin_convertvector(value, four_ints);
+    store_bits(surface, 4 * index, 4,
+               (uint)(counts[0] | counts[1] << 8 | counts[2] << 16) | (uint)counts[3] << 24);
 }

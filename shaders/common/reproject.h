@@ -2,10 +2,7 @@
 #ifndef NR_COMMON_REPROJECT_H
 #define NR_COMMON_REPROJECT_H
 
-#include "shaders/common/planes.h"
-
-/* Far outside any picture, yet small enough to convert to an integer. */
-#define MOTION_LIMIT 1048576.0F
+#include "shaders/common/motion.h"
 
 /* A bilinear tap on one axis: two texels, the share of the second, and the tap's Catmull-Rom weight. */
 NR_STRUCT(filter_tap)
@@ -36,9 +33,8 @@ NR_SHARED filter_tap make_tap(float position, float weight, int side, float base
     return tap;
 }
 
-NR_SHARED filter_axis catmull_rom(int pixel, float motion, int side, float base, float step)
+NR_SHARED filter_axis catmull_rom(int pixel, float offset, int side, float base, float step)
 {
-    float offset = clamp_float(motion, -MOTION_LIMIT, MOTION_LIMIT);
     int whole = floor_int(offset);
     float b = to_float(pixel + whole) + 0.5F;
     float t = offset - to_float(whole);
@@ -82,58 +78,18 @@ NR_SHARED vec4 sample_history(frame_parameters p, int x, int y, float motion_x, 
     return sum * reciprocal(sum[3]);
 }
 
-NR_STRUCT(pixel_position)
-{
-    int x;
-    int y;
-};
-
-/* The closest of a pixel and its four diagonal neighbours, so that an edge moves with its foreground. */
-NR_SHARED pixel_position closest_pixel(frame_parameters p, int x, int y)
-{
-    pixel_position winner;
-    winner.x = x;
-    winner.y = y;
-    if (p.depth.type == SAMPLE_ABSENT)
-        return winner;
-
-    float closest = p.depth_sign * load_guide(p.depth, x, y, 0);
-    for (int corner = 0; corner < 4; corner++) {
-        int corner_x = clamp_int(x + 2 * (corner & 1) - 1, 0, p.width - 1);
-        int corner_y = clamp_int(y + (corner & 2) - 1, 0, p.height - 1);
-        float depth = p.depth_sign * load_guide(p.depth, corner_x, corner_y, 0);
-        if (depth < closest) {
-            closest = depth;
-            winner.x = corner_x;
-            winner.y = corner_y;
-        }
-    }
-    return winner;
-}
-
-NR_SHARED float motion_in_pixels(frame_parameters p, pixel_position at, int axis)
-{
-    float motion = p.motion.type == SAMPLE_ABSENT ? 0.0F : load_guide(p.motion, at.x, at.y, axis);
-    return (motion * p.motion_scale[axis] + p.jitter[axis]) * p.motion_to_pixels[axis];
-}
-
+/* No confidence gives the same as no history, which is how a cut takes effect. */
 NR_SHARED void reproject_pixel(frame_parameters p, int x, int y)
 {
-    pixel_position at = closest_pixel(p, x, y);
-    float motion_x = motion_in_pixels(p, at, 0);
-    float motion_y = motion_in_pixels(p, at, 1);
-    float confidence =
-        p.confidence.type == SAMPLE_ABSENT ? 1.0F : sat(zero_if_nan(load_guide(p.confidence, x, y, 0)));
-
+    pixel_motion motion = is_cut(p) ? no_motion(0.0F) : motion_at(p, x, y);
     vec4 colour = load_pixel(p.colour, y * p.width + x);
-    vec4 past = with_alpha(colour, 0.0F);
-    if (is_finite(motion_x) && is_finite(motion_y)) {
-        past = sample_history(p, x, y, motion_x, motion_y);
-        if (confidence < 1.0F)
-            past = colour + (past - colour) * confidence;
-        past = with_alpha(past, confidence);
+    vec4 past = colour;
+    if (motion.confidence > 0.0F) {
+        past = sample_history(p, x, y, motion.x, motion.y);
+        if (motion.confidence < 1.0F)
+            past = colour + (past - colour) * motion.confidence;
     }
-    store_pixel(p.past, y * p.width + x, past);
+    store_pixel(p.past, y * p.width + x, with_alpha(past, motion.confidence));
 }
 
 #endif

@@ -1,10 +1,11 @@
-/* From the samples of any picture format to the colour surface. */
+/* From the samples of any picture format to RGB. */
 #ifndef NR_COMMON_UNPACK_H
 #define NR_COMMON_UNPACK_H
 
+#include "shaders/common/light.h"
 #include "shaders/common/planes.h"
 
-/* Keeps infinities out of the arithmetic. Anything this large is clamped to 0..1 in the end. */
+/* Keeps infinities out of the arithmetic. No picture has use for more. */
 #define SAMPLE_LIMIT 1e9F
 
 /* The two chroma samples around a texel on one axis, and the share of the second. */
@@ -50,7 +51,8 @@ NR_SHARED float tamed(float value)
     return clamp_float(zero_if_nan(value), -SAMPLE_LIMIT, SAMPLE_LIMIT);
 }
 
-NR_SHARED void unpack_pixel(frame_parameters p, int x, int y)
+/* RGB as the stream codes it, not clamped, and the weight of a change. */
+NR_SHARED vec4 source_signal(frame_parameters p, int x, int y)
 {
     float first = tamed(component_at(p.source.component[0], x, y));
     float second;
@@ -76,7 +78,14 @@ NR_SHARED void unpack_pixel(frame_parameters p, int x, int y)
         else
             weight = 0.0F;
     }
-    store_pixel(p.colour, y * p.width + x, with_alpha(finished_rgb(rgb), weight));
+    return with_alpha(rgb, weight);
+}
+
+NR_SHARED void unpack_pixel(frame_parameters p, int x, int y)
+{
+    vec4 signal = source_signal(p, x, y);
+    vec4 rgb = p.light.transfer == TRANSFER_SDR ? signal : proxy_of(p.light, signal);
+    store_pixel(p.whole, y * p.whole_width + x, with_alpha(finished_rgb(rgb), signal[3]));
 }
 
 #endif

@@ -48,4 +48,7 @@ enum {
     X(features, PIXEL_ROWS, 1, 0)                                    \
     X(compose, PIXEL_ROWS, 1, 0)                                     \
     X(pack, PIXEL_ROWS, 1, 0)                                        \
+    X(search, PIXEL_ROWS, 1, 0)                                      \
+    X(analysis, PIXEL_ROWS, 1, 0)                                    \
+    X(finishing, PIXEL_ROWS, 1, 0)                                   \
     X(instructions, 1, 1, 0)

@@ -3,8 +3,7 @@
 
 #include "shaders/common/compose.h"
 #include "shaders/common/features.h"
-#include "shaders/common/pack.h"
-#include "shaders/common/reproject.h"
+#include "shaders/common/passes.h"
 #include "shaders/cuda/fragments.cuh"
 
 struct pixel_features {
@@ -28,8 +27,11 @@ DEVICE pixel_features features_at(const frame_parameters &p, int x, int y)
 template <class Pass> DEVICE void at_pixel(const launch_arguments &all, Pass pass)
 {
     int x = block_x() * LANES + lane(), y = block_y() * PIXEL_ROWS + warp();
-    if (x < all.target.width && y < all.target.height)
-        pass(load<frame_parameters>(all.frame), x, y);
+    if (x >= all.pass.columns || y >= all.pass.rows)
+        return;
+    const auto p = load<frame_parameters>(all.frame);
+    if (!is_idle(p, all.pass.kind))
+        pass(p, x, y);
 }
 
 DEVICE void run_unpack(const launch_arguments &all)
@@ -37,20 +39,16 @@ DEVICE void run_unpack(const launch_arguments &all)
     at_pixel(all, [](const frame_parameters &p, int x, int y) { unpack_pixel(p, x, y); });
 }
 
-/* One recorded graph serves all frames, so this one runs even when there is no history. */
 DEVICE void run_reproject(const launch_arguments &all)
 {
-    at_pixel(all, [](const frame_parameters &p, int x, int y) {
-        if (p.has_history)
-            reproject_pixel(p, x, y);
-    });
+    at_pixel(all, [](const frame_parameters &p, int x, int y) { reproject_pixel(p, x, y); });
 }
 
 DEVICE void run_features(const launch_arguments &all)
 {
     at_pixel(all, [&](const frame_parameters &p, int x, int y) {
         pixel_features features = features_at(p, x, y);
-        memory at = all.target.data + (y * all.target.width + x) * sizeof features;
+        memory at = all.skip.data + (y * all.skip.width + x) * sizeof features;
         UNROLL
         for (int i = 0; i < NR_FEATURES / 2; i++)
             store(at + i * sizeof(pair), features.at[i]);
@@ -66,10 +64,24 @@ DEVICE void run_compose(const launch_arguments &all)
 
 DEVICE void run_pack(const launch_arguments &all)
 {
-    at_pixel(all, [](const frame_parameters &p, int x, int y) {
-        pack_pixel(p, x, y);
-        if (p.coding.subsampled && x << p.coding.across.shift < p.width &&
-            y << p.coding.down.shift < p.height)
-            pack_chroma(p, x, y);
+    at_pixel(all, [](const frame_parameters &p, int x, int y) { pack(p, x, y); });
+}
+
+DEVICE void run_search(const launch_arguments &all)
+{
+    at_pixel(all, [&](const frame_parameters &p, int x, int y) { search_patch(p, all.pass, x, y); });
+}
+
+DEVICE void run_analysis(const launch_arguments &all)
+{
+    at_pixel(all, [&](const frame_parameters &p, int x, int y) {
+        run_analysis_pass(p, all.pass, all.pass.kind, x, y);
+    });
+}
+
+DEVICE void run_finishing(const launch_arguments &all)
+{
+    at_pixel(all, [&](const frame_parameters &p, int x, int y) {
+        run_finishing_pass(p, all.pass, all.pass.kind, x, y);
     });
 }

@@ -95,3 +95,28 @@ DEVICE vec4 load_half_pixel(memory surface, int index)
     pair low = static_cast<pair>(halves), high = static_cast<pair>(halves >> 32);
     return make_vec4(low_of(low), high_of(low), low_of(high), high_of(high));
 }
+
+DEVICE vec4 load_floats(memory data, int index)
+{
+    memory at = data + index * sizeof(float);
+    return make_vec4(load<float>(at), load<float>(at + 4), load<float>(at + 8), load<float>(at + 12));
+}
+
+DEVICE vec4 load_pairs(memory data, int first, int second)
+{
+    memory one = data + first * sizeof(uint64_t), two = data + second * sizeof(uint64_t);
+    return make_vec4(load<float>(one), load<float>(one + 4), load<float>(two), load<float>(two + 4));
+}
+
+DEVICE vec4 load_byte_pixel(memory surface, int index)
+{
+    auto bits = load<uint32_t>(surface + index * sizeof(uint32_t));
+    auto count = [&](int place) { return to_float(as_int(bits >> place & 255)); };
+    return make_vec4(count(0), count(8), count(16), count(24));
+}
+
+DEVICE void store_byte_pixel(memory surface, int index, vec4 value)
+{
+    auto count = [&](int i) { return as_uint(to_int(value[i])) << 8 * i; };
+    store(surface + index * sizeof(uint32_t), count(0) | count(1) | count(2) | count(3));
+}

@@ -115,3 +115,25 @@ vec4 load_half_pixel(memory surface, int index)
     uvec2 halves = word_pairs(surface).at[index];
     return vec4(unpackHalf2x16(halves.x), unpackHalf2x16(halves.y));
 }
+
+vec4 load_floats(memory data, int index)
+{
+    words all = words(data);
+    return uintBitsToFloat(uvec4(all.at[index], all.at[index + 1], all.at[index + 2], all.at[index + 3]));
+}
+
+vec4 load_pairs(memory data, int first, int second)
+{
+    return uintBitsToFloat(uvec4(word_pairs(data).at[first], word_pairs(data).at[second]));
+}
+
+vec4 load_byte_pixel(memory surface, int index)
+{
+    return vec4(uvec4(words(surface).at[index]) >> uvec4(0, 8, 16, 24) & 255U);
+}
+
+void store_byte_pixel(memory surface, int index, vec4 value)
+{
+    uvec4 counts = uvec4(value) << uvec4(0, 8, 16, 24);
+    words_out(surface).at[index] = counts.x | counts.y | counts.z | counts.w;
+}

@@ -32,6 +32,9 @@
 #define FORM_FEATURES 2
 #define FORM_COMPOSE 3
 #define FORM_PACK 4
+#define FORM_SEARCH 5
+#define FORM_ANALYSIS 6
+#define FORM_FINISHING 7
 #define PIXEL_COLUMNS 32
 #define PIXEL_ROWS 4
 
@@ -43,10 +46,11 @@
 /* The push constants. A launch may be cut into several dispatches. */
 NR_STRUCT(dispatch_arguments)
 {
-    memory launch;   /* its launch_arguments */
-    memory frame;    /* the frame_parameters */
-    memory inverses; /* for each positive half, those of 1 / x and 1 / sqrt(x) */
-    int first[3];    /* workgroup */
+    memory launch;       /* its launch_arguments */
+    memory frame;        /* the frame_parameters */
+    memory inverses;     /* for each positive half, those of 1 / x and 1 / sqrt(x) */
+    pass_arguments pass; /* in place of the launch's own, so that all passes can share that */
+    int first[3];        /* workgroup */
 };
 
 #endif

@@ -20,6 +20,7 @@ enum { NO_MEMORY_STYLE = 201, LOST_STYLE = 202, UNLUCKY_WIDTH = 13 };
 typedef struct mock {
     atomic_bool cancelled;
     frame_parameters slots[NR_MAX_IN_FLIGHT];
+    bool packs[NR_MAX_IN_FLIGHT];
 } mock;
 
 static int list_nothing(nr_device_list *list, nr_error *error)
@@ -46,7 +47,6 @@ static void cancel(void *device)
 /* Every object is an allocation of its own, so that a sanitizer sees one that leaks or outlives its owner. */
 typedef struct object {
     mock *device;
-    size_t pixels;
 } object;
 
 static int make_object(object value, void **result, nr_error *error)
@@ -61,7 +61,7 @@ static int make_object(object value, void **result, nr_error *error)
 static int load(void *device, const nr_model *model, void **weights, nr_error *error)
 {
     (void)model;
-    return make_object((object){device, 0}, weights, error);
+    return make_object((object){device}, weights, error);
 }
 
 static size_t weight_bytes(const void *weights)
@@ -79,13 +79,14 @@ static int make_plan(void *weights, const nr_graph *graph, void **plan, nr_error
 {
     if (graph->picture.width == UNLUCKY_WIDTH)
         return nr_fail_memory(error, "the plan");
-    return make_object((object){((const object *)weights)->device, nr_size_area(graph->picture)}, plan,
-                       error);
+    return make_object(*(const object *)weights, plan, error);
 }
 
-static int make_history(void *plan, void **history, nr_error *error)
+/* It keeps no pixels, and no address is ever followed. */
+static int make_buffer(void *plan, size_t bytes, nr_buffer *buffer, nr_error *error)
 {
-    return make_object(*(const object *)plan, history, error);
+    (void)bytes;
+    return make_object(*(const object *)plan, &buffer->state, error);
 }
 
 static int style_of(const frame_parameters *p)
@@ -93,39 +94,46 @@ static int style_of(const frame_parameters *p)
     return (int)(p->style * 128);
 }
 
-static int run_frame(void *plan, const nr_frame_job *job, nr_frame_report *report, nr_error *error)
+static int run_job(void *plan, const nr_frame_job *job, nr_job_outcome *outcome, nr_error *error)
 {
-    (void)report;
-    ((object *)plan)->device->slots[job->slot] = job->parameters;
+    (void)outcome;
+    mock *device = ((object *)plan)->device;
+    device->slots[job->slot] = job->parameters;
+    device->packs[job->slot] = nr_course_packs(&job->course);
     return style_of(&job->parameters) == NO_MEMORY_STYLE ? nr_fail_memory(error, "the frame") : 0;
 }
 
-static int finish_frame(void *plan, uint32_t slot, const nr_picture *output, nr_frame_report *report,
-                        nr_error *error)
+static int await_job(void *plan, uint32_t slot, nr_job_outcome *outcome, nr_error *error)
 {
-    (void)report;
+    (void)outcome;
     const mock *device = ((const object *)plan)->device;
     const frame_parameters *p = &device->slots[slot];
+    if (!device->packs[slot])
+        return 0;
     for (double end = nr_now() - p->tone / 10; nr_now() < end && !device->cancelled;)
         usleep(200);
     if (device->cancelled)
         return nr_fail(error, -ECANCELED, "cancelled");
     if (style_of(p) == LOST_STYLE)
         return nr_fail(error, -ENODEV, "the mock has fallen off the bus");
-
-    const plane_view *from = &p->source.component[0], *to = &p->target.component[0];
-    for (size_t y = 0; output && y < (size_t)p->height && to->data != from->data; y++)
-        memcpy(to->data + y * (size_t)to->row_stride, from->data + y * (size_t)from->row_stride,
-               (size_t)to->row_stride);
     return 0;
 }
 
-/* It keeps no pixels: every history reads as opaque black. */
-static int copy_history(void *plan, void *history, void *host, nr_direction direction, nr_error *error)
+static void finish_frame(void *plan, uint32_t slot, const nr_picture *output)
 {
-    (void)history;
+    const frame_parameters *p = &((const object *)plan)->device->slots[slot];
+    const plane_view *from = &p->source.component[0], *to = &p->target.component[0];
+    for (size_t y = 0; output && y < (size_t)p->whole_height && to->data != from->data; y++)
+        memcpy(to->data + y * (size_t)to->row_stride, from->data + y * (size_t)from->row_stride,
+               (size_t)to->row_stride);
+}
+
+/* Every history reads as opaque black. */
+static int copy_buffer(void *buffer, void *host, size_t bytes, nr_direction direction, nr_error *error)
+{
+    (void)buffer;
     (void)error;
-    for (size_t i = 0; direction == NR_TO_HOST && i < 4 * ((const object *)plan)->pixels; i++)
+    for (size_t i = 0; direction == NR_TO_HOST && i < bytes / sizeof(uint16_t); i++)
         ((uint16_t *)host)[i] = nr_float_to_half(i % 4 == 3 ? 1 : 0);
     return 0;
 }
@@ -141,11 +149,12 @@ static const nr_backend mock_backend = {
     .plan_bytes = plan_bytes,
     .make_plan = make_plan,
     .drop_plan = free,
-    .make_history = make_history,
-    .drop_history = free,
-    .run_frame = run_frame,
+    .make_buffer = make_buffer,
+    .drop_buffer = free,
+    .copy_buffer = copy_buffer,
+    .run_job = run_job,
+    .await_job = await_job,
     .finish_frame = finish_frame,
-    .copy_history = copy_history,
 };
 
 const nr_backend *nr_backend_of(nr_backend_kind kind)

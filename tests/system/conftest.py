@@ -11,6 +11,7 @@ RECIPES = {
     "quick": ["--seed", "2", "--depths", "2,2,2,2,2/1"],
     "tame": ["--seed", "3", "--depths", "1,1,1,1,1/1", "--tame"],
     "tiny": ["--seed", "3", "--depths", "1,1,1,1,1/0", "--tame"],
+    "least": ["--seed", "3", "--depths", "1,1", "--tame"],
     "shallow": ["--seed", "3", "--depths", "1,1,2", "--tame"],
 }
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 from daemons import wait_until
-from gpus import announcement, events, held, needs_cuda, simulating
+from gpus import VERDICT_BYTES, announcement, events, held, needs_cuda, simulating
 from programs import BUILD, ROOT, SANITIZED, noise, only_line, run, small_video
 from wire import Client
 
@@ -96,7 +96,7 @@ def test_pipe_mode_writes_the_frames_before_a_lost_device(release, weights, tmp_
     with open(tmp_path / "in") as video:
         environment = simulating(120, frames_until_lost=1, log=tmp_path / "log")
         result = release.pipe(
-            None, *CUDA, "--model", weights("shallow"), stdin=video, env=environment, status=75
+            None, *CUDA, "--model", weights("shallow"), "--warmup", 0, stdin=video, env=environment, status=75
         )
     assert result.stdout.count(b"FRAME\n") == 1 and "the GPU is lost" in only_line(result.log)
 
@@ -128,7 +128,7 @@ def test_through_the_daemon_only_planes_and_pictures_cross_the_bus(start_daemon,
 
     assert Counter(event for event, _ in during) == {"up": 3, "graph": 3, "down": 3, "wait": 3}
     assert all(0 < size - len(pixels + motion) < 1024 for event, size in during if event == "up")
-    assert all(size == len(pixels) for event, size in during if event == "down")
+    assert all(size == len(pixels) + VERDICT_BYTES for event, size in during if event == "down")
     wait_until(lambda: held(log) == baseline and held(log, "pin", "unpin") == 0)
 
 
@@ -148,7 +148,7 @@ def test_the_bundle_is_small_and_times_a_gpu(weights, tmp_path):
 def test_no_fast_kernel_spills_or_has_local_memory(multiply, targets):
     report = (BUILD / "fatbins" / f"{multiply}.report").read_text()
     kernels = re.findall(r"entry function '(\w+)' for 'sm_(\d+)'\n.*\n +(.*)", report)
-    assert {target for _, target, _ in kernels} == targets and len(kernels) == 19 * len(targets)
+    assert {target for _, target, _ in kernels} == targets and len(kernels) == 22 * len(targets)
     for name, target, memory in kernels:
         assert memory == "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads", (name, target)
 

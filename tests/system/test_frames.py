@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from programs import VECTORS, noise, only_line
+from programs import ROOT, VECTORS, noise, only_line, run
 
 FRAMES = VECTORS / "frames"
-RAW = ["--raw", "rgbf32le", "--size", "56x40"]
+AS_THE_VENDOR = ["--motion", "zero", "--scene-cut", 0, "--warmup", 0]
+RAW = ["--raw", "rgbf32le", "--size", "56x40", *AS_THE_VENDOR]
 MOTION = ["--motion", FRAMES / "motion.f32"]
 CASES = {
     "plain": [],
@@ -60,10 +61,7 @@ def plain(release):
 
 @pytest.mark.parametrize("case", CASES)
 def test_fast_meets_the_frame_vectors(build, case):
-    assert (
-        score(render(build, *MOTION, *CASES[case], "--scene-cut", 0, "--warmup", 0, model=build.tame), case)
-        <= 0.10
-    )
+    assert score(render(build, *MOTION, *CASES[case], model=build.tame), case) <= 0.10
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -79,8 +77,10 @@ def test_the_frame_vectors_notice_wrong_motion(release):
     assert score(render(release, "--motion", "zero", model=release.tame), "plain") > 1
 
 
-def test_the_default_model_is_the_tame_network(release):
-    assert (render(release, *MOTION, model="builtin") == render(release, *MOTION, model=release.tame)).all()
+def test_the_default_model_is_the_one_in_the_source(release):
+    default = run(release.folder / "nr-server", "--stdio", *RAW, data=COLOUR.tobytes())
+    assert default.stdout == render(release, model=ROOT / "engine/model/builtin.bin").tobytes()
+    assert "NVIDIA's look needs your own" in default.log
 
 
 def test_frames_are_the_same_on_any_threads(release, plain):
@@ -172,7 +172,7 @@ def test_raw_integers_render_as_their_floats_do(build, name, channels, dtype):
     largest = np.iinfo(dtype).max
     data = noise(56 * 40 * channels, bits=largest.bit_length())
     pixels = np.frombuffer(data, dtype).reshape(1, 40, 56, channels)
-    arguments = ["--raw", name, "--size", "56x40"]
+    arguments = ["--raw", name, "--size", "56x40", *AS_THE_VENDOR]
     assert build.pipe(data, *arguments, "--intensity", 0).stdout == data
 
     output = np.frombuffer(build.pipe(data, *arguments).stdout, dtype).reshape(pixels.shape)

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from footage import noisy, panning, photo, raw_floats, rendered, with_cuts
 from gpus import ALL_EXACT, ALL_FAST, EACH_BACKEND, EXACT, FAST
 from programs import BUILD, ROOT, THOROUGH, UNHIDDEN, run
 from test_frames import CASES, COLOUR, MOTION, render, score
@@ -29,6 +30,46 @@ def test_exact_gives_the_cpus_bytes_on_the_frame_vectors(release, gpu, case):
     arguments, options = [*MOTION, *CASES[case]], {"colour": colour, "model": release.tame}
     wanted = render(release, *arguments, "--precision", "exact", **options)
     assert render(release, *arguments, *gpu.arguments, env=gpu.env, **options).tobytes() == wanted.tobytes()
+
+
+TREATMENTS = {
+    "default": "",
+    "everything": "--passes 2 --warmup 1 --processing-scale 0.7 --detail-strength 2 --transfer pq --view split",
+    "hlg": "--warmup 0 --processing-scale 0.5 --transfer hlg --view side-by-side",
+    "linear": "--warmup 0 --transfer linear --primaries acescg --view difference --model builtin",
+}
+
+
+@pytest.mark.parametrize("treatment", TREATMENTS.values(), ids=TREATMENTS)
+@pytest.mark.parametrize("gpu", EXACT)
+def test_exact_gives_the_cpus_bytes_with_flow_a_cut_and_bars(release, gpu, treatment, tmp_path):
+    """From a file the frames overlap, so one is in flight behind the cut."""
+    frames = with_cuts((40, 24))[:4].copy()
+    frames[:, :3] = frames[:, :, -2:] = 0
+    frames.tofile(tmp_path / "in")
+    arguments = [*raw_floats(frames), "--scene-cut", 0.1, *treatment.split()]
+    wanted = release.pipe(frames.tobytes(), *arguments, "--precision", "exact").stdout
+    with open(tmp_path / "in") as video:
+        assert release.pipe(None, *arguments, *gpu.arguments, env=gpu.env, stdin=video).stdout == wanted
+
+
+@pytest.mark.parametrize("view", ["flow", "confidence"])
+@pytest.mark.parametrize("gpu", EACH_BACKEND)
+def test_the_flow_of_a_whole_pyramid_is_the_cpus(release, weights, gpu, view):
+    frames = noisy(panning(photo(), (5, -3), 2, (131, 129)))
+    arguments = ["--view", view, "--warmup", 0, "--model", weights("least")]
+    assert (
+        rendered(release, frames, *arguments, *gpu.arguments, env=gpu.env)
+        == rendered(release, frames, *arguments)
+    ).all()
+
+
+@pytest.mark.parametrize("gpu", FAST)
+def test_the_built_in_model_restores_as_on_the_cpu(release, gpu):
+    clean = panning(photo(), (2, 1), 2, (64, 32))
+    arguments = [release, noisy(clean), "--model", "builtin", "--warmup", 0]
+    on_gpu, on_cpu = rendered(*arguments, *gpu.arguments, env=gpu.env), rendered(*arguments)
+    assert (on_gpu - clean).std() < 1.05 * (on_cpu - clean).std() < 0.6 * (noisy(clean) - clean).std()
 
 
 @pytest.mark.parametrize("gpu", ALL_FAST)

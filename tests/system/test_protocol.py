@@ -15,7 +15,7 @@ from wire import HELLO, Client, decode, encode, memfd
 WIDTH, HEIGHT = 16, 8
 PIXELS = [noise(WIDTH * HEIGHT * 4, seed=seed) for seed in range(3)]
 OPEN = {"type": "open", "session": 1, "width": WIDTH, "height": HEIGHT}
-STATE = struct.Struct("<8s6I4f64s")
+STATE = struct.Struct("<8s6I4f64sIf")
 CONTROLS = {"style_index": 7, "local_tone": 0.5, "local_structure": 0.25, "skin_structure": 2}
 CONTROLS |= {"intensity": 0.75, "auto_mask": True}
 STORED = (2, 7, 0.5, 0.25, 2, 0.75)
@@ -299,13 +299,18 @@ def test_a_restored_session_goes_on_with_the_same_bytes(client, reference, daemo
 
 def test_a_state_has_the_documented_layout(client):
     model, empty = client.opened["model_sha256"].encode(), save(client)
-    assert empty[:-32] == STATE.pack(b"NRSTATE", 1, 0, 16, 8, 0, 0, 1, 1, -1, 1, model) + bytes(16 * 8 * 8)
+    assert empty[:-32] == STATE.pack(b"NRSTATE", 1, 0, 16, 8, 0, 0, 1, 1, -1, 1, model, 1, 1) + bytes(
+        16 * 8 * 12
+    )
     output = np.frombuffer(picture(client.frame(1, 41, PIXELS[0])), "u1").reshape(-1, 4)
-    history = np.frombuffer(save(client)[112:-32], "<f2").reshape(-1, 4).astype(float)
+    memory = save(client)[STATE.size : -32]
+    history = np.frombuffer(memory[: 16 * 8 * 8], "<f2").reshape(-1, 4).astype(float)
+    remembered = memory[16 * 8 * 8 :]
+    assert all(remembered[channel::4] == PIXELS[0][channel::4] for channel in range(3))
     assert np.abs(255 * history - output)[:, :3].max() < 0.7 and (history[:, 3] == 1).all()
     picture(client.frame(1, 42, PIXELS[1], controls=CONTROLS))
     state = save(client)
-    assert STATE.unpack_from(state) == (b"NRSTATE\0", 1, 3, WIDTH, HEIGHT, 42, *STORED[1:], model)
+    assert STATE.unpack_from(state) == (b"NRSTATE\0", 1, 3, WIDTH, HEIGHT, 42, *STORED[1:], model, 1, 1)
     assert state == signed(state[:-32])
     assert client.request("restore", empty, session=1)["type"] == "restored"
     assert picture(client.frame(1, 1, PIXELS[0]), "first-frame")
@@ -320,11 +325,12 @@ def test_a_state_that_is_refused_changes_nothing(client, reference, daemon):
     good = save(client)
     with opened(reference, HEIGHT, WIDTH) as turned, opened(reference, model="other") as other:
         states = {"other size": save(turned), "other model": save(other)}
-    states |= {f"cut at {end}": good[:end] for end in (0, 8, 111, 112, -32, -1)}
+    states |= {f"cut at {end}": good[:end] for end in (0, 8, 119, 120, -32, -1)}
     states |= {f"damaged at {i}": good[:i] + bytes([good[i] ^ 1]) + good[i + 1 :] for i in (0, 24, 200, -2)}
     states |= {"short": signed(good[:-40]), "long": signed(good[:-32] + bytes(8))}
     states["future version"] = signed(good[:8] + struct.pack("<I", 2) + good[12:-32])
     states["wild control"] = signed(good[:32] + struct.pack("<f", float("nan")) + good[36:-32])
+    states["no passes"] = signed(good[:112] + bytes(4) + good[116:-32])
     with opened(daemon) as target:
         alone(target, PIXELS[0], controls=CONTROLS)
         before = save(target)

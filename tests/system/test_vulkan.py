@@ -6,7 +6,17 @@ from collections import Counter
 
 import pytest
 from daemons import wait_until
-from gpus import LAVAPIPE, SHAPES, announcement, events, held, needs_matrices, needs_vulkan, watching
+from gpus import (
+    LAVAPIPE,
+    SHAPES,
+    VERDICT_BYTES,
+    announcement,
+    events,
+    held,
+    needs_matrices,
+    needs_vulkan,
+    watching,
+)
 from programs import BUILD, ROOT, SANITIZED, noise, only_line, run, small_video
 from test_network import digests
 from wire import Client
@@ -72,7 +82,15 @@ def test_pipe_mode_writes_the_frames_before_a_lost_device(release, weights, tmp_
     with open(tmp_path / "in") as video:
         environment = watching(frames_until_lost=1, log=tmp_path / "log")
         result = release.pipe(
-            None, *PLAIN, "--model", weights("shallow"), stdin=video, env=environment, status=75
+            None,
+            *PLAIN,
+            "--model",
+            weights("shallow"),
+            "--warmup",
+            0,
+            stdin=video,
+            env=environment,
+            status=75,
         )
     assert result.stdout.count(b"FRAME\n") == 1 and "the GPU is lost" in only_line(result.log)
 
@@ -178,7 +196,7 @@ def test_sessions_stay_separate_and_only_planes_and_pictures_cross_the_bus(on_bo
     counts = Counter(event for event, _ in during)
     assert counts.pop("work") >= len(frames) and counts == dict.fromkeys(["up", "down", "wait"], len(frames))
     assert all(0 < size - len(payload(0)) < 1024 for event, size in during if event == "up")
-    assert all(size == WIDTH * HEIGHT * 4 for event, size in during if event == "down")
+    assert all(size == WIDTH * HEIGHT * 4 + VERDICT_BYTES for event, size in during if event == "down")
     wait_until(lambda: held(log) == baseline)
     assert pictures == play(on_both[1])[0] and len(set(pictures.values())) == len(frames)
 

@@ -146,7 +146,9 @@ def test_the_matrix_is_guessed_from_the_height_and_said_once(release, height, gu
 
 def test_black_is_0_16_or_16(release):
     def lift(tags, black, *arguments):
-        output = release.pipe(y4m(f"W16 H8 Cmono {tags}", [bytes([black]) * 128]), *arguments).stdout
+        output = release.pipe(
+            y4m(f"W16 H8 Cmono {tags}", [bytes([black]) * 128]), "--black-bars", "render", *arguments
+        ).stdout
         return np.frombuffer(output[-128:], "u1").astype(int) - black
 
     limited, full = lift("XCOLORRANGE=LIMITED", 16), lift("XCOLORRANGE=FULL", 0)

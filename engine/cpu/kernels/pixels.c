@@ -4,23 +4,41 @@
 #include "engine/model/topology.h"
 #include "shaders/common/compose.h"
 #include "shaders/common/features.h"
-#include "shaders/common/pack.h"
-#include "shaders/common/reproject.h"
+#include "shaders/common/passes.h"
 
 /* Each loop copies the parameters first: the compiler then knows that no store to a picture changes them. */
 
-static void unpack(const frame_parameters *frame, int y)
-{
-    const frame_parameters p = *frame;
-    for (int x = 0; x < p.width; x++)
-        unpack_pixel(p, x, y);
-}
+#define ROW_OF(name, call)                                                             \
+    static void name(const frame_parameters *frame, const pass_arguments *pass, int y) \
+    {                                                                                  \
+        const frame_parameters p = *frame;                                             \
+        const pass_arguments a = *pass;                                                \
+        for (int x = 0; x < a.columns; x++)                                            \
+            call;                                                                      \
+    }
 
-static void reproject(const frame_parameters *frame, int y)
+/* The passes that are worth a loop of their own. */
+ROW_OF(unpack_row, unpack_pixel(p, x, y))
+ROW_OF(reproject_row, reproject_pixel(p, x, y))
+ROW_OF(pack_row, pack(p, x, y))
+ROW_OF(search_row, search_patch(p, a, x, y))
+ROW_OF(remember_row, remember(p, x, y))
+ROW_OF(halve_row, halve(p, a, x, y))
+ROW_OF(densify_row, densify(p, a, x, y))
+ROW_OF(spread_row, spread(p, a, x, y))
+ROW_OF(judge_row, judge(p, a, x, y))
+ROW_OF(analysis_row, run_analysis_pass(p, a, a.kind, x, y))
+ROW_OF(finishing_row, run_finishing_pass(p, a, a.kind, x, y))
+
+static void run_pass(const frame_parameters *frame, const pass_arguments *pass, int y)
 {
-    const frame_parameters p = *frame;
-    for (int x = 0; x < p.width; x++)
-        reproject_pixel(p, x, y);
+    static __typeof__(run_pass) *const own[PASS_WEIGH] = {
+        [PASS_UNPACK] = unpack_row,   [PASS_REPROJECT] = reproject_row, [PASS_PACK] = pack_row,
+        [PASS_SEARCH] = search_row,   [PASS_REMEMBER] = remember_row,   [PASS_HALVE] = halve_row,
+        [PASS_DENSIFY] = densify_row, [PASS_SPREAD] = spread_row,       [PASS_JUDGE] = judge_row};
+    (pass->kind >= PASS_WEIGH ? finishing_row
+     : own[pass->kind]        ? own[pass->kind]
+                              : analysis_row)(frame, pass, y);
 }
 
 static void features(const frame_parameters *restrict frame, int left, int top, nr_values *restrict out,
@@ -56,16 +74,4 @@ static void compose(const frame_parameters *frame, int y, const uint16_t *head)
     }
 }
 
-static void pack(const frame_parameters *frame, int y)
-{
-    const frame_parameters p = *frame;
-    for (int x = 0; x < p.width; x++)
-        pack_pixel(p, x, y);
-
-    int row = y >> p.coding.down.shift;
-    if (p.coding.subsampled && row << p.coding.down.shift == y)
-        for (int column = 0; column << p.coding.across.shift < p.width; column++)
-            pack_chroma(p, column, row);
-}
-
-const nr_pixel_kernels NR_TABLE = {unpack, reproject, features, compose, pack};
+const nr_pixel_kernels NR_TABLE = {run_pass, features, compose};

@@ -113,7 +113,8 @@ def make_reel(canvases: Tensor, seed: int, number: int) -> Reel:
     target = torch.lerp(colour, torch.stack(clips, 1), strength)
     order = rng.permutation(count).tolist()
     colour, target, motion, confidence, strength = (
-        _mosaic(part, order, *CROPS[number % 2]) for part in (colour, target, motion, confidence, strength[None])
+        _mosaic(part, order, *CROPS[number % 2])
+        for part in (colour, target, motion, confidence, strength[None])
     )
     reel = Reel(colour, target, motion, confidence, strength[0], rng.random() < 0.06, order)
     return _with_warmup(reel, int(rng.integers(1, 5)) if rng.random() < 0.25 else 0)

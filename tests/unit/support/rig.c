@@ -63,11 +63,13 @@ static float *from_halves(const uint16_t *halves, size_t width, size_t stride, n
 static void run_passes(const nr_backend *backend, void *plan, const nr_frame_job *job,
                        const nr_picture *output)
 {
-    nr_frame_report report = {0};
+    nr_job_outcome outcome = {0};
     nr_error error;
-    SUCCEEDS(backend->run_frame(plan, job, &report, &error));
-    if (backend->finish_frame)
-        SUCCEEDS(backend->finish_frame(plan, job->slot, output, &report, &error));
+    SUCCEEDS(backend->run_job(plan, job, &outcome, &error));
+    if (backend->await_job) {
+        SUCCEEDS(backend->await_job(plan, job->slot, &outcome, &error));
+        backend->finish_frame(plan, job->slot, output);
+    }
 }
 
 static void run_on(nr_network *network, rig_run *run)
@@ -83,30 +85,49 @@ static void run_on(nr_network *network, rig_run *run)
     void *plan = probe.plan->state;
 
     run->output = nr_picture_packed(format, size, scratch(nr_picture_packed_bytes(format, size)));
-    nr_frame_job whole;
-    nr_frame_job_prepare(&whole, &run->frame, &run->output, run->blend_scale, run->history != NULL);
-    SUCCEEDS(backend->make_history(plan, &whole.history_in, &error));
-    SUCCEEDS(backend->make_history(plan, &whole.history_out, &error));
+    const nr_treatment bare = nr_bare_treatment();
+    const size_t history_bytes = nr_size_area(size) * NR_HISTORY_PIXEL_BYTES;
+    nr_buffer before, after;
+    SUCCEEDS(backend->make_buffer(plan, nr_memory_bytes(&bare, size), &before, &error));
+    SUCCEEDS(backend->make_buffer(plan, nr_memory_bytes(&bare, size), &after, &error));
     to_halves(probe.host, size.width, 4, run->history, size, 3);
-    SUCCEEDS(backend->copy_history(plan, whole.history_in, probe.host, NR_TO_DEVICE, &error));
+    SUCCEEDS(backend->copy_buffer(before.state, probe.host, history_bytes, NR_TO_DEVICE, &error));
+
+    const nr_frame_order order = {run->frame,
+                                  run->output,
+                                  &bare,
+                                  run->blend_scale,
+                                  probe.plan->surfaces.address,
+                                  before.address,
+                                  after.address,
+                                  run->history != NULL,
+                                  run->history != NULL};
+    nr_frame_job whole;
+    nr_frame_job_prepare(&whole, &order, 0);
+    whole.uploads = true;
+    uint32_t network_at = 0;
+    while (whole.course.passes[network_at].kind != PASS_NETWORK)
+        network_at++;
 
     nr_frame_job half = whole;
-    half.pass_count -= 2;
-    half.passes[half.pass_count - 1] = NR_PASS_FEATURES;
+    half.course.count = network_at + 1;
+    half.course.passes[network_at] =
+        (pass_arguments){.kind = PASS_FEATURES, .columns = (int)field.width, .rows = (int)field.height};
     run_passes(backend, plan, &half, NULL);
     SUCCEEDS(nr_probe_read(&probe, probe.graph->features, &error));
     run->features = from_halves(probe.host, field.width, NR_FEATURES, size, NR_FEATURES);
 
     to_halves(probe.host, field.width, NR_OUTPUTS, run->head, size, NR_OUTPUTS);
     SUCCEEDS(nr_probe_write(&probe, probe.graph->head, probe.host, &error));
-    half.pass_count = 2;
-    memcpy(half.passes, whole.passes + whole.pass_count - 2, 2 * sizeof(nr_pass));
+    half.course.count = whole.course.count - network_at - 1;
+    memcpy(half.course.passes, whole.course.passes + network_at + 1,
+           half.course.count * sizeof(pass_arguments));
     run_passes(backend, plan, &half, &run->output);
-    SUCCEEDS(backend->copy_history(plan, whole.history_out, probe.host, NR_TO_HOST, &error));
+    SUCCEEDS(backend->copy_buffer(after.state, probe.host, history_bytes, NR_TO_HOST, &error));
     run->new_history = from_halves(probe.host, size.width, 4, size, 3);
 
-    backend->drop_history(whole.history_in);
-    backend->drop_history(whole.history_out);
+    backend->drop_buffer(before.state);
+    backend->drop_buffer(after.state);
     nr_probe_close(&probe);
 }
 

@@ -1,0 +1,278 @@
+/* core.nr.Render: a VapourSynth filter that renders through the daemon, as a live session.
+ *
+ * VapourSynth's threads ask for frames in any order, but the history needs them in turn. So a request a
+ * little ahead renders the frames before it too, and keeps them for their own requests. Any other is a seek.
+ */
+#include "base/util.h"
+#include "clients/vapoursynth/frames.h"
+
+#include <VSHelper4.h>
+#include <pthread.h>
+#include <stdio.h>
+
+enum { COLOUR, MOTION, MASK, CLIPS };
+enum { MOST_AHEAD = 128, SPARE_AHEAD = 4 };
+
+typedef struct filter {
+    const VSAPI *api;
+    VSNode *clips[CLIPS];
+    VSMap *arguments; /* holds the strings of the next two */
+    nrc_options options;
+    nrc_controls controls;
+    int ahead;
+
+    pthread_mutex_t lock; /* for the rest */
+    nrc_session *session;
+    int next;
+    struct {
+        int number;
+        const VSFrame *frame;
+    } recent[MOST_AHEAD];
+} filter;
+
+static const VSFrame *recall(const filter *self, int number)
+{
+    int place = number % self->ahead;
+    return self->recent[place].number == number ? self->api->addFrameRef(self->recent[place].frame) : NULL;
+}
+
+static void remember(filter *self, int number, const VSFrame *frame)
+{
+    int place = number % self->ahead;
+    self->api->freeFrame(self->recent[place].frame);
+    self->recent[place].number = number;
+    self->recent[place].frame = frame;
+}
+
+/* These two return NULL, or what went wrong. */
+
+static const char *exchange(filter *self, int number, const VSFrame *const frames[CLIPS], nrc_result *result)
+{
+    if (!self->session) {
+        self->options.format = nr_vs_format(frames[COLOUR], self->api);
+        if (nrc_open(&self->options, &self->session))
+            return nrc_error();
+    }
+    nrc_frame request = NRC_FRAME_INIT;
+    request.index = (uint32_t)number;
+    request.controls = self->controls;
+    nr_vs_take_colour(&request, frames[COLOUR], nrc_buffer(self->session), self->api);
+    if (frames[MOTION])
+        request.motion = nr_vs_guide(frames[MOTION], 2, self->api);
+    if (frames[MASK])
+        request.mask = nr_vs_guide(frames[MASK], 3, self->api);
+    const char *failure = (frames[MOTION] && !request.motion.data) || (frames[MASK] && !request.mask.data)
+                              ? "there is not enough memory"
+                          : nrc_process(self->session, &request, result) ? nrc_error()
+                                                                         : NULL;
+    free((void *)request.motion.data);
+    free((void *)request.mask.data);
+    return failure;
+}
+
+static const char *render(filter *self, int number, VSFrameContext *context, VSCore *core)
+{
+    const VSAPI *api = self->api;
+    const VSFrame *frames[CLIPS];
+    for (int i = 0; i < CLIPS; i++)
+        frames[i] = self->clips[i] ? api->getFrameFilter(number, self->clips[i], context) : NULL;
+    nrc_result result = NRC_RESULT_INIT;
+    const char *failure = exchange(self, number, frames, &result);
+    if (failure) {
+        nrc_close(self->session);
+        self->session = NULL;
+    } else {
+        VSFrame *made = api->newVideoFrame(api->getVideoFrameFormat(frames[COLOUR]), (int)self->options.width,
+                                           (int)self->options.height, frames[COLOUR], core);
+        nr_vs_fill(made, result.pixels, api);
+        remember(self, number, made);
+    }
+    for (int i = 0; i < CLIPS; i++)
+        api->freeFrame(frames[i]);
+    return failure;
+}
+
+/* Returns the first frame that it has asked for. */
+static int request_sources(filter *self, int number, VSFrameContext *context)
+{
+    if (number < self->next || number >= self->next + self->ahead)
+        self->next = number;
+    for (int each = self->next; each <= number; each++)
+        for (int i = 0; i < CLIPS; i++)
+            if (self->clips[i])
+                self->api->requestFrameFilter(each, self->clips[i], context);
+    return self->next;
+}
+
+static const VSFrame *catch_up(filter *self, int first, int number, VSFrameContext *context, VSCore *core)
+{
+    bool is_in_turn = self->next >= first && self->next <= number;
+    for (int each = is_in_turn ? self->next : number; each <= number; each++) {
+        const char *failure = render(self, each, context, core);
+        if (failure) {
+            char message[600];
+            snprintf(message, sizeof message, "nr.Render: %s", failure);
+            self->api->setFilterError(message, context);
+            return NULL;
+        }
+        self->next += is_in_turn;
+    }
+    return recall(self, number);
+}
+
+static const VSFrame *VS_CC get_frame(int number, int reason, void *instance, void **note,
+                                      VSFrameContext *context, VSCore *core, const VSAPI *api)
+{
+    (void)api;
+    filter *self = instance;
+    if (reason == arError)
+        return NULL;
+    pthread_mutex_lock(&self->lock);
+    const VSFrame *frame = recall(self, number);
+    if (!frame && reason == arInitial)
+        memcpy(note, &(int){request_sources(self, number, context)}, sizeof(int));
+    else if (!frame)
+        frame = catch_up(self, (int)nr_load_le(note, sizeof(int)), number, context, core);
+    pthread_mutex_unlock(&self->lock);
+    return frame;
+}
+
+static void VS_CC destroy(void *instance, VSCore *core, const VSAPI *api)
+{
+    (void)core;
+    filter *self = instance;
+    nrc_close(self->session);
+    for (int i = 0; i < MOST_AHEAD; i++)
+        api->freeFrame(self->recent[i].frame);
+    for (int i = 0; i < CLIPS; i++)
+        api->freeNode(self->clips[i]);
+    api->freeMap(self->arguments);
+    pthread_mutex_destroy(&self->lock);
+    free(self);
+}
+
+static const char *text_argument(const filter *self, const char *name)
+{
+    return self->api->mapGetData(self->arguments, name, 0, &(int){0});
+}
+
+static void read_numbers(filter *self)
+{
+    nrc_options *o = &self->options;
+    nrc_controls *c = &self->controls;
+    const struct {
+        const char *name;
+        float *real;
+        int *whole;
+    } numbers[] = {{"intensity", &c->intensity},
+                   {"local_tone", &c->local_tone},
+                   {"local_structure", &c->local_structure},
+                   {"skin_structure", &c->skin_structure},
+                   {"style_index", .whole = &c->style_index},
+                   {"auto_mask", .whole = &c->auto_mask},
+                   {"warmup", .whole = &o->warmup},
+                   {"passes", .whole = &o->passes},
+                   {"scene_cut", &o->scene_cut},
+                   {"processing_scale", &o->processing_scale},
+                   {"detail_strength", &o->detail_strength},
+                   {"colour_strength", &o->colour_strength},
+                   {"transfer_strength", &o->transfer_strength},
+                   {"paper_white", &o->paper_white}};
+    for (size_t i = 0; i < NR_COUNT(numbers); i++) {
+        if (self->api->mapNumElements(self->arguments, numbers[i].name) < 1)
+            continue;
+        if (numbers[i].real)
+            *numbers[i].real = self->api->mapGetFloatSaturated(self->arguments, numbers[i].name, 0, NULL);
+        else
+            *numbers[i].whole = self->api->mapGetIntSaturated(self->arguments, numbers[i].name, 0, NULL);
+    }
+}
+
+static const char *fault_in_clips(const filter *self)
+{
+    for (int i = 0; i < CLIPS; i++) {
+        const VSVideoInfo *info = self->clips[i] ? self->api->getVideoInfo(self->clips[i]) : NULL;
+        if (!info)
+            continue;
+        const VSVideoFormat *f = &info->format;
+        bool is_float = f->sampleType == stFloat;
+        if (!vsh_isConstantVideoFormat(info) || (!is_float && f->bitsPerSample > 16))
+            return "nr.Render: each clip needs one size and one format, of floats or of up to 16 bits";
+        if (i == COLOUR && ((is_float && f->colorFamily != cfRGB) || !nr_vs_subsampling(f)))
+            return "nr.Render: the clip must be RGB, or grey or YUV with integer samples";
+        if (i == MOTION && (f->colorFamily != cfRGB || f->bitsPerSample != 32))
+            return "nr.Render: the motion must be RGBS, with x in red and y in green";
+        if (i == MASK && (f->colorFamily == cfYUV || (is_float && f->bitsPerSample != 32)))
+            return "nr.Render: the mask must be grey or RGB, and not half floats";
+    }
+    return NULL;
+}
+
+static void read_arguments(filter *self)
+{
+    const VSVideoInfo *info = self->api->getVideoInfo(self->clips[COLOUR]);
+    nrc_options *options = &self->options;
+    options->width = (uint32_t)info->width;
+    options->height = (uint32_t)info->height;
+    options->live = true;
+    options->credits = 1;
+    options->server = (nrc_server){text_argument(self, "server"), text_argument(self, "key_file")};
+    options->model = text_argument(self, "model");
+    options->view = text_argument(self, "view");
+    options->black_bars = text_argument(self, "black_bars");
+    self->controls.profile = text_argument(self, "profile");
+    read_numbers(self);
+}
+
+static void VS_CC create(const VSMap *in, VSMap *out, void *unused, VSCore *core, const VSAPI *api)
+{
+    (void)unused;
+    static const char *const names[CLIPS] = {"clip", "motion", "mask"};
+    filter *self = malloc(sizeof *self);
+    if (!self) {
+        api->mapSetError(out, "nr.Render: there is not enough memory");
+        return;
+    }
+    VSCoreInfo about;
+    api->getCoreInfo(core, &about);
+    *self = (filter){api,
+                     .arguments = api->createMap(),
+                     NRC_OPTIONS_INIT,
+                     NRC_CONTROLS_INIT,
+                     NR_MIN(about.numThreads + SPARE_AHEAD, MOST_AHEAD),
+                     PTHREAD_MUTEX_INITIALIZER};
+    api->copyMap(in, self->arguments);
+    for (int i = 0; i < MOST_AHEAD; i++)
+        self->recent[i].number = -1;
+    VSFilterDependency sources[CLIPS];
+    int count = 0;
+    for (int i = 0; i < CLIPS; i++)
+        if ((self->clips[i] = api->mapGetNode(in, names[i], 0, &(int){0})))
+            sources[count++] = (VSFilterDependency){self->clips[i], rpGeneral};
+    const char *fault = fault_in_clips(self);
+    if (fault) {
+        api->mapSetError(out, fault);
+        destroy(self, core, api);
+        return;
+    }
+    read_arguments(self);
+    api->createVideoFilter(out, "Render", api->getVideoInfo(self->clips[COLOUR]), get_frame, destroy,
+                           fmParallelRequests, sources, count, self, core);
+}
+
+VS_EXTERNAL_API(void) VapourSynthPluginInit2(VSPlugin *plugin, const VSPLUGINAPI *api);
+
+VS_EXTERNAL_API(void) VapourSynthPluginInit2(VSPlugin *plugin, const VSPLUGINAPI *api)
+{
+    api->configPlugin("nr-server.render", "nr", "Neural rendering, through the nr-server daemon",
+                      VS_MAKE_VERSION(1, 0), VS_MAKE_VERSION(4, 0), 0, plugin);
+    api->registerFunction("Render",
+                          "clip:vnode;motion:vnode:opt;mask:vnode:opt;"
+                          "server:data:opt;key_file:data:opt;model:data:opt;profile:data:opt;"
+                          "intensity:float:opt;local_tone:float:opt;local_structure:float:opt;"
+                          "skin_structure:float:opt;style_index:int:opt;auto_mask:int:opt;"
+                          "warmup:int:opt;passes:int:opt;scene_cut:float:opt;processing_scale:float:opt;"
+                          "detail_strength:float:opt;colour_strength:float:opt;transfer_strength:float:opt;"
+                          "paper_white:float:opt;black_bars:data:opt;view:data:opt;",
+                          "clip:vnode;", create, NULL, plugin);
+}

@@ -1,0 +1,34 @@
+/* FFmpeg's libraries, from version 5.1 on, and their failures in our terms. */
+#pragma once
+
+#include "base/error.h"
+
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+#include <libavutil/pixdesc.h>
+#include <libswscale/swscale.h>
+#include <stdbool.h>
+
+/* Keeps the libraries quiet, but for what nr_av_fail() quotes. */
+void nr_av_start(void);
+
+/* Returns a negative errno value, and a sentence that ends in the libraries' reason. */
+int nr_av_fail(nr_error *error, int code, const char *format, ...) __attribute__((format(printf, 3, 4)));
+
+/* Whether a demuxer has said that its file is cut short, which some report in no other way. */
+bool nr_av_ended_early(void);
+
+/* A path that cannot be taken for a URL. Free it with av_free(). */
+char *nr_av_url(const char *path);
+
+/* NULL if it has none. */
+const uint8_t *nr_av_side_data(const AVStream *stream, enum AVPacketSideDataType type, size_t *bytes);
+
+/* Returns 0 or -ENOMEM. */
+int nr_av_add_side_data(AVStream *stream, enum AVPacketSideDataType type, const void *data, size_t bytes);
+
+#if LIBAVUTIL_VERSION_MAJOR < 58
+#define NR_DURATION(frame) ((frame)->pkt_duration)
+#else
+#define NR_DURATION(frame) ((frame)->duration)
+#endif

@@ -1,0 +1,175 @@
+/* nr-client video. It is a program of its own, so that the other commands need not load FFmpeg. */
+#include "base/file.h"
+#include "clients/video/mask.h"
+#include "clients/video/transcode.h"
+
+#include <dirent.h>
+#include <libavutil/parseutils.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+typedef struct arguments {
+    const char *input, *output, *extension;
+    int64_t duration;
+    nr_video_job job;
+} arguments;
+
+static bool read_time(const nr_option *option, const char *text, void *field, nr_error *wanted)
+{
+    (void)option;
+    return (av_parse_time(field, text, true) >= 0 && *(int64_t *)field >= 0) ||
+           nr_fail(wanted, false, "seconds or [H:]M:S, as in 90.5 or 1:30.5");
+}
+
+static bool read_encoder_option(const nr_option *option, const char *text, void *field, nr_error *wanted)
+{
+    const char *equals = strchr(text, '=');
+    char *key = equals && equals > text ? av_strndup(text, (size_t)(equals - text)) : NULL;
+    return (key && av_dict_set(field, key, equals + 1, AV_DICT_DONT_STRDUP_KEY) >= 0) ||
+           nr_fail(wanted, false, "%s, as in crf=20", option->value);
+}
+
+#define AT(field) offsetof(arguments, field)
+
+static const nr_option options[] = {
+    {"IN", NULL, nr_read_text, AT(input),
+     .help = "a video or a still that FFmpeg reads, or a folder of them"},
+    {"OUT", NULL, nr_read_text, AT(output), .help = "its extension chooses the format"},
+    {"--overwrite", NULL, nr_read_switch, AT(job.output.overwrite), .help = "replace what is there"},
+    {"--extension", "EXT", nr_read_text, AT(extension),
+     .help = "of a folder's results; default each file's own"},
+    {"--start", "TIME", read_time, AT(job.span.start), .help = "as 90.5 or 1:30.5"},
+    {"--end", "TIME", read_time, AT(job.span.end), .help = "counted from the file's start"},
+    {"--duration", "TIME", read_time, AT(duration), .help = "in place of --end"},
+    {"--encoder", "NAME", nr_read_text, AT(job.output.encoding.encoder), .help = "one of FFmpeg's"},
+    {"--encoder-option", "KEY=VALUE", read_encoder_option, AT(job.output.encoding.options),
+     .help = "may be repeated"},
+    {"--pixel-format", "NAME", nr_read_text, AT(job.output.encoding.pixel_format),
+     .help = "default: the input's, or the nearest that the encoder takes"},
+    {"--drop-unfit", NULL, nr_read_switch, AT(job.output.drop_unfit),
+     .help = "leave out sound and subtitles that the format cannot hold"},
+    {"--json", NULL, nr_read_switch, AT(job.json), .help = "print progress as JSON lines"},
+    {0},
+};
+
+static bool is_folder(const char *path)
+{
+    struct stat found;
+    return stat(path, &found) == 0 && S_ISDIR(found.st_mode);
+}
+
+static int check(arguments *given, nr_error *error)
+{
+    nr_video_job *job = &given->job;
+    if (given->duration >= 0 && job->span.end != INT64_MAX)
+        return nr_fail(error, -EINVAL, "give --end or --duration, not both");
+    if (given->duration >= 0)
+        job->span.end = av_sat_add64(job->span.start, given->duration);
+    if (job->span.end <= job->span.start)
+        return nr_fail(error, -EINVAL, "the range is empty: it must end after it starts");
+    if (given->extension && !is_folder(given->input))
+        return nr_fail(error, -EINVAL, "--extension is for a folder; for one file, OUT gives it");
+    if (job->stream.raw || job->stream.size.width)
+        return nr_fail(error, -EINVAL, "--raw and --size are for nr-client stream");
+    if (nr_server_choice_check(&job->choice, error) || nr_encoding_check(&job->output.encoding, error))
+        return -EINVAL;
+    return nr_stream_options_check(&job->stream, error);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static nr_path result_path(const arguments *given, const char *name)
+{
+    nr_path path = nr_path_in(given->output, name);
+    char *dot = strrchr(path.text, '.');
+    if (given->extension && dot)
+        snprintf(dot, sizeof path.text - (size_t)(dot - path.text), ".%s",
+                 given->extension + (given->extension[0] == '.'));
+    return path;
+}
+
+/* With --extension two files may want one name, and --overwrite does not mean that. */
+static bool repeats_a_name(const arguments *given, struct dirent *const *entries, int index)
+{
+    nr_path own = result_path(given, entries[index]->d_name);
+    for (int i = 0; given->extension && i < index; i++)
+        if (nr_is_media(entries[i]->d_name) &&
+            strcmp(own.text, result_path(given, entries[i]->d_name).text) == 0)
+            return true;
+    return false;
+}
+
+/* A bad file does not stop the others, but a server that has gone does. */
+static int transcode_entries(arguments *given, struct dirent *const *entries, int count, nr_error *error)
+{
+    int tried = 0, failed = 0;
+    for (int i = 0; i < count; i++) {
+        nr_path input = nr_path_in(given->input, entries[i]->d_name),
+                output = result_path(given, entries[i]->d_name);
+        if (is_folder(input.text) || !nr_is_media(entries[i]->d_name)) {
+            nr_say("warning: %s is skipped, since it is no video or still", input.text);
+            continue;
+        }
+        tried++;
+        int status =
+            repeats_a_name(given, entries, i)
+                ? nr_fail(error, -EEXIST, "%s would become %s too; rename it", input.text, output.text)
+                : nr_transcode(&given->job, input.text, output.text, error);
+        if (status == -ECONNABORTED || status == -ECONNREFUSED)
+            return status;
+        if (status)
+            nr_say("%s", error->message);
+        failed += status != 0;
+    }
+    if (failed)
+        return nr_fail(error, -EINVAL, "%d of %d files failed", failed, tried);
+    return tried ? 0 : nr_fail(error, -ENOENT, "%s holds no video or still", given->input);
+}
+
+static int transcode_folder(arguments *given, nr_error *error)
+{
+    if (mkdir(given->output, 0777) < 0 && !is_folder(given->output))
+        return nr_fail_errno(error, "cannot make the folder %s", given->output);
+    struct dirent **entries;
+    int count = scandir(given->input, &entries, is_visible, versionsort);
+    if (count < 0)
+        return nr_fail_errno(error, "cannot read %s", given->input);
+    int status = transcode_entries(given, entries, count, error);
+    while (count > 0)
+        free(entries[--count]);
+    free(entries);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    nr_program_start("nr-client");
+    arguments given = {.duration = -1, .job = {.stream = nr_default_stream_options(), .span = NR_WHOLE_SPAN}};
+    nr_video_job *job = &given.job;
+    nr_command_line line = {
+        "Usage: nr-client video IN OUT [OPTIONS]\n"
+        "Renders a video, a still or a folder, and keeps the rest of each file. It takes the default "
+        "daemon,\n"
+        "unless none answers or an engine option is given: then it starts a private server.\n"
+        "--mask also takes a picture or a video.",
+        {{"Files", options, &given},
+         {"Look", nr_look_option_table, &job->stream},
+         {"Engine", nr_engine_choice_options, &job->choice},
+         {"Server", nr_server_options, &job->choice.server},
+         {"Guides", nr_stream_option_table, &job->stream},
+         {"Messages", nr_message_option_table, &job->stream}}};
+    nr_error error;
+    int status = nr_options_parse(&line, argc, argv, &error);
+    if (status || (status = check(&given, &error))) {
+        av_dict_free(&job->output.encoding.options);
+        return nr_program_end_usage(status, &error);
+    }
+    status = is_folder(given.input) ? transcode_folder(&given, &error)
+                                    : nr_transcode(job, given.input, given.output, &error);
+    av_dict_free(&job->output.encoding.options);
+    int server_status = nr_close_session(&job->choice, job->session, status != 0);
+    return server_status ? server_status : nr_program_end(status, &error);
+}

@@ -1,0 +1,42 @@
+# nr-client video and the players' plugins. Each is left out if its headers are missing.
+
+LIBAV = libavformat libavcodec libswscale libavutil
+WITH_LIBAV := $(shell pkg-config --exists 'libavformat >= 59.27' $(LIBAV) 2>/dev/null && echo yes)
+
+ifdef WITH_LIBAV
+EXTRAS += $(BUILD)/nr-client-video
+HOST_INCLUDES += $(patsubst -I%,-idirafter %,$(shell pkg-config --cflags-only-I $(LIBAV)))
+$(BUILD)/nr-client-video: $(call objects,clients/video/*.c $(patsubst %,clients/cli/%.c,server requests)) \
+                          $(CLIENT) $(PROTOCOL) $(BASE)
+	$(LINK) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs $(LIBAV))
+else
+LEFT_OUT += "nr-client video is left out: it needs FFmpeg's libraries, 5.1 or later. make demo installs them."
+UNBUILT += clients/video/%
+endif
+
+# A plugin has the library inside it, so that it works wherever it is copied.
+LINK_PLUGIN = mkdir -p $(@D) && $(LINK) -shared -Wl,--version-script,$(filter %.map,$^),-z,defs \
+                  -o $@ $(filter %.o,$^) $(LIBRARIES)
+
+ifneq ($(wildcard /usr/include/frei0r.h /usr/local/include/frei0r.h),)
+PLUGINS += frei0r-1/nr_server.so
+$(BUILD)/frei0r-1/nr_server.so: $(call objects,clients/frei0r/*.c) $(CLIENT) clients/frei0r/exports.map
+	$(LINK_PLUGIN)
+else
+LEFT_OUT += "The frei0r plugin is left out: it needs frei0r.h. make demo installs that."
+UNBUILT += clients/frei0r/%
+endif
+
+# scripts/setup puts VapourSynth here for the tests, since Debian lacks it.
+VAPOURSYNTH ?= $(dir $(firstword $(wildcard $(patsubst %,%/include/vapoursynth/VapourSynth4.h, \
+                   /usr /usr/local $(COMMON)/vapoursynth-host))))
+
+ifneq ($(VAPOURSYNTH),)
+PLUGINS += vapoursynth/nr_server.so
+HOST_INCLUDES += -isystem $(VAPOURSYNTH)
+$(BUILD)/vapoursynth/nr_server.so: $(call objects,clients/vapoursynth/*.c) $(CLIENT) clients/vapoursynth/exports.map
+	$(LINK_PLUGIN)
+else
+LEFT_OUT += "The VapourSynth plugin is left out: it needs the folder of VapourSynth4.h, as VAPOURSYNTH=."
+UNBUILT += clients/vapoursynth/%
+endif

@@ -1,0 +1,123 @@
+/* Linear, PQ and HLG pictures: the proxy that the network sees, and the way back for its change. */
+#ifndef NR_COMMON_LIGHT_H
+#define NR_COMMON_LIGHT_H
+
+#include "shaders/common/maths.h"
+#include "shaders/common/parameters.h"
+
+/* SMPTE ST 2084 and ITU-R BT.2100. */
+#define PQ_M1 0.1593017578125F
+#define PQ_M2 78.84375F
+#define PQ_C1 0.8359375F
+#define PQ_C2 18.8515625F
+#define PQ_C3 18.6875F
+#define HLG_A 0.17883277F
+#define HLG_B 0.28466892F
+#define HLG_C 0.55991073F
+#define HLG_GAMMA 1.2F /* of a 1000-nit display */
+
+/* The proxy's luminance rolls off from here to 1. */
+#define KNEE 0.75F
+
+NR_SHARED float srgb_encode(float x)
+{
+    return x <= 0.0031308F ? 12.92F * x : 1.055F * raised(x, 1.0F / 2.4F) - 0.055F;
+}
+
+NR_SHARED float srgb_decode(float x)
+{
+    return x <= 0.04045F ? x * (1.0F / 12.92F) : raised((x + 0.055F) * (1.0F / 1.055F), 2.4F);
+}
+
+NR_SHARED vec4 srgb_decoded(vec4 c)
+{
+    return make_vec4(srgb_decode(c[0]), srgb_decode(c[1]), srgb_decode(c[2]), 0.0F);
+}
+
+NR_SHARED float pq_decode(float signal)
+{
+    float root = raised(smaller(signal, 1.0F), 1.0F / PQ_M2);
+    return raised((root - PQ_C1) * reciprocal(PQ_C2 - PQ_C3 * root), 1.0F / PQ_M1);
+}
+
+NR_SHARED float pq_encode(float light)
+{
+    float root = raised(light, PQ_M1);
+    return raised((PQ_C1 + PQ_C2 * root) * reciprocal(1.0F + PQ_C3 * root), PQ_M2);
+}
+
+NR_SHARED float hlg_decode(float signal)
+{
+    float s = clamp_float(signal, 0.0F, 2.0F);
+    return s <= 0.5F ? s * s * (1.0F / 3.0F)
+                     : (exponential((s - HLG_C) * (1.0F / HLG_A)) + HLG_B) * (1.0F / 12.0F);
+}
+
+NR_SHARED float hlg_encode(float scene)
+{
+    return scene <= 1.0F / 12.0F ? square_root(3.0F * unless_tiny(larger(scene, 0.0F)))
+                                 : HLG_A * natural_log(12.0F * scene - HLG_B) + HLG_C;
+}
+
+NR_SHARED vec4 to_bt709(light_coding how, vec4 c)
+{
+    return make_vec4(dot_rgb(how.to_bt709[0], c), dot_rgb(how.to_bt709[1], c), dot_rgb(how.to_bt709[2], c),
+                     0.0F);
+}
+
+NR_SHARED vec4 from_bt709(light_coding how, vec4 c)
+{
+    return make_vec4(dot_rgb(how.from_bt709[0], c), dot_rgb(how.from_bt709[1], c),
+                     dot_rgb(how.from_bt709[2], c), 0.0F);
+}
+
+/* To linear light with paper white at 1. */
+NR_SHARED vec4 decoded_light(light_coding how, vec4 signal)
+{
+    vec4 light = flushed_rgb(signal);
+    if (how.transfer == TRANSFER_PQ) {
+        light = make_vec4(pq_decode(light[0]), pq_decode(light[1]), pq_decode(light[2]), 0.0F);
+    } else if (how.transfer == TRANSFER_HLG) {
+        light = make_vec4(hlg_decode(light[0]), hlg_decode(light[1]), hlg_decode(light[2]), 0.0F);
+        light = light * raised(luma(to_bt709(how, light)), HLG_GAMMA - 1.0F);
+    }
+    return flushed_rgb(light * how.to_paper);
+}
+
+NR_SHARED vec4 encoded_light(light_coding how, vec4 light)
+{
+    vec4 c = positive_rgb(light * how.from_paper);
+    if (how.transfer == TRANSFER_PQ)
+        return make_vec4(pq_encode(c[0]), pq_encode(c[1]), pq_encode(c[2]), 0.0F);
+    c = c * raised(luma(to_bt709(how, c)), 1.0F / HLG_GAMMA - 1.0F);
+    return make_vec4(hlg_encode(c[0]), hlg_encode(c[1]), hlg_encode(c[2]), 0.0F);
+}
+
+NR_SHARED vec4 proxy_of(light_coding how, vec4 signal)
+{
+    vec4 c = positive_rgb(to_bt709(how, decoded_light(how, signal)));
+    float y = luma(c);
+    if (y > KNEE)
+        c = c * ((1.0F - (1.0F - KNEE) * exponential((KNEE - y) * (1.0F / (1.0F - KNEE)))) * reciprocal(y));
+    c = sat_rgb(c);
+    return make_vec4(srgb_encode(c[0]), srgb_encode(c[1]), srgb_encode(c[2]), 0.0F);
+}
+
+/* What to add to the signal, given its proxy and the network's picture. It is all worked out from their
+ * difference, so that no change is exactly none. */
+NR_SHARED vec4 carried_change(light_coding how, vec4 signal, vec4 proxy, vec4 picture)
+{
+    vec4 before = srgb_decoded(proxy);
+    vec4 difference = srgb_decoded(picture) - before;
+    if (luma(before) <= 1e-6F)
+        return make_vec4(0.0F, 0.0F, 0.0F, 0.0F);
+    float growth = clamp_float(luma(difference) * reciprocal(luma(before)), -1.0F, 1.0F);
+    vec4 light = decoded_light(how, signal);
+    vec4 change =
+        flushed_rgb((light * growth + from_bt709(how, difference - before * growth)) * how.strength);
+    if (how.transfer == TRANSFER_LINEAR)
+        return change * how.from_paper;
+    return flushed_rgb(encoded_light(how, light + change) - encoded_light(how, light));
+}
+
+#endif

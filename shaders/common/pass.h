@@ -1,0 +1,54 @@
+/* One pass over a grid of independent threads. engine/frame/course.c puts them in order. */
+#ifndef NR_COMMON_PASS_H
+#define NR_COMMON_PASS_H
+
+#define PASS_UNPACK 0    /* source -> whole */
+#define PASS_REPROJECT 1 /* history, motion -> past */
+#define PASS_FEATURES 2  /* colour, past -> the features tensor, which only a probing graph has */
+#define PASS_COMPOSE 3   /* head, colour, past -> result, history */
+#define PASS_PACK 4      /* source, whole, finished -> target */
+#define PASS_SEARCH 5    /* flow.h */
+#define PASS_NETWORK 6   /* colour, past -> head */
+
+/* Those of run_analysis_pass(). */
+#define PASS_REMEMBER 7 /* judge.h */
+#define PASS_SAMPLE_NOISE 8
+#define PASS_RANK_NOISE 9
+#define PASS_HALVE 10   /* pyramid.h */
+#define PASS_DENSIFY 11 /* flow.h */
+#define PASS_SPREAD 12
+#define PASS_JUDGE 13 /* judge.h */
+#define PASS_ERODE 14
+#define PASS_TALLY 15
+
+/* Those of run_finishing_pass(). */
+#define PASS_WEIGH 16 /* resample.h */
+#define PASS_FILTER 17
+#define PASS_SUBTRACT 18 /* finish.h */
+#define PASS_FINISH 19
+#define PASS_VIEW 20
+#define PASS_SCAN_LINES 21 /* bars.h */
+#define PASS_JOIN_LINES 22
+#define PASS_FIND_BARS 23
+#define PASS_RESTORE_BARS 24
+
+/* Each pass says what it takes the members for. They are the same for every frame, so that a GPU can record
+ * them once. */
+NR_STRUCT(pass_arguments)
+{
+    memory source;
+    memory other;
+    memory target;
+    int kind;
+    int columns; /* of threads */
+    int rows;
+    int width;
+    int height;
+    int mode;
+};
+
+/* The modes of a pass that works along one axis. */
+#define ALONG_ROWS 0
+#define ALONG_COLUMNS 1
+
+#endif

@@ -1,0 +1,70 @@
+"""The built-in model, on a real clip that it has never seen. scripts/quality.py measures it at length."""
+
+import json
+
+import numpy as np
+import pytest
+from footage import panning, photo
+from programs import BUILD, CLIP, ROOT
+from quality import HQDN3D, Footage, Server, filtered, psnr, samples, with_noise
+
+SERVER = Server(BUILD)
+DOG = Footage(CLIP, 320, 180, 10)
+
+
+@pytest.fixture(scope="module")
+def clean():
+    return DOG.rgb()
+
+
+def test_it_is_small_and_shallow(release):
+    assert (ROOT / "engine/model/builtin.bin").stat().st_size <= 2_000_000
+    report = json.loads(release.model("bench", "builtin", "--size", "64x64", "--frames", 1, "--json").stdout)
+    assert report["gflop"] * 1e9 / 2 / 64**2 <= 60_000
+
+
+@pytest.mark.xdist_group("builtin")
+def test_it_beats_hqdn3d_and_gains_from_its_history_and_from_estimated_motion(clean):
+    noisy = with_noise(clean)
+    restored = psnr(SERVER.render(noisy), clean)
+    assert restored >= 1 + max(psnr(filtered(noisy, f"format=yuvj444p,{one}"), clean) for one in HQDN3D[::2])
+    assert restored >= 0.5 + psnr(SERVER.without_history(noisy), clean)
+    assert restored > psnr(SERVER.render(noisy, "--motion", "zero"), clean)
+
+
+@pytest.mark.xdist_group("builtin")
+def test_it_leaves_clean_footage_alone_and_does_compressed_no_harm(clean):
+    assert psnr(SERVER.render(clean), clean) >= 40
+    source, damaged = samples(DOG.y4m()), DOG.compressed()
+    assert psnr(samples(SERVER.pipe(damaged)), source) >= psnr(samples(damaged), source)
+
+
+def test_a_still_does_not_drift(clean):
+    still = clean[0, 60:124, 130:194]
+    assert SERVER.drift(still) <= 1 and SERVER.drift(with_noise(still)) <= 1
+
+
+PAN = (panning(photo(), (3, -2), 6, (128, 96), (160, 70)) * 255).round().astype(np.uint8)
+
+
+def test_true_motion_beats_zero_and_the_wrong_sign(tmp_path):
+    np.full((*PAN.shape[:3], 2), (3, -2), "<f4").tofile(tmp_path / "motion")
+    true, zero, wrong, estimated = (
+        psnr(SERVER.render(with_noise(PAN), "--motion", *motion)[1:], PAN[1:])
+        for motion in (
+            [tmp_path / "motion"],
+            ["zero"],
+            [tmp_path / "motion", "--motion-scale", "-1,-1"],
+            ["auto"],
+        )
+    )
+    assert min(true, estimated) > max(zero, wrong) + 0.5
+
+
+def test_local_structure_and_the_masks_blue_set_the_strength(tmp_path):
+    noisy = with_noise(PAN[:3])
+    none, half, full = (SERVER.render(noisy, "--local-structure", strength) for strength in (0, 0.5, 1))
+    assert psnr(none, noisy) >= 40
+    assert psnr(half, (noisy / 2 + full / 2).round()) > psnr(half, full) + 6
+    np.array([1, 1, 0.5], "<f4").tofile(tmp_path / "mask")
+    assert (SERVER.render(noisy, "--mask", tmp_path / "mask", "--mask-size", "1x1") == half).all()

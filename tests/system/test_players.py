@@ -1,0 +1,335 @@
+"""Each plugin in its real host, by the recipes of the manual, against nr-client stream."""
+
+import ctypes
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from daemons import wait_until
+from footage import panning, photo
+from programs import BUILD, CLIP, ROOT, TIMEOUT, body, ffmpeg, run, y4m
+from recipes import follow, recipe
+
+WIDTH, PADDED, HEIGHT, COUNT = 854, 864, 32, 6
+VAPOURSYNTH = BUILD / "vapoursynth-host"
+needs_vapoursynth = pytest.mark.skipif(
+    not (VAPOURSYNTH / "ready").exists(), reason="VapourSynth comes from conda-forge; install micromamba"
+)
+
+
+class Studio:
+    """A folder with a clip, and a daemon where the plugins look for one."""
+
+    def __init__(self, folder, daemon):
+        self.folder, self.daemon = folder, daemon
+        self.env = {
+            **os.environ,
+            "XDG_RUNTIME_DIR": str(daemon.folder),
+            "FREI0R_PATH": str(BUILD / "frei0r-1"),
+            "GST_REGISTRY": str(folder / "registry"),
+            "MPV_HOME": str(folder),
+            "XDG_CONFIG_HOME": str(folder),
+            "PATH": f"{os.environ['PATH']}:{VAPOURSYNTH / 'bin'}",
+        }
+        ffmpeg(
+            "-i",
+            CLIP,
+            "-vf",
+            f"scale={WIDTH}:480,crop=iw:{HEIGHT}",
+            "-frames:v",
+            COUNT,
+            "-g",
+            1,
+            folder / "in.mp4",
+        )
+        self.frames = self.decoded("in.mp4")
+        self.frames.tofile(folder / "in.rgba")
+
+    def decoded(self, name):
+        data = ffmpeg("-i", self.folder / name, "-pix_fmt", "rgba", "-f", "rawvideo", "-")
+        return np.frombuffer(data, "u1").reshape(-1, HEIGHT, WIDTH, 4)
+
+    def follow(self, start):
+        script = recipe("players.md", "sh", start).replace("/usr/share/nr-server", str(ROOT / "clients/mpv"))
+        return follow(script, self.folder, self.env)
+
+    def stream(self, data, *arguments):
+        return run(BUILD / "nr-client", "stream", "--live", *arguments, data=data, env=self.env).stdout
+
+    def streamed(self, frames, *arguments, width=WIDTH):
+        padded = np.pad(frames, [(0, 0), (0, 0), (0, width - WIDTH), (0, 0)])
+        data = self.stream(
+            padded.tobytes(), "--raw", "rgba", "--size", f"{width}x{HEIGHT}", "--intensity", 0.8, *arguments
+        )
+        return np.frombuffer(data, "u1").reshape(padded.shape)[:, :, :WIDTH]
+
+
+@pytest.fixture
+def studio(tmp_path, start_daemon, release):
+    return Studio(tmp_path, start_daemon("--model", release.shallow, build=BUILD))
+
+
+def test_ffmpeg(studio):
+    studio.follow("ffmpeg")
+    assert (studio.decoded("out.mkv") == studio.streamed(studio.frames, width=PADDED)).all()
+
+
+def test_gstreamer(studio):
+    studio.follow("gst-launch")
+    assert (studio.folder / "out.rgba").read_bytes() == studio.streamed(studio.frames).tobytes()
+
+
+def test_mpv(studio):
+    (studio.folder / "mpv.conf").write_text("o=out.nut\novc=rawvideo\n")
+    studio.follow("mpv")
+    assert (studio.decoded("out.nut") == studio.streamed(studio.frames, width=PADDED)).all()
+
+
+def test_mpv_seeks_toggles_and_changes_the_intensity(studio):
+    script = f"--script={ROOT}/clients/mpv/nr-server.lua"
+    command = ["mpv", script, "--vo=null", "--pause", "--really-quiet", "--input-ipc-server=ipc", "in.mp4"]
+    with (
+        subprocess.Popen(command, cwd=studio.folder, env=studio.env) as player,
+        socket.socket(socket.AF_UNIX) as link,
+    ):
+        try:
+            wait_until(lambda: link.connect_ex(str(studio.folder / "ipc")) == 0)
+            link.settimeout(TIMEOUT)
+            messages = map(json.loads, link.makefile())
+
+            def order(*words, until=None):
+                link.sendall(json.dumps({"command": words}).encode() + b"\n")
+                return next(message for message in messages if message.get("event") == until)
+
+            def press(key, wanted):
+                order("keypress", key)
+                wait_until(lambda: wanted(str(order("get_property", "vf")["data"])))
+
+            def shown_at(frame):
+                order("seek", frame / 30, "absolute+exact", until="playback-restart")
+                order("screenshot-to-file", "shot.png", "video")
+                return studio.decoded("shot.png")[0, ..., :3]
+
+            wait_until(lambda: order("get_property", "video-out-params/w").get("data"))
+            press("ctrl+n", lambda filters: "0.90" in filters)
+            press("ctrl+n", lambda filters: "0.80" in filters)
+            for frame in (4, 1):
+                # Every frame is a key frame, and a seek makes a new instance.
+                assert (
+                    shown_at(frame) == studio.streamed(studio.frames[frame:][:1], width=PADDED)[0, ..., :3]
+                ).all()
+            press("n", lambda filters: filters == "[]")
+            wait_until(lambda: not studio.daemon.status()["sessions"])
+        finally:
+            player.kill()
+
+
+HOST = """
+import ctypes, sys
+plugin = ctypes.CDLL(sys.argv[1])
+plugin.f0r_construct.restype = ctypes.c_void_p
+instance = ctypes.c_void_p(plugin.f0r_construct(854, 32))
+plugin.f0r_set_param_value(instance, ctypes.byref(ctypes.c_double(0.8)), 0)
+while time := sys.stdin.buffer.read(8):
+    frame = ctypes.create_string_buffer(sys.stdin.buffer.read(854 * 32 * 4), 854 * 32 * 4)
+    plugin.f0r_update(instance, ctypes.c_double.from_buffer_copy(time), frame, frame)
+    sys.stdout.buffer.write(frame.raw)
+    sys.stdout.flush()
+"""
+
+
+def test_frei0r_resets_at_a_seek_and_outlives_the_daemon(studio, start_daemon, release):
+    command = [sys.executable, "-c", HOST, BUILD / "frei0r-1/nr_server.so"]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    frames = studio.frames
+    wanted = [*studio.streamed(frames[:2]), *studio.streamed(frames[2:4], "--first-index", 2)]
+    wanted += [*studio.streamed(frames[4:5], "--first-index", 4)]
+    with subprocess.Popen(command, env={**os.environ, "NR_SERVER": studio.daemon.address}, **pipes) as host:
+
+        def shown(time, frame):
+            host.stdin.write(bytes(ctypes.c_double(time)) + frame.tobytes())
+            host.stdin.flush()
+            return np.frombuffer(host.stdout.read(frame.size), "u1").reshape(frame.shape)
+
+        for time, frame, picture in zip([0, 40, 9000, 9040, 80], frames, wanted, strict=False):
+            assert (shown(time, frame) == picture).all()
+        studio.daemon.process.kill()
+        studio.daemon.wait()
+        assert all((shown(time, frames[0]) == frames[0]).all() for time in (120, 160, 200))
+        start_daemon("--model", release.shallow, "--listen", studio.daemon.address, build=BUILD)
+        wait_until(lambda: (shown(240, frames[0]) != frames[0]).any())
+        log = host.communicate()[1].decode()
+    assert log.count("\n") == 1 and "pass through untouched" in log
+
+
+SOURCES = """
+import ctypes
+import vapoursynth as vs
+from vapoursynth import core
+
+core.num_threads = 6
+
+def source(name, format, width=64, height=48, count=20):
+    blank = core.std.BlankClip(width=width, height=height, format=format, length=count)
+    data = open(name, "rb").read()
+
+    def fill(n, f):
+        made, at = f.copy(), n * len(data) // count
+        for plane in range(f.format.num_planes):
+            row = (width >> f.format.subsampling_w * (plane > 0)) * f.format.bytes_per_sample
+            for y in range(height >> f.format.subsampling_h * (plane > 0)):
+                ctypes.memmove(made.get_write_ptr(plane).value + y * made.get_stride(plane), data[at : at + row], row)
+                at += row
+        return made
+
+    return core.std.ModifyFrame(blank, blank, fill)
+"""
+PAN = panning(photo(), (2, 1), 20, (64, 48))
+
+
+def vspipe(studio, expression, *arguments, **options):
+    load = f"core.std.LoadPlugin({str(BUILD / 'vapoursynth/nr_server.so')!r})"
+    (studio.folder / "test.vpy").write_text(f"{SOURCES}\n{load}\n({expression}).set_output()")
+    return run("vspipe", *arguments, "test.vpy", "-", cwd=studio.folder, env=studio.env, **options)
+
+
+@needs_vapoursynth
+def test_vapoursynths_recipe(studio):
+    (studio.folder / "vapoursynth").mkdir()
+    (studio.folder / "vapoursynth/vapoursynth.conf").write_text(f"UserPluginDir={BUILD}/vapoursynth\n")
+    (studio.folder / "script.vpy").write_text(recipe("players.md", "python", "# script.vpy"))
+    studio.follow("vspipe")
+    frame = np.repeat([30000, 28000, 36000], [3072, 768, 768]).astype("<u2").tobytes()
+    wanted = studio.stream(y4m("W64 H48 C420p16", [frame] * 3), "--intensity", 0.8)
+    assert body((studio.folder / "out.y4m").read_bytes()) == body(wanted)
+
+
+@needs_vapoursynth
+def test_vapoursynth_renders_deep_hdr_in_order_on_many_threads_and_after_a_seek(studio):
+    raw = ["-f", "rawvideo", "-pix_fmt", "rgb48le", "-s", "64x48", "-i", "-", "-pix_fmt", "yuv420p10le"]
+    data = ffmpeg(*raw, "-f", "rawvideo", "-", data=(PAN * 50000).astype("<u2").tobytes())
+    (studio.folder / "in.yuv").write_bytes(data)
+    frames = [one.tobytes() for one in np.frombuffer(data, "u1").reshape(20, -1)]
+    clip = (
+        "core.nr.Render(source('in.yuv', vs.YUV420P10).std.SetFrameProps(_Transfer=16, _Matrix=9), passes=2)"
+    )
+    for first in (0, 14):
+        wanted = studio.stream(
+            y4m("W64 H48 C420p10", frames[first:]), "--transfer", "pq", "--passes", 2, "--first-index", first
+        )
+        assert body(vspipe(studio, clip, "-c", "y4m", "-s", first).stdout) == body(wanted)
+
+
+@needs_vapoursynth
+def test_vapoursynth_takes_floats_with_motion_and_a_mask(studio):
+    motion = np.broadcast_to(np.array([1, 0.5, 0], "<f4"), (20, 24, 32, 3))
+    mask = PAN[..., :1].repeat(3, -1)
+    for name, planar in [("colour", PAN), ("vectors", motion), ("grey", mask[..., :1])]:
+        planar.transpose(0, 3, 1, 2).tofile(studio.folder / name)
+    motion[..., :2].tofile(studio.folder / "motion")
+    mask.tofile(studio.folder / "mask")
+    clips = "source('colour', vs.RGBS), source('vectors', vs.RGBS, 32, 24), source('grey', vs.GRAYS)"
+    found = np.frombuffer(vspipe(studio, f"core.nr.Render({clips})").stdout, "<f4").reshape(20, 3, 48, 64)
+    guides = [
+        "--motion",
+        studio.folder / "motion",
+        "--motion-size",
+        "32x24",
+        "--mask",
+        studio.folder / "mask",
+    ]
+    wanted = studio.stream(PAN.tobytes(), "--raw", "rgbf32le", "--size", "64x48", *guides)
+    # vspipe writes green, blue, red.
+    assert found[:, [2, 0, 1]].transpose(0, 2, 3, 1).tobytes() == wanted
+
+
+@needs_vapoursynth
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("core.std.BlankClip(format=vs.YUV444PS)", "integer samples"),
+        ("core.std.BlankClip(), motion=core.std.BlankClip()", "must be RGBS"),
+        ("core.std.BlankClip(), profile='vivid'", "profile"),
+        ("core.std.BlankClip(), server='unix:absent'", "absent"),
+    ],
+)
+def test_vapoursynth_says_what_is_wrong(studio, arguments, words):
+    assert words in vspipe(studio, f"core.nr.Render({arguments})", status=1).log
+
+
+PYTHON_CHECKS = """
+import errno, pathlib, nrclient, numpy as np
+
+def fails(call, kind):
+    try:
+        call()
+    except kind as error:
+        return error
+    raise AssertionError(call)
+
+assert pathlib.Path(nrclient.__file__).with_name("py.typed").exists()
+frames, motion, mask = (np.load(f"{name}.npy") for name in ("frames", "motion", "mask"))
+settings = dict(dtype=np.float32, transfer="linear", primaries="p3", passes=2, paper_white=100, warmup=1)
+with nrclient.Session(64, 48, **settings) as first, nrclient.Session(64, 48, **settings) as second:
+    out = [first.process(np.asfortranarray(frames[0]), motion=motion, mask=mask, profile="natural", local_tone=0.5)]
+    assert first.last_reset == "first-frame"
+    second.restore(first.save(), first.index)
+    assert "shape" in str(fails(lambda: second.process(frames[1], motion=mask), ValueError))
+    assert fails(lambda: second.process(frames[1], intensity=99), nrclient.Error).errno == errno.EINVAL
+    out.append(second.process(frames[1], motion=motion, mask=mask))
+    assert second.last_reset is None and out[1].dtype == np.float32
+    fails(lambda: second.process(frames[1].astype(float)), ValueError)
+fails(lambda: first.process(frames[0]), ValueError)
+assert fails(lambda: nrclient.Session(8, 8, server="unix:absent"), nrclient.Error).errno == errno.ECONNREFUSED
+np.stack(out).tofile("checked")
+"""
+
+
+def test_python_in_a_fresh_environment(studio):
+    folder = studio.folder
+    environment = {
+        name: value for name, value in studio.env.items() if not name.startswith(("MAKE", "MFLAGS"))
+    }
+    for part in ("base", "clients", "make", "protocol", "transport"):
+        shutil.copytree(ROOT / part, folder / "checkout" / part)
+    shutil.copy(ROOT / "Makefile", folder / "checkout")
+    run(sys.executable, "-m", "venv", folder / "venv")
+    run(
+        folder / "venv/bin/pip",
+        "install",
+        "--no-compile",
+        "./clients/python",
+        cwd=folder / "checkout",
+        env=environment,
+    )
+    shutil.rmtree(folder / "checkout")
+
+    def python(script):
+        run(folder / "venv/bin/python", "-c", script, cwd=folder, env=environment)
+
+    python(recipe("players.md", "python", "# example.py"))
+    assert (folder / "out.rgba").read_bytes() == studio.streamed(studio.frames).tobytes()
+
+    motion, mask = np.full((48, 64, 2), (2.0, 1)), PAN[5, ..., 0]
+    for name, array in [("frames", PAN[:2]), ("motion", motion), ("mask", mask)]:
+        np.save(folder / name, array)
+    np.stack([motion] * 2).astype("<f4").tofile(folder / "motion")
+    mask.repeat(3).tofile(folder / "mask")
+    python(PYTHON_CHECKS)
+    options = "--transfer linear --primaries p3 --passes 2 --paper-white 100 --warmup 1 --profile natural --local-tone 0.5"
+    guides = [
+        "--raw",
+        "rgbf32le",
+        "--size",
+        "64x48",
+        "--motion",
+        folder / "motion",
+        "--mask",
+        folder / "mask",
+    ]
+    assert (folder / "checked").read_bytes() == studio.stream(PAN[:2].tobytes(), *guides, *options.split())
