@@ -1,5 +1,5 @@
 # make          the programs, in build/. Installs nothing.
-# make demo     set up, build, and enhance the sample clip
+# make demo     set up, build, and restore a noisy copy of the sample clip
 # make test     set up, build, and run every test
 # make install [PREFIX=/usr/local] [DESTDIR=]
 # make deb | gpu-bundle | train | test-train | lint | format | bench | quality | fuzz | clean

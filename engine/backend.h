@@ -16,7 +16,7 @@ typedef struct nr_buffer {
 } nr_buffer;
 
 typedef struct nr_job_outcome {
-    bool cut; /* known only to a job that packs */
+    bool cut; /* a GPU tells only after a job that packs */
     double device_seconds, stage_seconds[NR_TIMED_STAGES];
 } nr_job_outcome;
 

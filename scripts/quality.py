@@ -1,4 +1,4 @@
-"""Measures a model through nr-server --stdio, beside FFmpeg's filters at the settings that suit each clip best."""
+"""Measures a model through nr-server --stdio, beside FFmpeg's filters at their best for each clip."""
 
 import argparse
 import subprocess
@@ -39,7 +39,8 @@ def through(command: Sequence[object], data: bytes = b"") -> bytes:
 
 
 def psnr(found: Codes, wanted: Codes) -> float:
-    return float(10 * np.log10(255**2 / max(np.mean((found.astype(np.float32) - wanted) ** 2), 1e-10)))
+    error = float(np.mean((found.astype(np.float32) - wanted) ** 2))
+    return float(10 * np.log10(255**2 / max(error, 1e-10)))
 
 
 def with_noise(frames: Codes, sigma: float = SIGMA, seed: int = 1) -> Codes:

@@ -45,7 +45,9 @@ static bool is_plain_planar(const AVPixFmtDescriptor *d)
 enum AVPixelFormat nr_working_format(enum AVPixelFormat format, bool transposed)
 {
     bool deep = nr_depth_of(format) > 8;
-    if (nr_has_alpha(format) && (nr_is_rgb(format) || is_grey(format)))
+    if (nr_has_alpha(format) && is_grey(format))
+        return deep ? AV_PIX_FMT_YUVA444P16LE : AV_PIX_FMT_YUVA444P;
+    if (nr_has_alpha(format) && nr_is_rgb(format))
         return deep ? AV_PIX_FMT_RGBA64LE : AV_PIX_FMT_RGBA;
     if (nr_is_rgb(format))
         return deep ? AV_PIX_FMT_RGB48LE : AV_PIX_FMT_RGB24;

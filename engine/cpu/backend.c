@@ -130,7 +130,7 @@ static int run_job(void *state, const nr_frame_job *job, nr_job_outcome *outcome
 {
     const cpu_plan *plan = state;
     const nr_graph *graph = plan->graph;
-    uint32_t verdict = 0;
+    vec4 verdict = {0};
     frame_parameters frame = job->parameters;
     frame.verdict = (memory)&verdict;
 
@@ -138,8 +138,13 @@ static int run_job(void *state, const nr_frame_job *job, nr_job_outcome *outcome
     for (const pass_arguments *pass = job->course.passes; pass < job->course.passes + job->course.count;
          pass++) {
         pixel_pass run = {plan, &frame, pass};
+        /* It will run again with a warm-up, and needs its source for that, which may be the target too. */
+        if (pass->kind == PASS_REPROJECT && job->order->treatment->warmup > 0 && is_cut(frame)) {
+            verdict[0] = 1;
+            break;
+        }
         if (pass->kind == PASS_NETWORK) {
-            for (uint32_t step = 0; step < graph->step_count && !is_abandoned(frame); step++) {
+            for (uint32_t step = 0; step < graph->step_count; step++) {
                 run_bound_step(plan, step, &frame);
                 charge(&outcome->stage_seconds[nr_step_stage(&graph->steps[step])], &since);
             }
@@ -150,7 +155,7 @@ static int run_job(void *state, const nr_frame_job *job, nr_job_outcome *outcome
         }
         charge(&outcome->stage_seconds[nr_pass_stage(pass)], &since);
     }
-    outcome->cut = verdict != 0;
+    outcome->cut = verdict[0] != 0;
     outcome->device_seconds = since - start;
     return nr_pool_status(plan->cpu->pool, error);
 }

@@ -27,42 +27,53 @@ static void take_verdict(nr_flight *flight, const nr_job_outcome *outcome)
     }
 }
 
+static int status_of(const nr_flight *flight, nr_error *error)
+{
+    if (flight->status && error)
+        *error = flight->error;
+    return flight->status;
+}
+
 int nr_flight_await(nr_flight *flight, nr_error *error)
 {
-    if (!flight->running)
-        return 0;
-    flight->running = false;
+    if (flight->running) {
+        nr_job_outcome outcome = {0};
+        const nr_plan *plan = flight->plan;
+        flight->running = false;
+        flight->status =
+            plan->network->backend->await_job(plan->state, flight->slot, &outcome, &flight->error);
+        take_verdict(flight, &outcome);
+    }
+    return status_of(flight, error);
+}
+
+static void run_job(nr_flight *flight, uint32_t number, bool uploads)
+{
+    const nr_backend *backend = flight->plan->network->backend;
+    nr_frame_job job;
     nr_job_outcome outcome = {0};
-    int status =
-        flight->plan->network->backend->await_job(flight->plan->state, flight->slot, &outcome, error);
+    nr_frame_job_prepare(&job, &flight->order, number);
+    job.uploads = uploads;
+    job.slot = flight->slot;
+    job.time_stages = flight->time_stages;
+    flight->status = backend->run_job(flight->plan->state, &job, &outcome, &flight->error);
+    flight->running = !flight->status && backend->await_job;
     take_verdict(flight, &outcome);
-    return status;
 }
 
 int nr_flight_start(nr_flight *flight, bool uploads, nr_error *error)
 {
-    const nr_backend *backend = flight->plan->network->backend;
     nr_frame_order *order = &flight->order;
     order->has_history = flight->report.reset == NR_RESET_NONE;
     flight->needs_warmup = false;
-    int status = order->has_history
-                     ? 0
-                     : nr_rehearse(flight->plan, order->output.size, order->treatment, &order->frame, error);
-    for (uint32_t i = 0; !status && i < nr_job_count(order); i++) {
-        /* A slot holds one job's parameters. */
-        if ((status = nr_flight_await(flight, error)))
-            break;
-        nr_frame_job job;
-        nr_job_outcome outcome = {0};
-        nr_frame_job_prepare(&job, order, i);
-        job.uploads = uploads && i == 0;
-        job.slot = flight->slot;
-        job.time_stages = flight->time_stages;
-        status = backend->run_job(flight->plan->state, &job, &outcome, error);
-        flight->running = !status && backend->await_job;
-        take_verdict(flight, &outcome);
-    }
-    return status;
+    if (!order->has_history)
+        flight->status =
+            nr_rehearse(flight->plan, order->output.size, order->treatment, &order->frame, &flight->error);
+    /* A slot holds one job's parameters, so each waits for the one before. */
+    for (uint32_t i = 0; i < nr_job_count(order) && !nr_flight_await(flight, NULL) && !flight->needs_warmup;
+         i++)
+        run_job(flight, i, uploads && i == 0);
+    return status_of(flight, error);
 }
 
 void nr_flight_land(nr_flight *flight, bool wanted)

@@ -11,7 +11,12 @@ typedef struct nr_flight {
     double start;
     nr_frame_report report;
     bool running;      /* its last job has not been waited for */
-    bool needs_warmup; /* it was abandoned as a cut */
+    bool needs_warmup; /* it has turned out to be a cut */
+
+    /* It may fail while the stream is being saved, or an older frame collected, and must still say so itself.
+     */
+    int status;
+    nr_error error;
 } nr_flight;
 
 /* Has a GPU record what frames like this one will run when they have a history. */

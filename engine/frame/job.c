@@ -116,7 +116,6 @@ static void set_round(frame_parameters *p, const nr_frame_order *order, uint32_t
                        : nr_estimates_motion(treatment, &order->frame) ? MOTION_ESTIMATED
                                                                        : MOTION_GIVEN;
     p->cut_threshold = order->has_history ? treatment->scene_cut : 0;
-    p->warms_up = treatment->warmup > 0;
     p->feeds_next_pass = pass + 1 < treatment->passes;
     p->history_in =
         nr_device_memory((order->has_history ? order->before : order->after) + pass * history_bytes);

@@ -3,7 +3,7 @@
 #include "base/util.h"
 #include "engine/engine.h"
 
-enum { PLANE_ALIGNMENT = 16, VERDICT_BYTES = PLANE_ALIGNMENT };
+enum { PLANE_ALIGNMENT = 16, VERDICT_BYTES = sizeof(vec4) };
 
 /* With no host memory it copies nothing. */
 typedef struct packer {

@@ -55,8 +55,8 @@ NR_SHARED void sample_noise(frame_parameters p, pass_arguments a, int column, in
             between = between + mean_magnitude(detail - diagonal_detail(p.previous, p.width, p.height, x, y));
         }
     }
-    /* 16 details, whose mean magnitude is 1.6 sigma. */
-    float sigma = smaller(within, between * 0.70710678F) * (1.0F / (16.0F * 1.6F * 255.0F));
+    /* 16 details, whose mean magnitude is 1.6 sigma, in 255ths. */
+    float sigma = smaller(within, between * 0.70710678F) * (1.0F / 6528.0F);
     store_float(a.target, row * NOISE_GRID + column, smaller(sigma, MOST_NOISE));
 }
 
@@ -99,7 +99,7 @@ NR_SHARED int agreement(frame_parameters p, pass_arguments a, shift back, float 
     if (squared_distance(back, make_shift(-forth.x, -forth.y)) > slack + NOISE_WANDER * noise * noise)
         return 0;
     float miss = mean_magnitude(difference) * (1.0F / 255.0F) - NOISE_MISS * noise;
-    return to_int(sat((0.12F - miss) * (1.0F / 0.09F)) * 255.0F + 0.999F);
+    return to_int(sat((0.12F - miss) * 11.1111111F) * 255.0F + 0.999F);
 }
 
 /* The target gets the difference in luma and, if the motion is estimated, `trust` gets the agreement. */

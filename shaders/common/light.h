@@ -8,25 +8,31 @@
 /* SMPTE ST 2084 and ITU-R BT.2100. */
 #define PQ_M1 0.1593017578125F
 #define PQ_M2 78.84375F
+#define PQ_INVERSE_M1 6.27739464F
+#define PQ_INVERSE_M2 0.0126833135F
 #define PQ_C1 0.8359375F
 #define PQ_C2 18.8515625F
 #define PQ_C3 18.6875F
 #define HLG_A 0.17883277F
+#define HLG_INVERSE_A 5.59181631F
 #define HLG_B 0.28466892F
 #define HLG_C 0.55991073F
-#define HLG_GAMMA 1.2F /* of a 1000-nit display */
+
+/* gamma - 1 and 1 / gamma - 1, for the 1.2 of a 1000-nit display. */
+#define HLG_BOOST 0.2F
+#define HLG_UNDOING (-0.166666667F)
 
 /* The proxy's luminance rolls off from here to 1. */
 #define KNEE 0.75F
 
 NR_SHARED float srgb_encode(float x)
 {
-    return x <= 0.0031308F ? 12.92F * x : 1.055F * raised(x, 1.0F / 2.4F) - 0.055F;
+    return x <= 0.0031308F ? 12.92F * x : 1.055F * raised(x, 0.416666667F) - 0.055F;
 }
 
 NR_SHARED float srgb_decode(float x)
 {
-    return x <= 0.04045F ? x * (1.0F / 12.92F) : raised((x + 0.055F) * (1.0F / 1.055F), 2.4F);
+    return x <= 0.04045F ? x * 0.0773993808F : raised((x + 0.055F) * 0.947867299F, 2.4F);
 }
 
 NR_SHARED vec4 srgb_decoded(vec4 c)
@@ -36,8 +42,8 @@ NR_SHARED vec4 srgb_decoded(vec4 c)
 
 NR_SHARED float pq_decode(float signal)
 {
-    float root = raised(smaller(signal, 1.0F), 1.0F / PQ_M2);
-    return raised((root - PQ_C1) * reciprocal(PQ_C2 - PQ_C3 * root), 1.0F / PQ_M1);
+    float root = raised(smaller(signal, 1.0F), PQ_INVERSE_M2);
+    return raised((root - PQ_C1) * reciprocal(PQ_C2 - PQ_C3 * root), PQ_INVERSE_M1);
 }
 
 NR_SHARED float pq_encode(float light)
@@ -50,7 +56,7 @@ NR_SHARED float hlg_decode(float signal)
 {
     float s = clamp_float(signal, 0.0F, 2.0F);
     return s <= 0.5F ? s * s * (1.0F / 3.0F)
-                     : (exponential((s - HLG_C) * (1.0F / HLG_A)) + HLG_B) * (1.0F / 12.0F);
+                     : (exponential((s - HLG_C) * HLG_INVERSE_A) + HLG_B) * (1.0F / 12.0F);
 }
 
 NR_SHARED float hlg_encode(float scene)
@@ -79,7 +85,7 @@ NR_SHARED vec4 decoded_light(light_coding how, vec4 signal)
         light = make_vec4(pq_decode(light[0]), pq_decode(light[1]), pq_decode(light[2]), 0.0F);
     } else if (how.transfer == TRANSFER_HLG) {
         light = make_vec4(hlg_decode(light[0]), hlg_decode(light[1]), hlg_decode(light[2]), 0.0F);
-        light = light * raised(luma(to_bt709(how, light)), HLG_GAMMA - 1.0F);
+        light = light * raised(luma(to_bt709(how, light)), HLG_BOOST);
     }
     return flushed_rgb(light * how.to_paper);
 }
@@ -89,7 +95,7 @@ NR_SHARED vec4 encoded_light(light_coding how, vec4 light)
     vec4 c = positive_rgb(light * how.from_paper);
     if (how.transfer == TRANSFER_PQ)
         return make_vec4(pq_encode(c[0]), pq_encode(c[1]), pq_encode(c[2]), 0.0F);
-    c = c * raised(luma(to_bt709(how, c)), 1.0F / HLG_GAMMA - 1.0F);
+    c = c * raised(luma(to_bt709(how, c)), HLG_UNDOING);
     return make_vec4(hlg_encode(c[0]), hlg_encode(c[1]), hlg_encode(c[2]), 0.0F);
 }
 

@@ -28,12 +28,6 @@ NR_SHARED bool is_cut(frame_parameters p)
     return p.cut_threshold > 0.0F && load_int(p.findings, FOUND_CUT) != 0;
 }
 
-/* The host will render this frame again, with a warm-up. */
-NR_SHARED bool is_abandoned(frame_parameters p)
-{
-    return p.warms_up != 0 && is_cut(p);
-}
-
 NR_STRUCT(pixel_position)
 {
     int x;

@@ -133,7 +133,6 @@ NR_STRUCT(frame_parameters)
 
     int motion_source;
     float cut_threshold; /* 0 when no cut is looked for */
-    int warms_up;
     int feeds_next_pass;
     float detail_strength;
     float colour_strength;
@@ -158,7 +157,7 @@ NR_STRUCT(frame_parameters)
     memory trust; /* bytes */
 
     memory findings;
-    memory verdict; /* a word that tells the host of a cut */
+    memory verdict; /* a pixel that is not zero after a cut, for the host */
 };
 
 #endif

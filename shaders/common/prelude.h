@@ -2,7 +2,8 @@
  *
  * The other files in this folder keep to what C, CUDA and GLSL have in common: no pointers, casts or
  * initialiser lists, and only additions, subtractions and multiplications, which round alike everywhere when
- * the compiler is told not to contract them. */
+ * the compiler is told not to contract them. glslang folds constants as doubles, so a constant expression may
+ * only be one operation on values that a float holds exactly. */
 #pragma once
 
 #include "engine/model/numbers.h"

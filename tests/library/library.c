@@ -111,6 +111,7 @@ TEST(late_frames_are_reported_as_dropped)
     nrc_options options = options_for("NR_MOCK_SERVER", 8, 8);
     options.live = true;
     options.late_ms = 0;
+    options.motion = "zero";
     nrc_session *session = open_with(options);
     nrc_frame frame = NRC_FRAME_INIT;
     nrc_result result = NRC_RESULT_INIT;

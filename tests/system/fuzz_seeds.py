@@ -52,7 +52,7 @@ SEEDS = {
             mask={"shared": True, "offset": 9, "width": 3, "height": 1, "channels": 4, "sample": "f16"},
             output={"shared": True, "offset": 4080},
         ),
-        message(b"NRSTATE\0" + struct.pack("<IIII", 1, 1, 1, 1) + bytes(128)),
+        message(b"NRSTATE\0" + struct.pack("<4I88xIf", 1, 1, 1, 1, 1, 1) + bytes(44)),
     ],
     "pe": [dll({LARGE: TINY, SMALL: TINY}), dll({SMALL: TINY}, pe32=True, language=0, after=[b"x"]), dll({})],
     "container": [TINY, container([])],

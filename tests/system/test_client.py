@@ -77,7 +77,7 @@ def test_stream_gives_the_bytes_of_pipe_mode_on_every_transport(real, release, t
 
     tcp = ["--server", f"tcp:127.0.0.1:{real.port}", "--key-file", real.key_file]
     local = [["--server", real.address, "--transport", name] for name in ["shared", "plain", "zstd"]]
-    for route in [*local, tcp, [*tcp, "--transport", "zstd", "--live", "--model", "shallow"]]:
+    for route in [*local, tcp, [*tcp, "--transport", "zstd", "--live", "--warmup", 4, "--model", "shallow"]]:
         assert stream(data, *options, *route).stdout == wanted
     assert stream(data, *options, *tcp, client=THREAD_SANITIZED / "nr-client").stdout == wanted
 

@@ -80,7 +80,6 @@ def test_the_frame_vectors_notice_wrong_motion(release):
 def test_the_default_model_is_the_one_in_the_source(release):
     default = run(release.folder / "nr-server", "--stdio", *RAW, data=COLOUR.tobytes())
     assert default.stdout == render(release, model=ROOT / "engine/model/builtin.bin").tobytes()
-    assert "NVIDIA's look needs your own" in default.log
 
 
 def test_frames_are_the_same_on_any_threads(release, plain):

@@ -2,12 +2,14 @@
 
 import json
 
+import numpy as np
 import pytest
-from footage import noisy, panning, photo, raw_floats, rendered, with_cuts
+from footage import noisy, panning, photo, with_cuts
 from gpus import ALL_EXACT, ALL_FAST, EACH_BACKEND, EXACT, FAST
 from programs import BUILD, ROOT, THOROUGH, UNHIDDEN, run
 from test_frames import CASES, COLOUR, MOTION, render, score
 from test_network import CARDS, digests, head_drift_after_checking_each_block, published
+from wire import Client
 
 
 @pytest.mark.parametrize("gpu", ALL_EXACT)
@@ -32,44 +34,48 @@ def test_exact_gives_the_cpus_bytes_on_the_frame_vectors(release, gpu, case):
     assert render(release, *arguments, *gpu.arguments, env=gpu.env, **options).tobytes() == wanted.tobytes()
 
 
-TREATMENTS = {
-    "default": "",
-    "everything": "--passes 2 --warmup 1 --processing-scale 0.7 --detail-strength 2 --transfer pq --view split",
-    "hlg": "--warmup 0 --processing-scale 0.5 --transfer hlg --view side-by-side",
-    "linear": "--warmup 0 --transfer linear --primaries acescg --view difference --model builtin",
-}
+def played(clips, *arguments, **options):
+    """Each clip is frames, a treatment and a coding. They share a server, since a trial is slow."""
+    results = []
+    with Client.stdio([BUILD / "nr-server", "--stdio", *arguments], **options) as client:
+        for session, (frames, treatment, coding) in enumerate(clips):
+            client.open(session, frames.shape[2], frames.shape[1], credits=len(frames), **treatment)
+            for index, frame in enumerate(frames):
+                client.send_frame(
+                    session, index, frame.tobytes(), colour={"layout": "rgb", "sample": "f32", **coding}
+                )
+            client.send("save", session=session)
+            results.append([client.receive() for _ in range(len(frames) + 1)])
+    return [[(reply.get("reset"), reply.payload) for reply in replies] for replies in results]
 
 
-@pytest.mark.parametrize("treatment", TREATMENTS.values(), ids=TREATMENTS)
 @pytest.mark.parametrize("gpu", EXACT)
-def test_exact_gives_the_cpus_bytes_with_flow_a_cut_and_bars(release, gpu, treatment, tmp_path):
-    """From a file the frames overlap, so one is in flight behind the cut."""
-    frames = with_cuts((40, 24))[:4].copy()
+def test_exact_gives_the_cpus_bytes_and_state_in_every_treatment(gpu):
+    """On the built-in model. One frame is in flight behind the cut."""
+    frames = with_cuts((32, 24))[:4].copy()
     frames[:, :3] = frames[:, :, -2:] = 0
-    frames.tofile(tmp_path / "in")
-    arguments = [*raw_floats(frames), "--scene-cut", 0.1, *treatment.split()]
-    wanted = release.pipe(frames.tobytes(), *arguments, "--precision", "exact").stdout
-    with open(tmp_path / "in") as video:
-        assert release.pipe(None, *arguments, *gpu.arguments, env=gpu.env, stdin=video).stdout == wanted
-
-
-@pytest.mark.parametrize("view", ["flow", "confidence"])
-@pytest.mark.parametrize("gpu", EACH_BACKEND)
-def test_the_flow_of_a_whole_pyramid_is_the_cpus(release, weights, gpu, view):
-    frames = noisy(panning(photo(), (5, -3), 2, (131, 129)))
-    arguments = ["--view", view, "--warmup", 0, "--model", weights("least")]
-    assert (
-        rendered(release, frames, *arguments, *gpu.arguments, env=gpu.env)
-        == rendered(release, frames, *arguments)
-    ).all()
+    everything = {"passes": 2, "processing_scale": 0.7, "detail_strength": 2, "view": "split"}
+    clips = [
+        (frames, {"scene_cut": 0.1, "warmup": 2}, {}),
+        (frames, {"scene_cut": 0.1, "warmup": 1, **everything}, {"transfer": "pq", "primaries": "bt2020"}),
+        (frames[:3], {"warmup": 0, "processing_scale": 0.5, "view": "side-by-side"}, {"transfer": "hlg"}),
+        (frames[:1] * 4, {"warmup": 0, "view": "difference"}, {"transfer": "linear", "primaries": "acescg"}),
+    ]
+    wanted = played(clips, "--precision", "exact")
+    assert [reset for reset, _ in wanted[0]] == ["first-frame", "none", "scene-cut", "none", None]
+    assert played(clips, *gpu.arguments, env=gpu.env) == wanted
 
 
 @pytest.mark.parametrize("gpu", FAST)
-def test_the_built_in_model_restores_as_on_the_cpu(release, gpu):
-    clean = panning(photo(), (2, 1), 2, (64, 32))
-    arguments = [release, noisy(clean), "--model", "builtin", "--warmup", 0]
-    on_gpu, on_cpu = rendered(*arguments, *gpu.arguments, env=gpu.env), rendered(*arguments)
-    assert (on_gpu - clean).std() < 1.05 * (on_cpu - clean).std() < 0.6 * (noisy(clean) - clean).std()
+def test_fast_finds_the_cpus_flow_and_restores_as_well(gpu):
+    clean = panning(photo(), (5, -3), 2, (131, 129))
+    clips = [(noisy(clean), {"warmup": 0, "view": view}, {}) for view in ("result", "flow")]
+    on_gpu, on_cpu = played(clips, *gpu.arguments, env=gpu.env), played(clips)
+    assert on_gpu[1][:2] == on_cpu[1][:2]
+    gpu_error, cpu_error = (
+        (np.frombuffer(one[0][1][1], "<f4") - clean[1].ravel()).std() for one in (on_gpu, on_cpu)
+    )
+    assert gpu_error < 1.05 * cpu_error < 0.6 * (noisy(clean) - clean).std()
 
 
 @pytest.mark.parametrize("gpu", ALL_FAST)

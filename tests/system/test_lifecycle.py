@@ -226,8 +226,8 @@ def test_a_state_of_format_version_1_still_opens(start_daemon, weights):
     with Client.unix(
         start_daemon("--model", weights("tame"), "--precision", "exact", build=BUILD).socket
     ) as client:
-        client.open(0, 8, 8)
-        client.open(1, 8, 8)
+        client.open(0, 8, 8, warmup=0, scene_cut=0)
+        client.open(1, 8, 8, warmup=0, scene_cut=0)
         client.frame(0, 0, bytes(range(256)), controls={"profile": "natural"})
         assert client.request("restore", state, session=1)["type"] == "restored"
         assert client.frame(1, 1, PIXELS).payload == client.frame(0, 1, PIXELS).payload

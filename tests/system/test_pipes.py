@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import resource
 import select
 import subprocess
@@ -123,7 +124,7 @@ def test_a_frame_that_does_not_fit_in_memory_is_one_message(release):
         resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
 
     result = release.pipe(b"YUV4MPEG2 W8192 H8192\n", "--threads", 2, status=1, preexec_fn=limit_memory)
-    assert "not enough memory for 8192x8192" in only_line(result.log)
+    assert re.search(r"8192x8192 frames need \d+ MiB: there is not enough memory", only_line(result.log))
 
 
 def test_only_a_terminal_gets_a_progress_line(build, terminal):
@@ -137,13 +138,15 @@ def test_only_a_terminal_gets_a_progress_line(build, terminal):
     assert "fps" not in run(*command, data=data).log
 
 
-def test_the_default_model_says_that_its_picture_means_nothing(build):
+def test_the_default_model_says_what_it_is_for(build):
     log = run(build.folder / "nr-server", "--stdio", data=small_video(0)).log
-    assert "its picture means nothing" in log and "on cpu" in log
+    assert "removes noise; NVIDIA's look needs your own" in log and "on cpu" in log
 
 
 def test_a_real_clip_goes_through_the_large_network_between_two_ffmpegs(release, weights, tmp_path):
-    script = 'ffmpeg -i "$1" -t 0.1 -f yuv4mpegpipe - | "$2" --stdio --model "$3" | ffmpeg -i - "$4"'
+    script = (
+        'ffmpeg -i "$1" -t 0.1 -f yuv4mpegpipe - | "$2" --stdio --model "$3" --warmup 0 | ffmpeg -i - "$4"'
+    )
     run(
         "bash",
         "-o",
@@ -165,6 +168,8 @@ def test_a_real_clip_goes_through_the_large_network_between_two_ffmpegs(release,
 def test_the_demo_leaves_its_results_and_says_where(release):
     said = run(ROOT / "scripts/demo", release.folder).stdout.decode()
     assert "listening on unix:" in (release.folder / "demo/daemon.log").read_text()
-    video, picture = (line.split("  ")[-1].strip() for line in said.splitlines())
-    assert len(ffmpeg("-i", video, "-f", "rawvideo", "-pix_fmt", "gray", "-")) == 45 * 640 * 360
+    degraded, restored = map(float, re.findall(r"PSNR (\S+) dB", said))
+    assert restored > degraded + 6
+    video, picture = re.findall(r"/\S+", said)
+    assert len(ffmpeg("-i", video, "-f", "rawvideo", "-pix_fmt", "gray", "-")) == 45 * 2 * 640 * 360
     assert len(ffmpeg("-i", picture, "-f", "rawvideo", "-pix_fmt", "gray", "-")) == 2 * 640 * 360

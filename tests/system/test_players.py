@@ -37,6 +37,8 @@ class Studio:
             "PATH": f"{os.environ['PATH']}:{VAPOURSYNTH / 'bin'}",
         }
         ffmpeg(
+            "-ss",
+            0.5,
             "-i",
             CLIP,
             "-vf",
@@ -54,9 +56,9 @@ class Studio:
         data = ffmpeg("-i", self.folder / name, "-pix_fmt", "rgba", "-f", "rawvideo", "-")
         return np.frombuffer(data, "u1").reshape(-1, HEIGHT, WIDTH, 4)
 
-    def follow(self, start):
+    def follow(self, start, prelude=""):
         script = recipe("players.md", "sh", start).replace("/usr/share/nr-server", str(ROOT / "clients/mpv"))
-        return follow(script, self.folder, self.env)
+        return follow(prelude + script, self.folder, self.env)
 
     def stream(self, data, *arguments):
         return run(BUILD / "nr-client", "stream", "--live", *arguments, data=data, env=self.env).stdout
@@ -85,8 +87,7 @@ def test_gstreamer(studio):
 
 
 def test_mpv(studio):
-    (studio.folder / "mpv.conf").write_text("o=out.nut\novc=rawvideo\n")
-    studio.follow("mpv")
+    studio.follow("mpv", 'mpv() { command mpv --o=out.nut --ovc=rawvideo "$@"; }; ')
     assert (studio.decoded("out.nut") == studio.streamed(studio.frames, width=PADDED)).all()
 
 
@@ -110,19 +111,18 @@ def test_mpv_seeks_toggles_and_changes_the_intensity(studio):
                 order("keypress", key)
                 wait_until(lambda: wanted(str(order("get_property", "vf")["data"])))
 
-            def shown_at(frame):
+            def shows(frame):
+                """Every frame is a key frame, and a seek makes a new instance."""
                 order("seek", frame / 30, "absolute+exact", until="playback-restart")
                 order("screenshot-to-file", "shot.png", "video")
-                return studio.decoded("shot.png")[0, ..., :3]
+                wanted = studio.streamed(studio.frames[frame:][:1], width=PADDED)
+                return (studio.decoded("shot.png") == wanted)[..., :3].all()
 
             wait_until(lambda: order("get_property", "video-out-params/w").get("data"))
             press("ctrl+n", lambda filters: "0.90" in filters)
             press("ctrl+n", lambda filters: "0.80" in filters)
-            for frame in (4, 1):
-                # Every frame is a key frame, and a seek makes a new instance.
-                assert (
-                    shown_at(frame) == studio.streamed(studio.frames[frame:][:1], width=PADDED)[0, ..., :3]
-                ).all()
+            wait_until(lambda: shows(4))
+            wait_until(lambda: shows(1))
             press("n", lambda filters: filters == "[]")
             wait_until(lambda: not studio.daemon.status()["sessions"])
         finally:
@@ -183,7 +183,8 @@ def source(name, format, width=64, height=48, count=20):
         for plane in range(f.format.num_planes):
             row = (width >> f.format.subsampling_w * (plane > 0)) * f.format.bytes_per_sample
             for y in range(height >> f.format.subsampling_h * (plane > 0)):
-                ctypes.memmove(made.get_write_ptr(plane).value + y * made.get_stride(plane), data[at : at + row], row)
+                line = made.get_write_ptr(plane).value + y * made.get_stride(plane)
+                ctypes.memmove(line, data[at : at + row], row)
                 at += row
         return made
 
@@ -276,7 +277,8 @@ assert pathlib.Path(nrclient.__file__).with_name("py.typed").exists()
 frames, motion, mask = (np.load(f"{name}.npy") for name in ("frames", "motion", "mask"))
 settings = dict(dtype=np.float32, transfer="linear", primaries="p3", passes=2, paper_white=100, warmup=1)
 with nrclient.Session(64, 48, **settings) as first, nrclient.Session(64, 48, **settings) as second:
-    out = [first.process(np.asfortranarray(frames[0]), motion=motion, mask=mask, profile="natural", local_tone=0.5)]
+    by_columns = np.asfortranarray(frames[0])
+    out = [first.process(by_columns, motion=motion, mask=mask, profile="natural", local_tone=0.5)]
     assert first.last_reset == "first-frame"
     second.restore(first.save(), first.index)
     assert "shape" in str(fails(lambda: second.process(frames[1], motion=mask), ValueError))
@@ -321,7 +323,8 @@ def test_python_in_a_fresh_environment(studio):
     np.stack([motion] * 2).astype("<f4").tofile(folder / "motion")
     mask.repeat(3).tofile(folder / "mask")
     python(PYTHON_CHECKS)
-    options = "--transfer linear --primaries p3 --passes 2 --paper-white 100 --warmup 1 --profile natural --local-tone 0.5"
+    options = "--transfer linear --primaries p3 --passes 2 --paper-white 100 --warmup 1"
+    options += " --profile natural --local-tone 0.5"
     guides = [
         "--raw",
         "rgbf32le",

@@ -15,6 +15,7 @@ from wire import HELLO, Client, decode, encode, memfd
 WIDTH, HEIGHT = 16, 8
 PIXELS = [noise(WIDTH * HEIGHT * 4, seed=seed) for seed in range(3)]
 OPEN = {"type": "open", "session": 1, "width": WIDTH, "height": HEIGHT}
+NO_CUTS = {"scene_cut": 0}  # every frame of noise would be one
 STATE = struct.Struct("<8s6I4f64sIf")
 CONTROLS = {"style_index": 7, "local_tone": 0.5, "local_structure": 0.25, "skin_structure": 2}
 CONTROLS |= {"intensity": 0.75, "auto_mask": True}
@@ -41,7 +42,7 @@ def reference(models):
 @contextlib.contextmanager
 def opened(daemon, width=WIDTH, height=HEIGHT, **fields):
     with Client.unix(daemon.socket) as client:
-        client.opened = client.open(1, width, height, **fields)
+        client.opened = client.open(1, width, height, **NO_CUTS, **fields)
         assert client.opened["type"] == "opened"
         yield client
 
@@ -97,7 +98,7 @@ def test_interleaved_sessions_give_the_bytes_of_their_solo_runs(start_daemon, mo
     with contextlib.ExitStack() as stack:
         clients = [stack.enter_context(Client.unix(daemon.socket)) for _ in range(4)]
         for number in range(32):
-            assert clients[number // 8].open(number % 8, *job(number)[:2])["type"] == "opened"
+            assert clients[number // 8].open(number % 8, *job(number)[:2], **NO_CUTS)["type"] == "opened"
         for index in range(2):
             for number in np.random.default_rng(index).permutation(32).tolist():
                 _, _, controls, frames = job(number)

@@ -53,7 +53,7 @@ def test_late_frames_are_dropped_and_reported_but_never_the_newest(start_daemon)
     daemon = start_daemon(mock=True)
     with Client.unix(daemon.socket) as client:
         open_all(client, ["batch"])
-        client.open(1, 8, 8, late_ms=100, **{"class": "live"})
+        client.open(1, 8, 8, late_ms=100, motion="zero", **{"class": "live"})
         client.open(2, 8, 8, late_ms=1e6, **{"class": "live"})
         assert client.frame(1, 2**32 - 1, PIXELS)["reset"] == "first-frame"
         replies = order_behind_a_slow_frame(client, [1, 1, 1, 2, 2])
@@ -119,13 +119,16 @@ def test_each_refusal_names_its_limit(start_daemon):
 
 
 def test_device_memory_counts_a_shared_size_once(start_daemon):
-    """The mock's weights take 1 MB, a 100x100 size 1 MB, and each session of it 160 kB."""
-    daemon = start_daemon(mock=True, limits={"max_device_bytes": 2_400_000})
+    """The mock's weights take 1 MB, a 100x100 size 1.6 MB, and each session of it 240 kB."""
+    daemon = start_daemon(mock=True, limits={"max_device_bytes": 3_250_000})
     with Client.unix(daemon.socket) as client:
         expect_refusal(client.open(0, 200, 200), "too-large", "max_device_bytes")
-        assert client.open(0, 100, 100)["type"] == client.open(1, 100, 100)["type"] == "opened"
+        assert client.open(0, 100, 100)["type"] == "opened"
+        with_one = daemon.status()["devices"][0]["bytes"]
+        expect_refusal(client.open(1, 100, 100, detail_strength=2), "busy", "max_device_bytes")
+        assert client.open(1, 100, 100, motion="zero")["type"] == "opened"
         expect_refusal(client.open(2, 100, 100), "busy", "max_device_bytes")
-        assert daemon.status()["devices"][0]["bytes"] == 2_320_000
+        assert daemon.status()["devices"][0]["bytes"] == with_one + 240_000
 
 
 @pytest.mark.parametrize("limit", ["max_queued_bytes", "max_connection_bytes", "max_requests"])

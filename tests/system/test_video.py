@@ -177,7 +177,8 @@ def test_hdr_keeps_its_tags_its_metadata_and_its_highlights(release, transfer, t
         "-color_range",
         "tv",
     ]
-    metadata = "master-display=G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(40000000,50):max-cll=4000,400"
+    metadata = "master-display=G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)"
+    metadata += "L(40000000,50):max-cll=4000,400"
     raw = ["-f", "rawvideo", "-pix_fmt", "yuv420p10le", "-s", "48x64", "-i", "-"]
     ffmpeg(
         *raw, *tags, "-c:v", "libx265", "-x265-params", f"log-level=none:{metadata}", "in.mp4", data=frame * 2

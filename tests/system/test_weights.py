@@ -83,11 +83,11 @@ def test_a_patched_dll_holds_the_same_model(build, tiny, file_of, patch):
 
 
 def test_a_dll_and_a_shuffled_container_render_as_the_container_does(build, weights, tiny, file_of):
-    wanted = build.pipe(small_video(1), "--model", weights("tiny")).stdout
-    assert build.pipe(small_video(1), "--model", file_of(dll({LARGE: tiny}))).stdout == wanted
+    wanted = build.pipe(small_video(1), "--warmup", 0, "--model", weights("tiny")).stdout
+    assert build.pipe(small_video(1), "--warmup", 0, "--model", file_of(dll({LARGE: tiny}))).stdout == wanted
     shuffled = records(tiny)
     random.Random(1).shuffle(shuffled)
-    assert build.pipe(small_video(1), "--model", file_of(container(shuffled))).stdout == wanted
+    assert build.pipe(small_video(1), "--warmup", 0, "--model", file_of(container(shuffled))).stdout == wanted
 
 
 def test_network_chooses_between_two_resources(build, weights, tiny, file_of):

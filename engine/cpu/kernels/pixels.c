@@ -14,7 +14,7 @@
         const frame_parameters p = *frame;                                             \
         const pass_arguments a = *pass;                                                \
         for (int x = 0; x < a.columns; x++)                                            \
-            call;                                                                      \
+            (call);                                                                    \
     }
 
 /* The passes that are worth a loop of their own. */

@@ -1,8 +1,8 @@
 """A reel is a mosaic of damaged clips, which training plays a frame at a time.
 
-In a batch of small clips every deep window would reach past an edge. A model learns to count on that, and then
-fails on large pictures. This mosaic has inner windows at every level, and comes in two shapes, so that every edge has
-both whole and partial ones.
+In a batch of small clips every deep window would reach past an edge. A model learns to count on that, and
+then fails on large pictures. This mosaic has inner windows at every level, and comes in two shapes, so that
+every edge has both whole and partial ones.
 """
 
 from dataclasses import dataclass, replace
