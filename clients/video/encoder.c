@@ -34,6 +34,9 @@ const AVOutputFormat *nr_muxer_for(const char *path)
     const AVOutputFormat *muxer = extension ? av_guess_format(NULL, extension, NULL) : NULL;
     if (muxer && strcmp(muxer->name, "image2") == 0)
         return av_guess_format("image2pipe", NULL, NULL);
+    /* Their one picture is cover art. */
+    if (extension && av_match_ext(extension, "mp3,flac,aif,aiff,m4a,m4b"))
+        return NULL;
     return muxer && muxer->video_codec != AV_CODEC_ID_NONE && !(muxer->flags & AVFMT_NOFILE) ? muxer : NULL;
 }
 
@@ -137,6 +140,8 @@ static void set_own_parameters(AVDictionary **options, bool is_x265, const nr_me
     const AVContentLightMetadata *light = nr_hdr_metadata(media, first, AV_PKT_DATA_CONTENT_LIGHT_LEVEL);
     char text[512] = "";
     av_strlcat(text, is_x265 ? "log-level=none:" : "", sizeof text);
+    /* x265 3.5 overruns a buffer of its look-ahead on narrow pictures. */
+    av_strlcat(text, is_x265 && first->width < 128 ? "cutree=0:" : "", sizeof text);
     if (display && display->has_primaries && display->has_luminance) {
         const AVRational *points[] = {display->display_primaries[GREEN], display->display_primaries[BLUE],
                                       display->display_primaries[RED], display->white_point};

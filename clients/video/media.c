@@ -29,8 +29,9 @@ static int open_decoder(nr_media *media, nr_error *error)
 {
     const AVCodec *codec = NULL;
     int index = av_find_best_stream(media->file, AVMEDIA_TYPE_VIDEO, -1, -1, &codec, 0);
-    /* FFmpeg would draw a text file as a terminal. */
-    if (index == AVERROR_STREAM_NOT_FOUND || (codec && codec->id == AV_CODEC_ID_ANSI))
+    /* FFmpeg would draw a text file as a terminal, and take cover art for a video. */
+    if (index == AVERROR_STREAM_NOT_FOUND || (codec && codec->id == AV_CODEC_ID_ANSI) ||
+        (index >= 0 && media->file->streams[index]->disposition & AV_DISPOSITION_ATTACHED_PIC))
         return nr_fail(error, -EINVAL, "%s holds no video or picture", media->path);
     if (index < 0)
         return nr_av_fail(error, index, "cannot decode %s", media->path);

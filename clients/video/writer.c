@@ -49,7 +49,6 @@ static int add_video(nr_writer *writer, const nr_media *media, const AVFrame *fi
     if (is_mp4(writer->file->oformat) && writer->encoder->codec_id == AV_CODEC_ID_HEVC)
         stream->codecpar->codec_tag = MKTAG('h', 'v', 'c', '1');
     int status = nr_copy_stream_tags(stream, media->stream, false);
-    stream->disposition &= ~AV_DISPOSITION_ATTACHED_PIC;
     return status ? status : copy_side_data(stream, media, first, keeps_turn);
 }
 

@@ -128,6 +128,26 @@ TEST(late_frames_are_reported_as_dropped)
     nrc_close(session);
 }
 
+TEST(a_session_reopens_with_frames_in_flight_and_after_a_refusal)
+{
+    nrc_options options = options_for("NR_MOCK_SERVER", 8, 8);
+    nrc_session *session = open_with(options);
+    nrc_frame frame = NRC_FRAME_INIT;
+    nrc_result result = NRC_RESULT_INIT;
+    frame.planes[0] = nrc_buffer(session);
+    SUCCEEDS(nrc_send(session, &frame));
+    options.passes = 99;
+    assert_int_equal(nrc_reopen(session, &options), -EINVAL);
+    options.passes = 2;
+    options.width = 20;
+    SUCCEEDS(nrc_reopen(session, &options));
+    assert_int_equal(nrc_describe(session)->frame_bytes, 20 * 8 * 4);
+    frame.planes[0] = nrc_buffer(session);
+    SUCCEEDS(nrc_process(session, &frame, &result));
+    assert_string_equal(result.reset, "first-frame");
+    nrc_close(session);
+}
+
 TEST(a_restored_state_goes_on_with_the_same_bytes)
 {
     nrc_options options = options_for("NR_REAL_SERVER", 8, 8);
@@ -174,6 +194,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_bad_frame_fails_itself_alone),
         cmocka_unit_test(guides_too_large_for_shared_memory_go_through_the_socket),
         cmocka_unit_test(late_frames_are_reported_as_dropped),
+        cmocka_unit_test(a_session_reopens_with_frames_in_flight_and_after_a_refusal),
         cmocka_unit_test(a_restored_state_goes_on_with_the_same_bytes),
         cmocka_unit_test(opening_says_what_is_wrong),
     };

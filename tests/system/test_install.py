@@ -34,7 +34,7 @@ def root(tmp_path_factory):
 
 
 def test_a_clip_runs_through_the_installed_daemon_and_a_private_server(root, start_daemon, tmp_path):
-    clip = ffmpeg("-i", CLIP, "-frames:v", 3, "-f", "yuv4mpegpipe", "-")
+    clip = ffmpeg("-i", CLIP, "-frames:v", 3, "-s", "160x90", "-f", "yuv4mpegpipe", "-")
     settings = root / "etc/nr-server/nr-server.jsonc"
     environment = {"XDG_RUNTIME_DIR": str(tmp_path)}
     private = run(root / "usr/bin/nr-client", "stream", "--threads", 2, data=clip, cwd="/", env=environment)
@@ -43,6 +43,14 @@ def test_a_clip_runs_through_the_installed_daemon_and_a_private_server(root, sta
     served = run(root / "usr/bin/nr-client", "stream", data=clip, cwd="/", env=environment)
     assert "through the daemon" in served.log and served.stdout == private.stdout
     assert len(body(served.stdout)) == len(body(clip)) and body(served.stdout) != body(clip)
+
+
+def test_the_video_command_and_the_plugins_are_installed(root, tmp_path):
+    ffmpeg("-i", CLIP, "-frames:v", 1, "-s", "64x36", tmp_path / "in.png")
+    run(root / "usr/bin/nr-client", "video", "in.png", "out.png", "--threads", 1, cwd=tmp_path)
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+    for file in ("lib/frei0r-1/nr_server.so", "share/nr-server/nr-server.lua"):
+        assert (root / "usr" / file).exists()
 
 
 def test_the_example_builds_with_pkg_config_and_runs(root, start_daemon, tmp_path):

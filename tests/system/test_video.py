@@ -137,6 +137,27 @@ def test_the_pictures_are_those_of_a_stream(build, pixel_format):
     assert pixels("out.mkv") == body(piped.stdout).replace(b"FRAME\n", b"")
 
 
+@pytest.mark.parametrize("target", ["out.mp4", "out.mkv"])
+def test_cover_art_is_kept_and_never_taken_for_the_video(release, target):
+    ffmpeg(*SMALL, "-frames:v", 2, "plain.mp4")
+    Image.new("RGB", (200, 200), "red").save("cover.png")
+    ffmpeg(
+        "-i",
+        "plain.mp4",
+        "-i",
+        "cover.png",
+        *"-map 0 -map 1 -c copy -disposition:1 attached_pic in.mp4".split(),
+    )
+    video(release, "in.mp4", target)
+    assert stream(target)["width"] == 64 and pixels(target, "-map", "0:1") == pixels("cover.png")
+
+
+def test_sound_that_does_not_fit_may_be_dropped(release):
+    make_film("in.mp4", 25)
+    assert "(audio, aac) is left out" in only_line(video(release, "in.mp4", "out.webm", "--drop-unfit").log)
+    assert [one["codec_name"] for one in probe("out.webm", "-show_streams")["streams"]] == ["vp9", "webvtt"]
+
+
 def test_a_range_begins_at_zero(release):
     make_film("in.mkv", 25, "-c:v", "ffv1", "-c:a", "flac", "-frame_size", 441)
     video(
@@ -181,7 +202,14 @@ def test_hdr_keeps_its_tags_its_metadata_and_its_highlights(release, transfer, t
     metadata += "L(40000000,50):max-cll=4000,400"
     raw = ["-f", "rawvideo", "-pix_fmt", "yuv420p10le", "-s", "48x64", "-i", "-"]
     ffmpeg(
-        *raw, *tags, "-c:v", "libx265", "-x265-params", f"log-level=none:{metadata}", "in.mp4", data=frame * 2
+        *raw,
+        *tags,
+        "-c:v",
+        "libx265",
+        "-x265-params",
+        f"log-level=none:cutree=0:{metadata}",
+        "in.mp4",
+        data=frame * 2,
     )
     assert not video(release, "in.mp4", target).log
 
