@@ -57,7 +57,7 @@ PROGRAMS = $(addprefix $(BUILD)/,nr-server nr-client nr-model) $(EXTRAS)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 FUZZERS = $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 
-include make/video.mk
+include make/video.mk make/farm.mk
 
 .PHONY: all demo install deb gpu-bundle test test-programs sanitized thread-sanitized fuzzers fuzz bench quality lint format clean FORCE
 .DELETE_ON_ERROR:
@@ -230,7 +230,7 @@ lint:
 	@scripts/setup lint $(BUILD)
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
-	@+$(SUBMAKE) $(LINTERS)/ready $(TORCH)/ready $(PLAIN_SOURCES:%=tidy/%) $(KERNELS:%=tidy-kernel/%) $(GPU_TIDY)
+	@+$(SUBMAKE) $(LINTERS)/ready $(TORCH)/ready $(PLAIN_SOURCES:%=tidy/%) $(KERNELS:%=tidy-kernel/%) $(GPU_TIDY) $(FARM_TIDY)
 	$(LINTERS)/bin/ruff check
 	$(LINTERS)/bin/ruff format --check
 	$(LINTERS)/bin/mypy --python-executable $(TORCH)/bin/python

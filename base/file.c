@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -61,6 +62,33 @@ void nr_unmap(nr_mapping *file)
     *file = (nr_mapping){0};
 }
 
+int nr_read_descriptor_whole(int fd, const char *what, nr_mapping *copy, nr_error *error)
+{
+    struct stat about;
+    if (fstat(fd, &about) < 0)
+        return nr_fail_errno(error, "cannot read %s", what);
+    if (!S_ISREG(about.st_mode))
+        return nr_fail(error, -EINVAL, "%s is not a regular file", what);
+    size_t room = (size_t)about.st_size;
+    *copy = (nr_mapping){malloc(room + 1)};
+    if (!copy->data)
+        return nr_fail_memory(error, what);
+    ssize_t count;
+    while ((count = pread(fd, copy->data + copy->bytes, room - copy->bytes, (off_t)copy->bytes)) > 0)
+        copy->bytes += (size_t)count;
+    return count < 0 ? nr_fail_errno(error, "cannot read %s", what) : 0;
+}
+
+int nr_read_file(const char *path, nr_mapping *copy, nr_error *error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return nr_fail_errno(error, "cannot open %s", path);
+    int status = nr_read_descriptor_whole(fd, path, copy, error);
+    close(fd);
+    return status;
+}
+
 int nr_read_text_file(const char *path, char *text, size_t size, nr_error *error)
 {
     FILE *file = fopen(path, "re");
@@ -102,11 +130,14 @@ int nr_write_file(const char *path, const void *data, size_t bytes, nr_error *er
                    ? 0
                    : nr_fail_errno(error, "cannot write %s", path);
 
-    nr_path temporary = nr_temporary_path(path);
-    if (write_and_close(fopen(temporary.text, "wbxe"), data, bytes, true) &&
-        rename(temporary.text, path) == 0)
+    return nr_replace_file(path, nr_temporary_path(path).text, data, bytes, error);
+}
+
+int nr_replace_file(const char *path, const char *temporary, const void *data, size_t bytes, nr_error *error)
+{
+    if (write_and_close(fopen(temporary, "wbxe"), data, bytes, true) && rename(temporary, path) == 0)
         return 0;
     int status = nr_fail_errno(error, "cannot write %s", path);
-    unlink(temporary.text);
+    unlink(temporary);
     return status;
 }

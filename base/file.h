@@ -29,8 +29,15 @@ int nr_map_in(const char *folder, const char *name, nr_mapping *file, nr_error *
 /* Leaves it empty, and accepts one that is. */
 void nr_unmap(nr_mapping *file);
 
+/* These copy a regular file, with room for a zero after it. The caller frees the data, on failure too. */
+int nr_read_file(const char *path, nr_mapping *copy, nr_error *error);
+int nr_read_descriptor_whole(int fd, const char *what, nr_mapping *copy, nr_error *error);
+
 /* Reads a small file as a string of fewer than `size` bytes, less any UTF-8 byte order mark. */
 int nr_read_text_file(const char *path, char *text, size_t size, nr_error *error);
 
 /* Writes a whole file, so that `path` holds either what it held before or all of `data`. */
 int nr_write_file(const char *path, const void *data, size_t bytes, nr_error *error);
+
+/* The same through a `temporary` name of the caller's choice. It replaces whatever `path` is. */
+int nr_replace_file(const char *path, const char *temporary, const void *data, size_t bytes, nr_error *error);

@@ -140,13 +140,15 @@ static match find(const nr_command_line *line, const char *name, size_t length, 
     return (match){0};
 }
 
-static int apply(match found, const char *text, nr_error *error)
+static int apply(const nr_command_line *line, match found, const char *text, nr_error *error)
 {
     nr_error wanted;
     if (found.given)
         *found.given = found.option->name;
     if (!found.option->read(found.option, text, found.field, &wanted))
         return nr_fail(error, -EINVAL, "%s takes %s, not '%s'", found.option->name, wanted.message, text);
+    if (line->listener)
+        line->listener(line->context, found.option, text);
     return 0;
 }
 
@@ -159,10 +161,10 @@ static int read_option(const nr_command_line *line, int argc, char **argv, int *
     if (!found.option)
         return nr_fail(error, -EINVAL, "there is no option %.*s; --help lists them", (int)length, argument);
     if (argument[length] == '=')
-        return apply(found, argument + length + 1, error);
+        return apply(line, found, argument + length + 1, error);
     if (found.option->value && *index + 1 == argc)
         return nr_fail(error, -EINVAL, "%s needs a value: %s", argument, found.option->value);
-    return apply(found, found.option->value ? argv[++*index] : NULL, error);
+    return apply(line, found, found.option->value ? argv[++*index] : NULL, error);
 }
 
 int nr_options_parse(const nr_command_line *line, int argc, char **argv, nr_error *error)
@@ -174,7 +176,7 @@ int nr_options_parse(const nr_command_line *line, int argc, char **argv, nr_erro
         if (options_ended || argument[0] != '-' || !argument[1]) {
             match found = find(line, NULL, 0, position++);
             status = found.option
-                         ? apply(found, argument, error)
+                         ? apply(line, found, argument, error)
                          : nr_fail(error, -EINVAL, "'%s' is not expected here; see --help", argument);
         } else if (strcmp(argument, "--") == 0) {
             options_ended = true;

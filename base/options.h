@@ -32,7 +32,11 @@ typedef struct nr_option_group {
 
 typedef struct nr_command_line {
     const char *usage; /* the text above the options in the help */
-    nr_option_group groups[7];
+    nr_option_group groups[9];
+
+    /* If not NULL, it hears each argument that was read, with the text of its value or NULL. */
+    void (*listener)(void *context, const nr_option *option, const char *text);
+    void *context;
 } nr_command_line;
 
 /* Readers, by the type of their field. */

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
+
 #define NR_BUILTIN_NOTICE \
     "the built-in model removes noise; NVIDIA's look needs your own --model nvngx_dlssnr.dll"
 
@@ -12,6 +14,9 @@ void nr_program_start(const char *name);
 
 /* One line on stderr, after the program's name. */
 void nr_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* A daemon that is away, full or stopping, or whose device was lost, may serve a later try. */
+bool nr_is_passing(int status);
 
 /* Says the error if `status` is negative, and returns the exit status. It fails too if stdout could not be
  * written. */

@@ -37,6 +37,13 @@ static inline void nr_store_le(void *bytes, uint64_t value, size_t size)
     memcpy(bytes, &value, size);
 }
 
+static inline void nr_sleep(double seconds)
+{
+    time_t whole = (time_t)seconds;
+    struct timespec span = {whole, (long)((seconds - (double)whole) * 1e9)};
+    nanosleep(&span, NULL);
+}
+
 /* Seconds on a clock that never steps. */
 static inline double nr_now(void)
 {

@@ -6,7 +6,7 @@ WITH_LIBAV := $(shell pkg-config --exists 'libavformat >= 59.27' $(LIBAV) 2>/dev
 ifdef WITH_LIBAV
 EXTRAS += $(BUILD)/nr-client-video
 HOST_INCLUDES += $(patsubst -I%,-idirafter %,$(shell pkg-config --cflags-only-I $(LIBAV)))
-$(BUILD)/nr-client-video: $(call objects,clients/video/*.c $(patsubst %,clients/cli/%.c,server requests)) \
+$(BUILD)/nr-client-video: $(call objects,clients/video/*.c $(patsubst %,clients/cli/%.c,server requests report)) \
                           $(CLIENT) $(PROTOCOL) $(BASE)
 	$(LINK) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs $(LIBAV))
 else

@@ -101,3 +101,15 @@ int nr_guides_read(nr_guides *guides, uint64_t number, uint8_t *buffer, nr_frame
         memcpy(frame->reprojection.jitter, jitter.data, sizeof frame->reprojection.jitter);
     return 0;
 }
+
+int nr_guides_seek(nr_guides *guides, uint64_t number, nr_error *error)
+{
+    for (const nr_plane_file *file = guides->files; file < guides->files + NR_PLANE_FILES; file++) {
+        if (!file->path)
+            continue;
+        bool serves_all = file->first && lseek(file->descriptor.fd, 0, SEEK_END) == (off_t)file->bytes;
+        if (lseek(file->descriptor.fd, serves_all ? 0 : (off_t)(number * file->bytes), SEEK_SET) < 0)
+            return nr_fail_errno(error, "cannot go to a frame in %s", file->path);
+    }
+    return 0;
+}

@@ -29,3 +29,6 @@ void nr_guides_close(nr_guides *guides);
 
 /* Fills in all of frame `number` but its colour, with its planes in `buffer`. */
 int nr_guides_read(nr_guides *guides, uint64_t number, uint8_t *buffer, nr_frame *frame, nr_error *error);
+
+/* Goes to frame `number`, so that it can be read out of turn. Pipes cannot do that. */
+int nr_guides_seek(nr_guides *guides, uint64_t number, nr_error *error);

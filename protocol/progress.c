@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define SECONDS_BETWEEN_UPDATES 0.2
+#define FULL_BAR "####################"
 
 nr_progress nr_progress_start(bool wanted, uint64_t expected)
 {
@@ -22,13 +23,16 @@ double nr_progress_rate(const nr_progress *progress)
 static void show(const nr_progress *progress, char end)
 {
     double rate = nr_progress_rate(progress);
-    char outlook[64] = "";
+    char bar[sizeof FULL_BAR + 3] = "", outlook[64] = "";
     if (progress->expected > progress->done) {
+        int width = sizeof FULL_BAR - 1,
+            filled = (int)(progress->done * (uint64_t)width / progress->expected);
+        snprintf(bar, sizeof bar, "[%-*.*s] ", width, filled, FULL_BAR);
         uint64_t left = (uint64_t)((double)(progress->expected - progress->done) / rate);
         snprintf(outlook, sizeof outlook, " of %" PRIu64 ", %" PRIu64 ":%02d left", progress->expected,
                  left / 60, (int)(left % 60));
     }
-    fprintf(stderr, "frame %" PRIu64 "%s, %.2f fps\033[K%c", progress->done, outlook, rate, end);
+    fprintf(stderr, "%sframe %" PRIu64 "%s, %.2f fps\033[K%c", bar, progress->done, outlook, rate, end);
 }
 
 bool nr_progress_advance(nr_progress *progress)

@@ -35,6 +35,7 @@ static bool read_motion(const nr_option *option, const char *text, void *field, 
     bool estimates = strcasecmp(text, "auto") == 0;
     options->treatment.motion = estimates ? NR_MOTION_AUTO : NR_MOTION_ZERO;
     options->guides[NR_MOTION].path = NULL;
+    options->motion_given = true;
     return estimates || strcasecmp(text, "zero") == 0 ||
            nr_read_text(option, text, &options->guides[NR_MOTION].path, wanted);
 }

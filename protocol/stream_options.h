@@ -25,6 +25,7 @@ typedef struct nr_stream_options {
     int matrix, range, transfer, primaries; /* or NR_NOT_GIVEN */
 
     nr_guide_options guides[NR_GUIDE_COUNT];
+    bool motion_given;
     const char *jitter;
     nr_reprojection reprojection;
     uint32_t first_index;

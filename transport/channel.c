@@ -40,7 +40,11 @@ int nr_channel_open(nr_channel *channel, int in, int out, nr_tls *tls)
         return 0;
     const int on = 1;
     setsockopt(in, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    /* A peer that has vanished is noticed after two minutes of silence, rather than two hours. */
     setsockopt(in, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+    setsockopt(in, IPPROTO_TCP, TCP_KEEPIDLE, &(int){60}, sizeof(int));
+    setsockopt(in, IPPROTO_TCP, TCP_KEEPINTVL, &(int){10}, sizeof(int));
+    setsockopt(in, IPPROTO_TCP, TCP_KEEPCNT, &(int){6}, sizeof(int));
     channel->ssl = nr_tls_wrap(tls, in);
     return channel->ssl ? 0 : -ENOMEM;
 }

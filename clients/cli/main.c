@@ -3,19 +3,34 @@
 #include <string.h>
 #include <unistd.h>
 
+/* These commands are programs of their own, so that the others need not load their libraries. */
+static int run_sibling(const char *name, const char *needs, char **argv)
+{
+    nr_path program = nr_sibling_program(name);
+    execvp(program.text, argv);
+    nr_say("cannot start %s: %s; building it needs %s", program.text, strerror(errno), needs);
+    return NR_EXIT_FAILED;
+}
+
 static int run_video(int argc, char **argv)
 {
     (void)argc;
-    nr_path program = nr_sibling_program("nr-client-video");
-    execvp(program.text, argv);
-    nr_say("cannot start %s: %s; building it needs FFmpeg's libraries", program.text, strerror(errno));
-    return NR_EXIT_FAILED;
+    return run_sibling("nr-client-video", "FFmpeg's libraries", argv);
+}
+
+/* That program reads the command's name too, which stands just before its arguments. */
+static int run_farm(int argc, char **argv)
+{
+    (void)argc;
+    return run_sibling("nr-client-farm", "OpenEXR, libpng and libtiff", argv - 1);
 }
 
 int main(int argc, char **argv)
 {
     static const nr_command commands[] = {
         {"video", run_video, "render a video, a still or a folder of them"},
+        {"batch", run_farm, "render a numbered sequence of EXR, PNG or TIFF, and resume it"},
+        {"submit", run_farm, "the same in chunks, on Slurm"},
         {"stream", nr_command_stream, "render Y4M or raw frames from stdin to stdout"},
         {"status", nr_command_status, "show a daemon's devices, models and sessions"},
         {"bundle", nr_command_bundle, "compare with frames captured from the vendor's runtime"},

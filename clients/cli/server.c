@@ -22,25 +22,23 @@ int nr_client_result(int status, nr_error *error)
     return status == -EPIPE || status == -ENODEV || status == -ECANCELED ? -ECONNABORTED : status;
 }
 
-enum { MODEL, DEVICE, FIRST_PRIVATE_OPTION };
-
-#define AT(place) offsetof(nr_server_choice, engine[place])
+#define AT(place) offsetof(nr_server_choice, engine[NR_ENGINE_##place])
 
 const nr_option nr_engine_choice_options[] = {
     {"--model", "PATH|NAME", nr_read_text, AT(MODEL), .help = "with --server, one of the daemon's names"},
     {"--device", "NAME", nr_read_text, AT(DEVICE), .help = "likewise"},
-    {"--network", "large|small", nr_read_text, AT(2),
+    {"--network", "large|small", nr_read_text, AT(NETWORK),
      .help = "these five are as for nr-server, and do not go with --server"},
-    {"--backend", "NAME", nr_read_text, AT(3), .help = ""},
-    {"--threads", "N", nr_read_text, AT(4), .help = ""},
-    {"--precision", "fast|exact", nr_read_text, AT(5), .help = ""},
-    {"--kernels", "NAME", nr_read_text, AT(6), .help = ""},
+    {"--backend", "NAME", nr_read_text, AT(BACKEND), .help = ""},
+    {"--threads", "N", nr_read_text, AT(THREADS), .help = ""},
+    {"--precision", "fast|exact", nr_read_text, AT(PRECISION), .help = ""},
+    {"--kernels", "NAME", nr_read_text, AT(KERNELS), .help = ""},
     {0},
 };
 
 int nr_server_choice_check(const nr_server_choice *choice, nr_error *error)
 {
-    for (int i = FIRST_PRIVATE_OPTION; choice->server.address && i < NR_ENGINE_OPTIONS; i++)
+    for (int i = NR_ENGINE_NETWORK; choice->server.address && i < NR_ENGINE_OPTIONS; i++)
         if (choice->engine[i])
             return nr_fail(error, -EINVAL,
                            "%s is the daemon's to set; choose with --model NAME and --device NAME",
@@ -92,25 +90,30 @@ static int start_private_server(nr_server_choice *choice, nr_error *error)
     return nr_fail(error, -ENOENT, "cannot start %s: %s", arguments[0], strerror(failure));
 }
 
+bool nr_wants_private_server(const nr_server_choice *choice)
+{
+    for (int i = 0; i < NR_ENGINE_OPTIONS; i++)
+        if (choice->engine[i])
+            return !choice->server.address;
+    return false;
+}
+
 int nr_open_session(nr_server_choice *choice, nrc_options *options, nrc_session **session, nr_error *error)
 {
-    bool wants_own_engine = false;
-    for (int i = 0; i < NR_ENGINE_OPTIONS; i++)
-        wants_own_engine |= choice->engine[i] != NULL;
-
     if (choice->server.address) {
-        options->model = choice->engine[MODEL];
-        options->device = choice->engine[DEVICE];
+        options->model = choice->engine[NR_ENGINE_MODEL];
+        options->device =
+            choice->engine[NR_ENGINE_DEVICE] ? choice->engine[NR_ENGINE_DEVICE] : options->device;
     }
     if (*session)
         return nr_client_result(nrc_reopen(*session, options), error);
     /* One that refused an earlier session has ended. */
     nr_close_session(choice, NULL, true);
 
-    if (choice->server.address || !wants_own_engine) {
+    if (!nr_wants_private_server(choice)) {
         options->server = choice->server;
         int status = nrc_open(options, session);
-        if (choice->server.address || (status != -ECONNREFUSED && status != -EACCES))
+        if (choice->server.address || choice->needs_daemon || (status != -ECONNREFUSED && status != -EACCES))
             return nr_client_result(status, error);
     }
 

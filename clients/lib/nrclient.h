@@ -99,7 +99,8 @@ typedef struct nrc_info {
     bool builtin; /* the model is the restoration model that comes with nr-server */
     bool shared_memory;
     uint32_t credits;
-    size_t frame_bytes; /* of a picture with no gaps between its rows and planes */
+    size_t frame_bytes;    /* of a picture with no gaps between its rows and planes */
+    const char *precision; /* "fast" or "exact" */
 } nrc_info;
 
 /* It lasts until the session is closed or reopened. */

@@ -108,6 +108,7 @@ static int open_on_daemon(nrc_session *session, const nrc_options *options)
     info->model_sha256 = nr_get_text(&reply, "model_sha256", "");
     info->device = nr_get_text(&reply, "device", "");
     info->description = nr_get_text(&reply, "description", "");
+    info->precision = nr_get_text(&reply, "precision", "");
     info->builtin = nr_get_flag(&reply, "builtin", false);
     session->state_bytes = nr_get_count(&reply, "state_bytes", 0, 0, NR_MAX_COUNT);
     info->credits = (uint32_t)nr_get_count(&reply, "credits", 1, 1, MOST_CREDITS);

@@ -2,10 +2,10 @@
 
 #include "base/file.h"
 #include "base/util.h"
+#include "clients/cli/report.h"
 #include "clients/cli/requests.h"
 #include "clients/video/draft.h"
 #include "clients/video/mask.h"
-#include "clients/video/report.h"
 #include "protocol/guides.h"
 
 #include <inttypes.h>

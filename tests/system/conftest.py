@@ -48,3 +48,8 @@ def start_daemon():
     """Starts daemons, and afterwards checks that each one still running stops cleanly."""
     with contextlib.ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(Daemon(*arguments, **options))
+
+
+@pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

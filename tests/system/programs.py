@@ -39,6 +39,12 @@ def ffmpeg(*arguments, **options):
     return run("ffmpeg", "-v", "error", *arguments, **options).stdout
 
 
+def preloading(name, folder):
+    """The variable that puts one of tests/preload in place of the C library's function."""
+    run("cc", "-shared", "-fPIC", "-o", folder / f"{name}.so", ROOT / f"tests/preload/{name}.c")
+    return {"LD_PRELOAD": str(folder / f"{name}.so")}
+
+
 def only_line(log):
     lines = log.splitlines()
     assert len(lines) == 1, log

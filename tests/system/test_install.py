@@ -45,10 +45,12 @@ def test_a_clip_runs_through_the_installed_daemon_and_a_private_server(root, sta
     assert len(body(served.stdout)) == len(body(clip)) and body(served.stdout) != body(clip)
 
 
-def test_the_video_command_and_the_plugins_are_installed(root, tmp_path):
+def test_the_file_commands_and_the_plugins_are_installed(root, tmp_path):
     ffmpeg("-i", CLIP, "-frames:v", 1, "-s", "64x36", tmp_path / "in.png")
     run(root / "usr/bin/nr-client", "video", "in.png", "out.png", "--threads", 1, cwd=tmp_path)
-    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+    (tmp_path / "out.png").rename(tmp_path / "1.png")
+    run(root / "usr/bin/nr-client", "batch", "#.png", "out/#.png", "--threads", 1, cwd=tmp_path)
+    assert (tmp_path / "out/1.png").read_bytes().startswith(b"\x89PNG")
     for file in ("lib/frei0r-1/nr_server.so", "share/nr-server/nr-server.lua"):
         assert (root / "usr" / file).exists()
 

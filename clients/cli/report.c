@@ -1,4 +1,4 @@
-#include "clients/video/report.h"
+#include "clients/cli/report.h"
 
 #include "base/json.h"
 #include "base/util.h"

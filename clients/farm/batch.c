@@ -1,0 +1,149 @@
+/* nr-client batch: one chunk, through whatever goes wrong. */
+#include "base/manifest.h"
+#include "base/util.h"
+#include "clients/farm/allotment.h"
+#include "clients/farm/resume.h"
+#include "clients/farm/store.h"
+
+#define FIRST_PAUSE 0.1
+#define LONGEST_PAUSE 30
+
+typedef struct batch {
+    nr_farm_job job;
+    nr_chunk chunk;
+    nr_inputs inputs;
+    nr_survey survey;
+    nr_allotment allotment;
+    nrc_session *session;
+    nr_report report;
+    bool is_surveyed;
+} batch;
+
+static const nr_option options[] = {
+    {"--after-cut", NULL, nr_read_switch, offsetof(nr_chunk, after_cut),
+     .help = "the first frame rendered begins a shot; nr-client submit sets it"},
+    {0},
+};
+
+static int connect_server(batch *run, nr_error *error)
+{
+    nr_server_choice *choice = &run->job.choice;
+    nrc_options wanted = nr_inputs_session(&run->inputs);
+    wanted.credits = NR_PIPELINE_CREDITS;
+    int status = nr_take_allotted_gpu(&run->allotment, choice, &wanted, error);
+    if (status || (status = nr_open_session(choice, &wanted, &run->session, error)))
+        return status;
+    choice->needs_daemon = !choice->private_server;
+    const nrc_info *info = nrc_describe(run->session);
+    const cJSON *identity = run->survey.identity;
+    if (identity && (strcmp(nr_member_text(identity, "model"), info->model_sha256) != 0 ||
+                     strcmp(nr_member_text(identity, "precision"), info->precision) != 0))
+        return nr_fail(error, -EEXIST,
+                       "the server now has another model or precision; results are never mixed");
+    return 0;
+}
+
+static int survey_results(batch *run, nr_error *error)
+{
+    const nr_farm_job *job = &run->job;
+    nr_frames frames = job->frames;
+    nr_survey_close(&run->survey);
+    int status =
+        nr_survey_open(&run->survey, &run->inputs, nr_identity_of(job, nrc_describe(run->session)), error);
+    if (status)
+        return status;
+    nr_resume_trust_chain(&run->survey, &run->chunk);
+    int needed = nr_survey_chunk(&run->survey, &run->chunk, error);
+    if (needed < 0)
+        return needed;
+    if (needed && ((status = nr_survey_neighbours(&run->survey, error)) ||
+                   (status = nr_store_make(&job->output, error))))
+        return status;
+    nr_store_clear(&job->output, NR_DRAFTS, frames.first, frames.last + 1);
+
+    uint32_t count = frames.last - frames.first + 1;
+    if (!job->stream.quiet && needed)
+        nr_announce_session(&job->choice, run->session, run->inputs.size);
+    if (!job->stream.quiet && (uint32_t)needed < count)
+        nr_say("%u of %u frames are finished already", count - (uint32_t)needed, count);
+    run->report.progress = nr_progress_start(!job->stream.quiet && !job->json, (uint64_t)needed);
+    run->is_surveyed = true;
+    return 0;
+}
+
+static int attempt(batch *run, nr_error *error)
+{
+    nr_frames frames = run->job.frames;
+    int status = connect_server(run, error);
+    if (!status && !run->is_surveyed)
+        status = survey_results(run, error);
+    for (uint32_t frame = frames.first; !status && frame <= frames.last; frame++) {
+        nr_stretch stretch;
+        if (nr_survey_needs(&run->survey, frame) &&
+            !(status = nr_resume(&run->survey, &run->chunk, frame, run->session, &stretch, error)))
+            status = nr_pipeline_run(&run->survey, run->session, stretch, &run->report, error);
+    }
+    if (!status)
+        nr_store_clear(&run->job.output, NR_CHECKPOINTS, frames.first, frames.last);
+    return status;
+}
+
+/* The time allowed counts from the first failure since a frame was last written. `server_status` is that of a
+ * private server that could not start, and has said why. */
+static int persist(batch *run, int *server_status, nr_error *error)
+{
+    double deadline = 0, pause = 0;
+    for (uint64_t done_before = UINT64_MAX;; done_before = run->report.progress.done) {
+        int status = attempt(run, error);
+        *server_status = nr_close_session(&run->job.choice, run->session, status != 0);
+        run->session = NULL;
+        if (*server_status || !nr_is_passing(status))
+            return status;
+        if (run->report.progress.done != done_before) {
+            deadline = nr_now() + run->job.retry_seconds;
+            pause = FIRST_PAUSE;
+        }
+        if (nr_now() >= deadline)
+            return status;
+        nr_say("warning: %s; trying again in %.1f s", error->message, pause);
+        nr_sleep(pause);
+        pause = NR_MAX(NR_MIN(NR_MIN(2 * pause, LONGEST_PAUSE), deadline - nr_now()), FIRST_PAUSE);
+    }
+}
+
+static int prepare(batch *run, nr_error *error)
+{
+    nr_farm_job *job = &run->job;
+    int status = nr_farm_job_find_frames(job, error);
+    if (status)
+        return status;
+    uint32_t lead_in = job->lead_in == NR_UNSET && !job->chain ? 0 : job->lead_in;
+    run->chunk.frames = job->frames;
+    run->chunk.origin = job->frames.first - NR_MIN(lead_in, job->frames.first - job->first_frame);
+    status = nr_farm_job_check_sources(job, (nr_frames){run->chunk.origin, job->frames.last}, error);
+    return status ? status : nr_inputs_open(&run->inputs, job, run->chunk.origin, error);
+}
+
+int nr_command_batch(int argc, char **argv)
+{
+    batch run = {nr_default_farm_job()};
+    nr_farm_job *job = &run.job;
+    nr_command_line line = {
+        "Usage: nr-client batch IN_####.exr OUT_####.exr [OPTIONS]\n"
+        "Renders a numbered sequence of OpenEXR, PNG or TIFF files, and keeps all in them but the colour.\n"
+        "Run it again after any failure, and it goes on. --motion, --depth, --mask and --confidence also\n"
+        "take a sequence or a picture.",
+        {NR_FARM_OPTION_GROUPS(job), {"Task", options, &run.chunk}}};
+    nr_error error;
+    int status = nr_options_parse(&line, argc, argv, &error), server_status = 0;
+    if (status || (status = nr_farm_job_check(job, &error)))
+        return nr_program_end_usage(status, &error);
+
+    run.report = (nr_report){job->input_pattern, job->output_pattern, job->json, nr_progress_start(false, 0)};
+    if (!(status = prepare(&run, &error)))
+        status = persist(&run, &server_status, &error);
+    nr_report_end(&run.report, status ? &error : NULL);
+    nr_survey_close(&run.survey);
+    nr_inputs_close(&run.inputs);
+    return server_status ? server_status : nr_farm_end(status, &error);
+}

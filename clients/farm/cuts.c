@@ -1,0 +1,98 @@
+#include "clients/farm/cuts.h"
+
+#include "base/util.h"
+#include "clients/cli/requests.h"
+
+#include <half.h>
+
+enum { SIDE = NR_THUMBNAIL_SIDE, SAMPLES_ACROSS = 4 * SIDE };
+
+/* Where the engine estimates motion, a change in luma this small can be a cut. */
+#define LEAST_ESTIMATED_CUT 0.12F
+
+static float sample_at(const uint8_t *at, nr_sample_type type)
+{
+    float value;
+    uint32_t bits = (uint32_t)nr_load_le(at, nr_sample_bytes(type));
+    memcpy(&value, &bits, sizeof value);
+    if (type == NR_F16)
+        return imath_half_to_float((uint16_t)bits);
+    return type == NR_F32 ? value : (float)bits / (type == NR_U8 ? 255.0F : 65535.0F);
+}
+
+static float rough_luma(const nr_picture *picture, uint32_t x, uint32_t y)
+{
+    static const float weights[] = {0.2126F, 0.7152F, 0.0722F};
+    const nr_format *format = &picture->format;
+    size_t bytes = nr_sample_bytes(format->type);
+    const uint8_t *pixel =
+        picture->data[0] + y * picture->stride[0] + x * bytes * (3 + (format->layout == NR_RGBA));
+    float luma = 0;
+    for (size_t c = 0; c < NR_COUNT(weights); c++) {
+        float value = fminf(fmaxf(sample_at(pixel + c * bytes, format->type), 0), 1);
+        luma += weights[c] * (format->transfer == NR_LINEAR ? sqrtf(value) : value);
+    }
+    return luma;
+}
+
+static void make_thumbnail(float *thumbnail, const nr_picture *picture)
+{
+    memset(thumbnail, 0, sizeof(float) * SIDE * SIDE);
+    for (uint32_t y = 0; y < SAMPLES_ACROSS; y++)
+        for (uint32_t x = 0; x < SAMPLES_ACROSS; x++)
+            thumbnail[y / 4 * SIDE + x / 4] += rough_luma(picture, x * picture->size.width / SAMPLES_ACROSS,
+                                                          y * picture->size.height / SAMPLES_ACROSS) /
+                                               16;
+}
+
+/* A cut that this misses costs a lead-in, and no more. */
+static bool may_be_cut(const nr_cut_finder *finder, const nr_frame *frame)
+{
+    const nr_treatment *treatment = &finder->inputs->job->stream.treatment;
+    float change = 0, threshold = treatment->scene_cut;
+    if (nr_estimates_motion(treatment, frame))
+        threshold = NR_MIN(threshold, LEAST_ESTIMATED_CUT);
+    for (int i = 0; i < SIDE * SIDE; i++)
+        change += fabsf(finder->thumbnails[0][i] - finder->thumbnails[1][i]) / (SIDE * SIDE);
+    return change > threshold / 3;
+}
+
+/* The verdict depends on the two frames alone, so the small model will do. */
+static int ask_engine(nr_cut_finder *finder, const nr_frame *before, const nr_frame *after, nr_error *error)
+{
+    nrc_options options = nr_inputs_session(finder->inputs);
+    options.warmup = 0;
+    options.passes = 1;
+    finder->choice.engine[NR_ENGINE_BACKEND] = "cpu";
+    int status = finder->session ? 0 : nr_open_session(&finder->choice, &options, &finder->session, error);
+    if (status)
+        return status;
+    nrc_frame first = nr_request_frame(before), second = nr_request_frame(after);
+    nrc_result result = NRC_RESULT_INIT;
+    first.reset = true;
+    if ((status = nrc_process(finder->session, &first, &result)) ||
+        (status = nrc_process(finder->session, &second, &result)))
+        return nr_client_result(status, error);
+    return result.reset != NULL;
+}
+
+int nr_cut_finder_next(nr_cut_finder *finder, uint32_t frame, nr_error *error)
+{
+    uint32_t place = finder->seen++ % 2;
+    nr_input_frame *input = &finder->frames[place];
+    nr_input_frame_free(input);
+    int status = nr_inputs_read(finder->inputs, frame, input, error);
+    if (status)
+        return status;
+    make_thumbnail(finder->thumbnails[place], &input->frame.colour);
+    if (finder->seen == 1 || !may_be_cut(finder, &input->frame))
+        return 0;
+    return ask_engine(finder, &finder->frames[!place].frame, &input->frame, error);
+}
+
+void nr_cut_finder_close(nr_cut_finder *finder)
+{
+    nr_input_frame_free(&finder->frames[0]);
+    nr_input_frame_free(&finder->frames[1]);
+    nr_close_session(&finder->choice, finder->session, false);
+}

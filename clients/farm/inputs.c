@@ -1,0 +1,240 @@
+#include "clients/farm/inputs.h"
+
+#include "base/util.h"
+#include "clients/cli/requests.h"
+#include "protocol/names.h"
+
+#include <stdlib.h>
+
+#define SECONDS_BETWEEN_LOOKS 0.25
+
+typedef int reading(nr_inputs *inputs, nr_input_frame *input, nr_error *error);
+
+static nr_path path_of(const nr_inputs *inputs, int kind, uint32_t number)
+{
+    const nr_sequence *sources = inputs->job->sources;
+    return nr_sequence_path(&sources[sources[kind].pattern ? kind : NR_COLOUR], number);
+}
+
+static int read_bytes(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
+{
+    const nr_farm_job *job = inputs->job;
+    nr_sha256 digests[NR_PASS_KINDS + 1] = {0};
+    for (int kind = NR_COLOUR; kind >= 0; kind--) {
+        nr_image *image = &input->images[kind];
+        if (!job->sources[kind].pattern)
+            continue;
+        int status = nr_image_read(image, path_of(inputs, kind, input->number).text, error);
+        if (status)
+            return status;
+        digests[kind] = nr_sha256_of(image->file.data, image->file.bytes);
+    }
+    uint32_t place = input->number - job->first_frame;
+    if (!(input->planes = malloc(inputs->guides.bytes + 1)))
+        return nr_fail_memory(error, "the guides");
+    int status = nr_guides_seek(&inputs->guides, place, error);
+    if (status || (status = nr_guides_read(&inputs->guides, place, input->planes, &input->frame, error)))
+        return status;
+    digests[NR_PASS_KINDS] = nr_sha256_of(input->planes, inputs->guides.bytes);
+    input->digest = nr_sha256_of(digests, sizeof digests);
+    return 0;
+}
+
+static int read_pass(const nr_inputs *inputs, nr_input_frame *input, int kind, nr_error *error)
+{
+    nr_path path = path_of(inputs, kind, input->number);
+    bool has_own_file = inputs->job->sources[kind].pattern != NULL;
+    nr_image *image = &input->images[has_own_file ? kind : NR_COLOUR];
+    nr_pass *pass = &input->passes[kind];
+    int status = has_own_file ? nr_image_decode(image, path.text, error) : 0;
+    if (status)
+        return status;
+    nr_pass_query query = {kind, inputs->job->pass_names[kind],
+                           has_own_file ? NULL : input->passes[NR_COLOUR].channels[0]->pass};
+    status = nr_pass_find(pass, image, query, error);
+    if (!status && pass->count)
+        status = nr_pass_gather(pass, image, error);
+    if (status)
+        nr_error_prefix(error, "%s", path.text);
+    return status;
+}
+
+static int read_colour(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
+{
+    int status = read_pass(inputs, input, NR_COLOUR, error);
+    if (status)
+        return status;
+    const nr_image *image = &input->images[NR_COLOUR];
+    const nr_plane *plane = &input->passes[NR_COLOUR].plane;
+    const nr_stream_options *stream = &inputs->job->stream;
+    bool has_alpha = plane->channels == 4;
+    nr_format format = {has_alpha ? NR_RGBA : NR_RGB,
+                        plane->type,
+                        8 * (uint32_t)nr_sample_bytes(plane->type),
+                        has_alpha && (image->premultiplied || stream->premultiplied),
+                        .transfer = image->transfer,
+                        .primaries = image->primaries};
+    nr_stream_override_format(stream, &format);
+    input->frame.colour = nr_picture_packed(&format, plane->size, (uint8_t *)plane->data);
+    return 0;
+}
+
+static int check_like_first(const nr_inputs *inputs, const nr_input_frame *input, nr_error *error)
+{
+    const nr_picture *colour = &input->frame.colour;
+    if (nr_size_equal(colour->size, inputs->size) && nr_format_equal(&colour->format, &inputs->format))
+        return 0;
+    const nr_format *own = &colour->format, *first = &inputs->format;
+    return nr_fail(error, -EINVAL, "%s is %ux%u %s %s in %s, but frame %u is %ux%u %s %s in %s",
+                   path_of(inputs, NR_COLOUR, input->number).text, colour->size.width, colour->size.height,
+                   nr_sample_names[own->type], nr_layout_names[own->layout],
+                   nr_primaries_names[own->primaries], inputs->first, inputs->size.width, inputs->size.height,
+                   nr_sample_names[first->type], nr_layout_names[first->layout],
+                   nr_primaries_names[first->primaries]);
+}
+
+static bool wants_pass(const nr_farm_job *job, nr_guide kind)
+{
+    if (job->sources[kind].pattern || job->pass_names[kind])
+        return true;
+    if (kind == NR_MOTION)
+        return !job->stream.motion_given;
+    return kind == NR_DEPTH && job->stream.reprojection.depth_mode == NR_DEPTH_CLOSEST &&
+           !job->stream.guides[kind].path;
+}
+
+/* Only pixels can be scaled, so a pass in fractions of the picture goes as pixels too. */
+static int take_motion(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
+{
+    const nr_plane *plane = &input->frame.guides[NR_MOTION];
+    nr_path path = path_of(inputs, NR_MOTION, input->number);
+    if (plane->type < NR_F16)
+        return nr_fail(error, -EINVAL, "%s holds whole numbers, and motion needs floats", path.text);
+    nr_reprojection *how = &input->frame.reprojection;
+    nr_rect rect = nr_rect_resolve(plane->rect, plane->size);
+    how->scale[0] = inputs->job->pass_motion_scale[0] * (how->units == NR_MOTION_UV ? (float)rect.width : 1);
+    how->scale[1] = inputs->job->pass_motion_scale[1] * (how->units == NR_MOTION_UV ? (float)rect.height : 1);
+    how->units = NR_MOTION_PIXEL;
+
+    /* Nothing has moved yet in the first frame. */
+    if (!inputs->has_warned_of_zeros && input->number > inputs->job->first_frame &&
+        nr_pass_is_zero(&input->passes[NR_MOTION])) {
+        nr_say("warning: the vectors of %s are all zero, as they are with motion blur on; if anything moves, "
+               "use --motion auto",
+               path.text);
+        inputs->has_warned_of_zeros = true;
+    }
+    return 0;
+}
+
+static int read_all(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
+{
+    const nr_farm_job *job = inputs->job;
+    nr_frame *frame = &input->frame;
+    int status = read_bytes(inputs, input, error);
+    if (status || (status = read_colour(inputs, input, error)) ||
+        (status = check_like_first(inputs, input, error)))
+        return status;
+    for (nr_guide kind = 0; kind < NR_GUIDE_COUNT; kind++) {
+        if (!wants_pass(job, kind))
+            continue;
+        if ((status = read_pass(inputs, input, (int)kind, error)))
+            return status;
+        frame->guides[kind] = input->passes[kind].plane;
+        frame->guides[kind].rect = job->stream.guides[kind].rect;
+    }
+    frame->index = nr_index_of(job, input->number);
+    frame->reprojection.depth_mode = job->stream.reprojection.depth_mode;
+    if (frame->reprojection.depth_mode == NR_DEPTH_CLOSEST && !frame->guides[NR_DEPTH].data)
+        return nr_fail(error, -EINVAL, "%s has no depth pass; see --depth-pass and --depth",
+                       path_of(inputs, NR_DEPTH, input->number).text);
+    return input->passes[NR_MOTION].count ? take_motion(inputs, input, error) : 0;
+}
+
+static int read_patiently(nr_inputs *inputs, uint32_t number, reading *read, nr_input_frame *input,
+                          nr_error *error)
+{
+    const nr_farm_job *job = inputs->job;
+    double deadline = nr_now() + job->patience;
+    for (bool has_said = job->stream.quiet;; has_said = true) {
+        *input = (nr_input_frame){number};
+        int status = read(inputs, input, error);
+        if (status)
+            nr_input_frame_free(input);
+        if (job->patience == 0 || (status != -ENOENT && status != -ENODATA))
+            return status;
+        if (nr_now() > deadline || inputs->stops) {
+            nr_error_prefix(error, "waited %g s in vain", job->patience);
+            return -ENODATA;
+        }
+        if (!has_said)
+            nr_say("waiting for frame %u", number);
+        nr_sleep(SECONDS_BETWEEN_LOOKS);
+    }
+}
+
+int nr_inputs_read(nr_inputs *inputs, uint32_t number, nr_input_frame *input, nr_error *error)
+{
+    return read_patiently(inputs, number, read_all, input, error);
+}
+
+int nr_inputs_digest(nr_inputs *inputs, uint32_t number, nr_sha256 *digest, nr_error *error)
+{
+    nr_input_frame input;
+    int status = read_patiently(inputs, number, read_bytes, &input, error);
+    *digest = input.digest;
+    nr_input_frame_free(&input);
+    return status;
+}
+
+static int read_shape(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
+{
+    int status =
+        nr_image_read(&input->images[NR_COLOUR], path_of(inputs, NR_COLOUR, input->number).text, error);
+    return status ? status : read_colour(inputs, input, error);
+}
+
+int nr_inputs_open(nr_inputs *inputs, const nr_farm_job *job, uint32_t first, nr_error *error)
+{
+    *inputs = (nr_inputs){job, first};
+    nr_input_frame input;
+    int status = read_patiently(inputs, first, read_shape, &input, error);
+    if (status)
+        return status;
+    inputs->size = input.frame.colour.size;
+    inputs->format = input.frame.colour.format;
+    if (input.images[NR_COLOUR].unknown_primaries && job->stream.primaries == NR_NOT_GIVEN)
+        nr_say("warning: %s has unknown primaries, and is taken as BT.709; see --primaries",
+               path_of(inputs, NR_COLOUR, first).text);
+    nr_input_frame_free(&input);
+    return nr_guides_open(&inputs->guides, &job->plane_files, inputs->size, -1, error);
+}
+
+void nr_inputs_close(nr_inputs *inputs)
+{
+    nr_guides_close(&inputs->guides);
+}
+
+void nr_input_frame_trim(nr_input_frame *input)
+{
+    for (int kind = 0; kind < NR_PASS_KINDS; kind++)
+        nr_pass_free(&input->passes[kind]);
+    for (int kind = 0; kind < NR_GUIDE_COUNT; kind++)
+        nr_image_close(&input->images[kind]);
+    free(input->planes);
+    input->planes = NULL;
+}
+
+void nr_input_frame_free(nr_input_frame *input)
+{
+    nr_input_frame_trim(input);
+    nr_image_close(&input->images[NR_COLOUR]);
+}
+
+nrc_options nr_inputs_session(const nr_inputs *inputs)
+{
+    nrc_options options = NRC_OPTIONS_INIT;
+    nr_treatment treatment = nr_stream_treatment(&inputs->job->stream, false);
+    nr_request_stream(&options, &inputs->format, inputs->size, &treatment);
+    return options;
+}

@@ -1,0 +1,168 @@
+#include "clients/farm/job.h"
+
+#include "base/util.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+enum { MOST_SECONDS = 10000000 };
+
+static bool read_frames(const nr_option *option, const char *text, void *field, nr_error *wanted)
+{
+    (void)option;
+    char *rest;
+    unsigned long first = strtoul(text, &rest, 10), last = first;
+    if (*rest == '-' && isdigit((unsigned char)rest[1]))
+        last = strtoul(rest + 1, &rest, 10);
+    *(nr_frames *)field = (nr_frames){(uint32_t)first, (uint32_t)last};
+    return (isdigit((unsigned char)*text) && !*rest && first <= last && last <= NR_LAST_FRAME) ||
+           nr_fail(wanted, false, "one frame or a rising range, as in 1-250, from 0 to %d", NR_LAST_FRAME);
+}
+
+#define AT(field) offsetof(nr_farm_job, field)
+
+const nr_option nr_range_options[] = {
+    {"IN", NULL, nr_read_text, AT(input_pattern), .help = "with #### or %04d for the frame's number"},
+    {"OUT", NULL, nr_read_text, AT(output_pattern), .help = "likewise, and of the same format"},
+    {"--frames", "A-B", read_frames, AT(frames), .help = "default: all that are there"},
+    {"--lead-in", "N", nr_read_count, AT(lead_in), .help = "earlier frames to render first, to hide the join",
+     .high = NR_LAST_FRAME},
+    {"--chain", NULL, nr_read_switch, AT(chain), .help = "go on from the saved state of the frame before"},
+    {"--first-frame", "N", nr_read_count, AT(first_frame),
+     .help = "of the whole sequence; default: the lowest there", .high = NR_LAST_FRAME},
+    {"--json", NULL, nr_read_switch, AT(json), .help = "print progress as JSON lines"},
+    {0},
+};
+
+const nr_option nr_file_options[] = {
+    {"--overwrite", NULL, nr_read_switch, AT(overwrite), .help = "replace frames that do not match the job"},
+    {"--keep-lossy", NULL, nr_read_switch, AT(lossy), .help = "write DWA and B44 as such again, not as ZIP"},
+    {"--wait-for-frames", "SECONDS", nr_read_number, AT(patience),
+     .help = "for each frame that is still being rendered; default 0", .high = MOST_SECONDS},
+    {"--retry-for", "SECONDS", nr_read_number, AT(retry_seconds),
+     .help = "when the server is lost; default 30", .high = MOST_SECONDS},
+    {"--checkpoint", "SECONDS", nr_read_number, AT(checkpoint_seconds),
+     .help = "between saved states; default 30", .high = MOST_SECONDS},
+    {0},
+};
+
+const nr_option nr_pass_options[] = {
+    {"--colour-pass", "NAME", nr_read_text, AT(pass_names[NR_COLOUR]),
+     .help = "a pass, or channels as in R,G,B; default Combined, or plain RGB"},
+    {"--color-pass", "NAME", nr_read_text, AT(pass_names[NR_COLOUR])},
+    {"--motion-pass", "NAME", nr_read_text, AT(pass_names[NR_MOTION]),
+     .help = "default Vector; --motion-scale defaults to Blender's 1,-1"},
+    {"--depth-pass", "NAME", nr_read_text, AT(pass_names[NR_DEPTH]), .help = "default Depth, or Z"},
+    {"--mask-pass", "NAME", nr_read_text, AT(pass_names[NR_MASK]), .help = "default none"},
+    {"--confidence-pass", "NAME", nr_read_text, AT(pass_names[NR_CONFIDENCE]), .help = "default none"},
+    {0},
+};
+
+nr_farm_job nr_default_farm_job(void)
+{
+    nr_farm_job job = {.frames = {NR_UNSET, NR_UNSET},
+                       .first_frame = NR_UNSET,
+                       .lead_in = NR_UNSET,
+                       .retry_seconds = 30,
+                       .checkpoint_seconds = 30,
+                       .stream = nr_default_stream_options()};
+    job.stream.first_index = NR_UNSET;
+    job.stream.reprojection.scale[0] = NAN;
+    return job;
+}
+
+static int check_patterns(nr_farm_job *job, nr_error *error)
+{
+    job->sources[NR_COLOUR] = nr_sequence_of(job->input_pattern);
+    job->output = nr_sequence_of(job->output_pattern);
+    const nr_sequence *const both[] = {&job->sources[NR_COLOUR], &job->output};
+    for (size_t i = 0; i < NR_COUNT(both); i++)
+        if (!both[i]->number || !nr_codec_for(both[i]->name))
+            return nr_fail(error, -EINVAL,
+                           "%s needs #### or %%04d in its name, and .exr, .png or .tif after it",
+                           both[i]->pattern);
+    const nr_image_codec *codec = nr_codec_for(job->input_pattern);
+    if (codec != nr_codec_for(job->output_pattern))
+        return nr_fail(error, -EINVAL, "%s must be %s, as the input is", job->output_pattern, codec->name);
+    return 0;
+}
+
+/* Guides in pictures are read here, and only the files of planes by what pipe mode uses. */
+static int sort_guides(nr_farm_job *job, nr_error *error)
+{
+    nr_stream_options *files = &job->plane_files;
+    *files = job->stream;
+    for (nr_guide kind = 0; kind < NR_GUIDE_COUNT; kind++) {
+        const nr_guide_options *given = &job->stream.guides[kind];
+        bool is_picture = given->path && nr_codec_for(given->path);
+        if (given->path && !is_picture && job->pass_names[kind])
+            return nr_fail(error, -EINVAL, "%s is a file of planes, and has no passes", given->path);
+        if (is_picture && given->size.width)
+            return nr_fail(error, -EINVAL, "%s gives its own size", given->path);
+        if (is_picture) {
+            job->sources[kind] = nr_sequence_of(given->path);
+            files->guides[kind] = (nr_guide_options){0};
+        }
+    }
+    if (!files->guides[NR_DEPTH].path)
+        files->reprojection.depth_mode = NR_DEPTH_UNUSED;
+
+    float *scale = files->reprojection.scale;
+    bool has_scale = !isnan(scale[0]);
+    job->pass_motion_scale[0] = has_scale ? scale[0] : 1;
+    job->pass_motion_scale[1] = has_scale ? scale[1] : -1;
+    if (!has_scale || !files->guides[NR_MOTION].path)
+        scale[0] = scale[1] = 1;
+    return nr_stream_options_check(files, error);
+}
+
+int nr_farm_job_check(nr_farm_job *job, nr_error *error)
+{
+    const nr_stream_options *stream = &job->stream;
+    if (stream->raw || stream->size.width)
+        return nr_fail(error, -EINVAL, "--raw and --size are for nr-client stream");
+    if (job->pass_names[NR_MOTION] && stream->motion_given && !stream->guides[NR_MOTION].path)
+        return nr_fail(error, -EINVAL, "--motion-pass does not go with --motion auto or zero");
+    if (job->patience > 0 && job->frames.first == NR_UNSET)
+        return nr_fail(error, -EINVAL, "--wait-for-frames needs --frames, to know when to stop");
+    if (job->first_frame != NR_UNSET && job->first_frame > job->frames.first)
+        return nr_fail(error, -EINVAL, "--frames begins before --first-frame");
+    if (check_patterns(job, error) || sort_guides(job, error))
+        return -EINVAL;
+    return nr_server_choice_check(&job->choice, error);
+}
+
+int nr_farm_job_find_frames(nr_farm_job *job, nr_error *error)
+{
+    nr_frames found = job->frames;
+    if (job->frames.first == NR_UNSET || job->first_frame == NR_UNSET) {
+        int status = nr_sequence_scan(&job->sources[NR_COLOUR], &found, error);
+        if (status && job->patience == 0)
+            return status;
+    }
+    if (job->first_frame == NR_UNSET)
+        job->first_frame = NR_MIN(found.first, job->frames.first);
+    if (job->frames.first == NR_UNSET)
+        job->frames = (nr_frames){job->first_frame, NR_MAX(found.last, job->first_frame)};
+    return 0;
+}
+
+int nr_farm_job_check_sources(const nr_farm_job *job, nr_frames frames, nr_error *error)
+{
+    int status = 0;
+    for (int kind = NR_COLOUR; !status && job->patience == 0 && kind >= 0; kind--)
+        status = job->sources[kind].number ? nr_sequence_check_whole(&job->sources[kind], frames, error) : 0;
+    return status;
+}
+
+uint32_t nr_index_of(const nr_farm_job *job, uint32_t frame)
+{
+    return job->stream.first_index == NR_UNSET ? frame : job->stream.first_index + (frame - job->first_frame);
+}
+
+int nr_farm_end(int status, const nr_error *error)
+{
+    int exit_status = nr_program_end(status, error);
+    bool may_pass = status == -ENOSPC || status == -EDQUOT || status == -ENOMEM || status == -ENODATA;
+    return may_pass ? NR_EXIT_RETRY : exit_status;
+}

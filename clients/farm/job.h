@@ -1,0 +1,65 @@
+/* What nr-client batch and submit are asked to do. */
+#pragma once
+
+#include "clients/cli/server.h"
+#include "clients/images/passes.h"
+#include "clients/images/sequence.h"
+#include "protocol/stream_options.h"
+
+#define NR_UNSET UINT32_MAX
+
+/* Frames to write, and where their history begins. */
+typedef struct nr_chunk {
+    nr_frames frames;
+    uint32_t origin;
+    bool after_cut; /* the origin is the first frame of a shot */
+} nr_chunk;
+
+typedef struct nr_farm_job {
+    const char *input_pattern, *output_pattern;
+    const char *pass_names[NR_PASS_KINDS];
+    nr_frames frames;
+    uint32_t first_frame, lead_in;
+    bool chain, overwrite, lossy, json;
+    float patience, retry_seconds, checkpoint_seconds;
+    nr_stream_options stream;
+    nr_server_choice choice;
+
+    /* From nr_farm_job_check(). A guide with no pattern is beside the colour, in a file of planes, or absent.
+     */
+    nr_sequence sources[NR_PASS_KINDS], output;
+    nr_stream_options plane_files;
+    float pass_motion_scale[2];
+} nr_farm_job;
+
+/* Offsets into the job. The first holds what differs between the tasks of one job. */
+extern const nr_option nr_range_options[], nr_file_options[], nr_pass_options[];
+
+#define NR_FARM_OPTION_GROUPS(job)                                                          \
+    {"Frames", nr_range_options, (job)}, {"Files", nr_file_options, (job)},                 \
+        {"Passes", nr_pass_options, (job)}, {"Look", nr_look_option_table, &(job)->stream}, \
+        {"Engine", nr_engine_choice_options, &(job)->choice},                               \
+        {"Server", nr_server_options, &(job)->choice.server},                               \
+        {"Guides", nr_stream_option_table, &(job)->stream},                                 \
+    {                                                                                       \
+        "Messages", nr_message_option_table, &(job)->stream                                 \
+    }
+
+nr_farm_job nr_default_farm_job(void);
+
+/* Refuses wrong usage, without looking at any file. */
+int nr_farm_job_check(nr_farm_job *job, nr_error *error);
+
+/* Fills in the frames and the first frame from the files that are there, unless they were given. */
+int nr_farm_job_find_frames(nr_farm_job *job, nr_error *error);
+
+/* Returns -ENOENT for a gap in any source, unless the job waits for frames. */
+int nr_farm_job_check_sources(const nr_farm_job *job, nr_frames frames, nr_error *error);
+
+uint32_t nr_index_of(const nr_farm_job *job, uint32_t frame);
+
+/* As nr_program_end(), but a full disk and an unfinished frame are worth a later try too. */
+int nr_farm_end(int status, const nr_error *error);
+
+int nr_command_batch(int argc, char **argv);
+int nr_command_submit(int argc, char **argv);

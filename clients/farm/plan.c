@@ -1,0 +1,40 @@
+#include "clients/farm/plan.h"
+
+#include "base/util.h"
+#include "clients/farm/cuts.h"
+
+#include <stdlib.h>
+
+static int add_task(nr_farm_plan *plan, const nr_farm_job *job, nr_frames frames, uint32_t shot,
+                    nr_error *error)
+{
+    nr_task *tasks = reallocarray(plan->tasks, plan->count + 1, sizeof *tasks);
+    if (!tasks)
+        return nr_fail_memory(error, "the tasks");
+    uint32_t origin = job->chain ? shot : frames.first - NR_MIN(job->lead_in, frames.first - shot);
+    plan->tasks = tasks;
+    tasks[plan->count++] = (nr_task){{frames, origin, origin == shot && shot > job->frames.first},
+                                     .follows = job->chain && frames.first > shot};
+    return 0;
+}
+
+int nr_farm_plan_make(nr_farm_plan *plan, const nr_farm_job *job, uint32_t most, nr_inputs *inputs,
+                      nr_error *error)
+{
+    nr_cut_finder finder = {inputs};
+    uint32_t start = job->frames.first, shot = start, latest_cut = start;
+    int status = 0;
+    *plan = (nr_farm_plan){0};
+    for (uint32_t frame = start; status >= 0 && start + most <= job->frames.last; frame++) {
+        if (inputs && (status = nr_cut_finder_next(&finder, frame, error)) > 0)
+            latest_cut = frame;
+        if (status < 0 || frame < start + most)
+            continue;
+        uint32_t end = latest_cut > start ? latest_cut : frame;
+        status = add_task(plan, job, (nr_frames){start, end - 1}, shot, error);
+        start = end;
+        shot = latest_cut;
+    }
+    nr_cut_finder_close(&finder);
+    return status < 0 ? status : add_task(plan, job, (nr_frames){start, job->frames.last}, shot, error);
+}

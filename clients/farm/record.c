@@ -1,0 +1,185 @@
+#include "clients/farm/record.h"
+
+#include "base/manifest.h"
+#include "base/util.h"
+#include "protocol/names.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+enum { RECORD_VERSION = 1 };
+
+nr_lineage nr_lineage_start(uint32_t frame, bool cut, const nr_sha256 *digest)
+{
+    return (nr_lineage){frame, frame, cut, *digest};
+}
+
+nr_lineage nr_lineage_next(const nr_lineage *before, const nr_sha256 *digest)
+{
+    const nr_sha256 both[] = {before->inputs, *digest};
+    return (nr_lineage){before->frame + 1, before->since, before->cut, nr_sha256_of(both, sizeof both)};
+}
+
+bool nr_lineage_fits(const nr_lineage *lineage, const nr_chunk *chunk)
+{
+    return lineage->since == chunk->origin || (lineage->cut && lineage->since > chunk->origin);
+}
+
+/* With the fewest digits that tell it from every other float. */
+static void add_float(cJSON *json, const char *key, float value)
+{
+    char text[32];
+    for (int digits = FLT_DIG; digits <= FLT_DECIMAL_DIG; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if (strtof(text, NULL) == value)
+            break;
+    }
+    cJSON_AddNumberToObject(json, key, strtod(text, NULL));
+}
+
+static void add_look(cJSON *json, const nr_stream_options *stream)
+{
+    nr_controls c = nr_stream_controls(stream);
+    nr_treatment t = nr_stream_treatment(stream, false);
+    const struct {
+        const char *key;
+        float value;
+    } numbers[] = {{"style-index", (float)c.style},
+                   {"local-tone", c.tone},
+                   {"local-structure", c.structure},
+                   {"skin-structure", c.skin},
+                   {"intensity", c.intensity},
+                   {"scene-cut", t.scene_cut},
+                   {"warmup", (float)t.warmup},
+                   {"passes", (float)t.passes},
+                   {"processing-scale", t.scale},
+                   {"detail-strength", t.detail_strength},
+                   {"colour-strength", t.colour_strength},
+                   {"transfer-strength", t.transfer_strength},
+                   {"paper-white", t.paper_white}};
+    for (size_t i = 0; i < NR_COUNT(numbers); i++)
+        add_float(json, numbers[i].key, numbers[i].value);
+    cJSON_AddBoolToObject(json, "auto-mask", c.auto_mask);
+    cJSON_AddStringToObject(json, "black-bars", nr_bars_names[t.bars]);
+    cJSON_AddStringToObject(json, "view", nr_view_names[t.view]);
+    if (stream->transfer != NR_NOT_GIVEN)
+        cJSON_AddStringToObject(json, "transfer", nr_transfer_names[stream->transfer]);
+    if (stream->primaries != NR_NOT_GIVEN)
+        cJSON_AddStringToObject(json, "primaries", nr_primaries_names[stream->primaries]);
+    if (stream->premultiplied)
+        cJSON_AddTrueToObject(json, "premultiplied");
+}
+
+/* No path is a setting: files count by their bytes, so that a job may move. */
+static void add_guides(cJSON *json, const nr_farm_job *job)
+{
+    const nr_stream_options *stream = &job->stream;
+    const nr_reprojection *how = &stream->reprojection;
+    const float *scale = job->plane_files.guides[NR_MOTION].path ? job->plane_files.reprojection.scale
+                                                                 : job->pass_motion_scale;
+    bool given = !stream->motion_given || stream->guides[NR_MOTION].path;
+    cJSON_AddStringToObject(json, "motion",
+                            given ? "given" : nr_missing_motion_names[stream->treatment.motion]);
+    cJSON_AddStringToObject(json, "motion-format", nr_units_names[how->units]);
+    add_float(json, "motion-scale-x", scale[0]);
+    add_float(json, "motion-scale-y", scale[1]);
+    cJSON_AddStringToObject(json, "depth-mode", nr_depth_mode_names[how->depth_mode]);
+    cJSON_AddBoolToObject(json, "depth-inverted", how->depth_inverted);
+    for (int kind = 0; kind < NR_PASS_KINDS; kind++) {
+        char key[32], text[96];
+        snprintf(key, sizeof key, "%s-pass", kind == NR_COLOUR ? "colour" : nr_guide_keys[kind]);
+        if (job->pass_names[kind])
+            nr_json_add_bytes(json, key, job->pass_names[kind]);
+        if (kind == NR_COLOUR || !stream->guides[kind].path)
+            continue;
+        const nr_guide_options *g = &stream->guides[kind];
+        snprintf(key, sizeof key, "%s-file", nr_guide_keys[kind]);
+        snprintf(text, sizeof text, "%ux%u %u,%u,%ux%u", g->size.width, g->size.height, g->rect.x, g->rect.y,
+                 g->rect.width, g->rect.height);
+        cJSON_AddStringToObject(json, key, text);
+    }
+}
+
+cJSON *nr_identity_of(const nr_farm_job *job, const nrc_info *engine)
+{
+    cJSON *json = cJSON_CreateObject();
+    if (engine) {
+        cJSON_AddStringToObject(json, "model", engine->model_sha256);
+        cJSON_AddStringToObject(json, "precision", engine->precision);
+    }
+    cJSON *settings = cJSON_AddObjectToObject(json, "settings");
+    add_look(settings, &job->stream);
+    add_guides(settings, job);
+    cJSON_AddNumberToObject(settings, "index-of-frame-0", nr_index_of(job, 0));
+    cJSON_AddBoolToObject(settings, "keep-lossy", job->lossy);
+    return json;
+}
+
+char *nr_record_text(const nr_farm_job *job, const cJSON *identity, const nr_lineage *lineage)
+{
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "version", RECORD_VERSION);
+    cJSON_AddNumberToObject(json, "frame", lineage->frame);
+    cJSON_AddNumberToObject(json, "index", nr_index_of(job, lineage->frame));
+    cJSON_AddNumberToObject(json, "since", lineage->since);
+    cJSON_AddBoolToObject(json, "cut", lineage->cut);
+    cJSON_AddStringToObject(json, "inputs", lineage->inputs.hex);
+    for (const cJSON *member = identity->child; member; member = member->next)
+        cJSON_AddItemToObject(json, member->string, cJSON_Duplicate(member, true));
+    char *text = cJSON_PrintUnformatted(json);
+    cJSON_Delete(json);
+    return text;
+}
+
+static int compare_member(const cJSON *found, const cJSON *wanted, const char *key, nr_error *error)
+{
+    const cJSON *was = nr_member(found, key), *is = nr_member(wanted, key);
+    if (cJSON_Compare(was, is, true))
+        return 0;
+    char *before = cJSON_PrintUnformatted(was), *now = cJSON_PrintUnformatted(is);
+    nr_error_set(error, "was made with %s %.20s, not %.20s", key, before ? before : "unset",
+                 now ? now : "unset");
+    free(before);
+    free(now);
+    return -EEXIST;
+}
+
+static int compare_identity(const cJSON *record, cJSON *identity, nr_error *error)
+{
+    const cJSON *found = nr_member(record, "settings"), *wanted = nr_member(identity, "settings");
+    const cJSON *const both[] = {wanted, found};
+    for (size_t i = 0; i < NR_COUNT(both); i++)
+        for (const cJSON *member = both[i]->child; member; member = member->next)
+            if (compare_member(found, wanted, member->string, error))
+                return -EEXIST;
+    const char *const of_engine[] = {"model", "precision"};
+    for (size_t i = 0; i < NR_COUNT(of_engine); i++) {
+        if (!nr_member(identity, of_engine[i]))
+            cJSON_AddStringToObject(identity, of_engine[i], nr_member_text(record, of_engine[i]));
+        if (compare_member(record, identity, of_engine[i], error))
+            return -EEXIST;
+    }
+    return 0;
+}
+
+static int read_members(const cJSON *record, cJSON *identity, nr_lineage *lineage, nr_error *error)
+{
+    size_t version, frame, since;
+    if (nr_json_count(nr_member(record, "version"), &version) && version > RECORD_VERSION)
+        return nr_fail(error, -EEXIST, "was made by a later version of nr-client");
+    if (!nr_json_count(nr_member(record, "frame"), &frame) ||
+        !nr_json_count(nr_member(record, "since"), &since) || frame > NR_LAST_FRAME || since > frame ||
+        !cJSON_IsObject(nr_member(record, "settings")))
+        return nr_fail(error, -EEXIST, "was not made by nr-client batch");
+    *lineage = (nr_lineage){(uint32_t)frame, (uint32_t)since, cJSON_IsTrue(nr_member(record, "cut"))};
+    snprintf(lineage->inputs.hex, sizeof lineage->inputs.hex, "%s", nr_member_text(record, "inputs"));
+    return compare_identity(record, identity, error);
+}
+
+int nr_record_read(const char *text, cJSON *identity, nr_lineage *lineage, nr_error *error)
+{
+    cJSON *record = text ? nr_parse_json_object(text, strlen(text)) : NULL;
+    int status = read_members(record, identity, lineage, error);
+    cJSON_Delete(record);
+    return status;
+}

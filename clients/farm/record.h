@@ -1,0 +1,28 @@
+/* What each result says of how it was made, as JSON. See docs/farm.md. */
+#pragma once
+
+#include "base/digest.h"
+#include "base/json.h"
+#include "clients/farm/job.h"
+
+/* All that a result depends on, apart from the identity. */
+typedef struct nr_lineage {
+    uint32_t frame, since; /* its history began at `since` */
+    bool cut;              /* because a shot began there */
+    nr_sha256 inputs;      /* of every frame from there to this one */
+} nr_lineage;
+
+nr_lineage nr_lineage_start(uint32_t frame, bool cut, const nr_sha256 *digest);
+nr_lineage nr_lineage_next(const nr_lineage *before, const nr_sha256 *digest);
+
+/* Whether a run of the chunk could have given the frame that history. */
+bool nr_lineage_fits(const nr_lineage *lineage, const nr_chunk *chunk);
+
+/* What the results of one job share. With no `engine`, the first record read decides that part. */
+cJSON *nr_identity_of(const nr_farm_job *job, const nrc_info *engine);
+
+/* The caller frees it. */
+char *nr_record_text(const nr_farm_job *job, const cJSON *identity, const nr_lineage *lineage);
+
+/* Returns -EEXIST unless the record, which may be NULL, has that identity. The sentence lacks its subject. */
+int nr_record_read(const char *text, cJSON *identity, nr_lineage *lineage, nr_error *error);

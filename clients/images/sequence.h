@@ -1,0 +1,43 @@
+/* The names of numbered files. */
+#pragma once
+
+#include "base/file.h"
+
+#include <stdbool.h>
+
+enum { NR_LAST_FRAME = 99999999 };
+
+/* Both ends are part of it. */
+typedef struct nr_frames {
+    uint32_t first, last;
+} nr_frames;
+
+/* It points into the pattern. */
+typedef struct nr_sequence {
+    const char *pattern, *name, *number, *suffix; /* `number` is NULL for one file */
+    int digits;
+} nr_sequence;
+
+/* The last #### or %04d in the file's own name stands for the number. */
+nr_sequence nr_sequence_of(const char *pattern);
+
+nr_path nr_sequence_path(const nr_sequence *sequence, uint32_t frame);
+
+/* With its last slash, or "./". */
+nr_path nr_sequence_folder(const nr_sequence *sequence);
+
+/* The lowest and highest numbers there. Returns -ENOENT if there are none. */
+int nr_sequence_scan(const nr_sequence *sequence, nr_frames *found, nr_error *error);
+
+/* Returns -ENOENT, and names the gaps, unless each of the frames is there. */
+int nr_sequence_check_whole(const nr_sequence *sequence, nr_frames frames, nr_error *error);
+
+/* Collects rising numbers as "3, 7-9", with "..." for what does not fit. Start from zeros. */
+typedef struct nr_frame_list {
+    uint32_t count;
+    nr_frames run;
+    size_t run_start;
+    char text[128];
+} nr_frame_list;
+
+void nr_frame_list_add(nr_frame_list *list, uint32_t frame);
