@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* Within the chunk, the result of the same frame vouches for a checkpoint. */
+/* The result of the same frame vouches for a checkpoint, which may be left from other inputs. */
 static bool read_sound_checkpoint(nr_survey *survey, const nr_chunk *chunk, uint32_t frame,
                                   nr_checkpoint *found)
 {
@@ -13,8 +13,8 @@ static bool read_sound_checkpoint(nr_survey *survey, const nr_chunk *chunk, uint
     nr_lineage result;
     if (!nr_store_read_checkpoint(&job->output, frame, survey->identity, found))
         return false;
-    if (frame < chunk->frames.first)
-        return job->chain && nr_lineage_fits(&found->lineage, chunk);
+    if (frame < chunk->frames.first && !(job->chain && nr_lineage_fits(&found->lineage, chunk)))
+        return false;
     if (nr_store_read_result(&job->output, frame, survey->identity, &result, NULL) ||
         strcmp(result.inputs.hex, found->lineage.inputs.hex) != 0 || result.since != found->lineage.since)
         return false;

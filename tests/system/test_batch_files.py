@@ -343,4 +343,5 @@ def test_the_vector_pass_of_a_real_render_beats_zero_motion(release):
     vectors, zero, wrong, noisy = map(
         quality, ("vectors_%d.exr", "zero_%d.exr", "reversed_%d.exr", ROOM / "noisy_%04d.exr")
     )
+    print(f"{noisy=:.2f} {vectors=:.2f} {zero=:.2f} {wrong=:.2f}")
     assert vectors > max(zero, wrong) + 0.3 and zero > noisy

@@ -246,6 +246,15 @@ def test_chunks_of_another_queue_manager(release, unbroken):
     assert contents("lead")["8.exr"] == unbroken["8.exr"]
 
 
+def test_a_checkpoint_that_outlived_its_results_is_not_chained_to(release, unbroken):
+    batch(release, *FILES, "--frames", "1-3")
+    os.remove("out/3.exr")
+    write("in_2.exr", part(grain(1)[0]))
+    batch(release, *FILES, "--frames", "4-5", "--chain")
+    batch(release, FILES[0], "anew/#.exr")
+    assert contents("out")["5.exr"] == contents("anew")["5.exr"]
+
+
 def test_a_version_1_job_goes_on(release, weights):
     shutil.copytree(ROOT / "tests/data/job-v1", ".", dirs_exist_ok=True)
     engine = ["--model", weights("least"), "--precision", "exact"]

@@ -20,7 +20,7 @@ def clean():
 def test_it_is_small_and_shallow(release):
     assert (ROOT / "engine/model/builtin.bin").stat().st_size <= 2_000_000
     report = json.loads(release.model("bench", "builtin", "--size", "64x64", "--frames", 1, "--json").stdout)
-    assert report["gflop"] * 1e9 / 2 / 64**2 <= 60_000
+    assert report["frame_gflop"] * 1e9 / 2 / 64**2 <= 60_000
 
 
 @pytest.mark.xdist_group("builtin")

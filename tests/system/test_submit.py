@@ -165,6 +165,13 @@ def test_a_task_uses_the_gpu_that_slurm_gave_it_on_its_nodes_daemon(release, slu
     assert {one["name"]: one["frames"] for one in daemon.status()["devices"]} == {"first": 0, "second": 6}
 
 
+def test_a_gpu_that_the_server_lacks_is_not_replaced_by_another(release, start_daemon):
+    shots(1)
+    given = {**os.environ, "SLURM_JOB_GPUS": "1"}
+    address = start_daemon(build=BUILD, mock=True).address
+    assert "lists fewer devices" in batch(release, *FILES, "--server", address, env=given, status=1).log
+
+
 def test_the_default_lead_in_hides_the_joins(release, slurm):
     write_all("in_%d.png", noisy(np.repeat(photo()[None, 80:144, 180:244], 60, 0)), types="uint8")
 

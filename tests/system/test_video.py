@@ -10,7 +10,7 @@ import subprocess
 import numpy as np
 import pytest
 from daemons import wait_until
-from PIL import Image
+from PIL import Image, ImageCms
 from programs import BUILD, CLIP, body, ffmpeg, noise, only_line, run
 from recipes import blocks, follow
 
@@ -458,3 +458,12 @@ def test_the_recipes_of_the_manual(tmp_path):
         follow(script, tmp_path, environment)
     results = ["out.mp4", "preview.mp4", "master.mkv", "small.mp4", "masked.png", "rendered/b.webp"]
     assert [stream(name)["codec_name"] for name in results] == ["h264", "h264", "ffv1", "hevc", "png", "webp"]
+
+
+@pytest.mark.parametrize("source, target", [("in.png", "out.jpg"), ("in.jpg", "out.png")])
+def test_a_still_keeps_its_colour_profile(release, source, target):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    Image.new("RGB", (32, 32), "red").save(source, icc_profile=profile)
+    video(release, source, target)
+    with Image.open(target) as result:
+        assert result.info["icc_profile"] == profile

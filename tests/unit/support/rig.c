@@ -1,6 +1,7 @@
 #include "tests/unit/support/rig.h"
 
 #include "engine/cpu/kernels.h"
+#include "engine/model/synth.h"
 #include "engine/probe/probe.h"
 
 #define SUCCEEDS(call) expect((call) == 0, "%s", error.message)
@@ -15,11 +16,17 @@ static void close_engines(void)
         nr_engine_close(&engines[i]);
 }
 
+/* Synthetic weights use every feature, and the built-in model ignores the noise. */
 static nr_network *network_of(nr_engine *engine, nr_device_options device)
 {
     nr_error error;
     if (!engine->network) {
-        SUCCEEDS(nr_engine_open(engine, &(nr_engine_options){.device = device}, &error));
+        static const nr_synth_recipe recipe = {.depths = {{1, 1, 2}}, .seed = 3, .tame = true};
+        nr_model *model = NULL;
+        SUCCEEDS(nr_model_synthesise(&recipe, &model, &error));
+        SUCCEEDS(nr_device_open(&device, &engine->device, &error));
+        SUCCEEDS(nr_network_load(engine->device, model, &engine->network, &error));
+        nr_model_close(model);
         atexit(close_engines);
     }
     return engine->network;
