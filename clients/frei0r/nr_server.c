@@ -23,6 +23,9 @@ enum { CONNECT_MS = 1000, FRAME_MS = 60000 };
 /* A step in time this many times the one before is a seek. Hosts disagree on the unit of time too. */
 #define SEEK_FACTOR 8
 
+/* FFmpeg loses a frame's time when it copies it to align its rows, and then gives one below this. */
+#define EARLIEST_TIME (-1e12)
+
 /* After a failure, connecting takes at most this share of the time. */
 #define CONNECTING_SHARE 0.1
 
@@ -121,6 +124,8 @@ static void close_session(filter *self)
 
 static bool is_seek(filter *self, double time)
 {
+    if (time < EARLIEST_TIME)
+        return false;
     double step = time - self->last_time;
     bool seeks = step <= 0 || step > SEEK_FACTOR * self->last_step;
     self->last_time = time;

@@ -2,12 +2,12 @@
  *
  * VapourSynth's threads ask for frames in any order, but the history needs them in turn. So a request a
  * little ahead renders the frames before it too, and keeps them for their own requests. Any other is a seek.
+ * The mode lets one thread in at a time, oldest request first, so the first after a seek is never overtaken.
  */
 #include "base/util.h"
 #include "clients/vapoursynth/frames.h"
 
 #include <VSHelper4.h>
-#include <pthread.h>
 #include <stdio.h>
 
 enum { COLOUR, MOTION, MASK, CLIPS };
@@ -21,7 +21,6 @@ typedef struct filter {
     nrc_controls controls;
     int ahead;
 
-    pthread_mutex_t lock; /* for the rest */
     nrc_session *session;
     int next;
     struct {
@@ -127,13 +126,11 @@ static const VSFrame *VS_CC get_frame(int number, int reason, void *instance, vo
     filter *self = instance;
     if (reason == arError)
         return NULL;
-    pthread_mutex_lock(&self->lock);
     const VSFrame *frame = recall(self, number);
     if (!frame && reason == arInitial)
         memcpy(note, &(int){request_sources(self, number, context)}, sizeof(int));
     else if (!frame)
         frame = catch_up(self, (int)nr_load_le(note, sizeof(int)), number, context, core);
-    pthread_mutex_unlock(&self->lock);
     return frame;
 }
 
@@ -147,7 +144,6 @@ static void VS_CC destroy(void *instance, VSCore *core, const VSAPI *api)
     for (int i = 0; i < CLIPS; i++)
         api->freeNode(self->clips[i]);
     api->freeMap(self->arguments);
-    pthread_mutex_destroy(&self->lock);
     free(self);
 }
 
@@ -235,12 +231,8 @@ static void VS_CC create(const VSMap *in, VSMap *out, void *unused, VSCore *core
     }
     VSCoreInfo about;
     api->getCoreInfo(core, &about);
-    *self = (filter){api,
-                     .arguments = api->createMap(),
-                     NRC_OPTIONS_INIT,
-                     NRC_CONTROLS_INIT,
-                     NR_MIN(about.numThreads + SPARE_AHEAD, MOST_AHEAD),
-                     PTHREAD_MUTEX_INITIALIZER};
+    *self = (filter){api, .arguments = api->createMap(), NRC_OPTIONS_INIT, NRC_CONTROLS_INIT,
+                     NR_MIN(about.numThreads + SPARE_AHEAD, MOST_AHEAD)};
     api->copyMap(in, self->arguments);
     for (int i = 0; i < MOST_AHEAD; i++)
         self->recent[i].number = -1;
@@ -257,7 +249,7 @@ static void VS_CC create(const VSMap *in, VSMap *out, void *unused, VSCore *core
     }
     read_arguments(self);
     api->createVideoFilter(out, "Render", api->getVideoInfo(self->clips[COLOUR]), get_frame, destroy,
-                           fmParallelRequests, sources, count, self, core);
+                           fmUnordered, sources, count, self, core);
 }
 
 VS_EXTERNAL_API(void) VapourSynthPluginInit2(VSPlugin *plugin, const VSPLUGINAPI *api);

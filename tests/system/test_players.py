@@ -143,6 +143,13 @@ while time := sys.stdin.buffer.read(8):
 """
 
 
+def test_frei0r_keeps_its_history_when_ffmpeg_has_lost_the_time(studio):
+    no_time = bytes(ctypes.c_double(-(2.0**63) / 15360 * 1000))
+    command = [sys.executable, "-c", HOST, BUILD / "frei0r-1/nr_server.so"]
+    shown = run(*command, data=b"".join(no_time + frame.tobytes() for frame in studio.frames), env=studio.env)
+    assert shown.stdout == studio.streamed(studio.frames).tobytes()
+
+
 def test_frei0r_resets_at_a_seek_and_outlives_the_daemon(studio, start_daemon, release):
     command = [sys.executable, "-c", HOST, BUILD / "frei0r-1/nr_server.so"]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
