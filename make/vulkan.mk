@@ -14,13 +14,14 @@ else
 
 WITH_MATRICES := $(shell CC="$(CC)" scripts/has-matrices $(GLSLANG) $(VULKAN_INCLUDE) && echo yes)
 SPIRV = $(COMMON)/spirv
-SHADERS = $(basename $(notdir $(wildcard shaders/vulkan/*.comp)))
-TEAM_SHADERS = $(filter-out pixels,$(SHADERS))
-SPIRV_FILES = $(SHADERS:%=$(SPIRV)/plain/%.spv) $(TEAM_SHADERS:%=$(SPIRV)/plain_rolled/%.spv)
+TEAM_SHADERS = $(filter-out pixels,$(basename $(notdir $(wildcard shaders/vulkan/*.comp))))
+PIXEL_SHADERS = unpack reproject features compose pack search analysis finishing
+variants = $(foreach variant,$(1) $(1)_rolled,$(TEAM_SHADERS:%=$(SPIRV)/$(variant)/%.spv))
+SPIRV_FILES = $(PIXEL_SHADERS:%=$(SPIRV)/pixels/%.spv) $(call variants,plain)
 BACKEND_FLAGS += -DNR_WITH_VULKAN -DNR_SPIRV='"$(SPIRV)"' $(VULKAN_INCLUDE)
 
 ifdef WITH_MATRICES
-SPIRV_FILES += $(TEAM_SHADERS:%=$(SPIRV)/matrix/%.spv) $(TEAM_SHADERS:%=$(SPIRV)/matrix_rolled/%.spv)
+SPIRV_FILES += $(call variants,matrix)
 BACKEND_FLAGS += -DNR_VULKAN_MATRICES
 else
 LEFT_OUT += "Vulkan's cooperative matrices are left out, so GPUs will be several times slower. They need glslang 13 \
@@ -35,7 +36,8 @@ GPU_KERNELS += $(SPIRV_FILES)
 $(SPIRV_FILES): $(SPIRV)/%.spv: $(wildcard shaders/vulkan/* shaders/common/*) make/vulkan.mk
 	@mkdir -p $(@D)
 	$(GLSLANG) --quiet --target-env vulkan1.2 -I. -DMATRICES=$(if $(findstring matrix,$(*D)),1,0) \
-	    -DROLLED=$(if $(findstring rolled,$(*D)),1,0) -o $@ shaders/vulkan/$(*F).comp
+	    -DROLLED=$(if $(findstring rolled,$(*D)),1,0) -DRUN=run_$(*F) \
+	    -o $@ shaders/vulkan/$(if $(filter pixels,$(*D)),pixels,$(*F)).comp
 
 $(BUILD)/obj/engine/vulkan/pipelines.o: $(SPIRV_FILES)
 $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard engine/vulkan/*.c)): $(BUILD)/obj/backend-flags

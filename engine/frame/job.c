@@ -12,22 +12,33 @@ _Static_assert(TRANSFER_SDR == NR_SDR && TRANSFER_LINEAR == NR_LINEAR && TRANSFE
 /* Each round of a warm-up adds this to the index, for noise that no frame near it has. */
 #define WARMUP_NOISE_STEP 0x9e3779b1U
 
-static plane_view view_of_plane(const nr_plane *plane, nr_size size)
+static texel_map map_of(nr_rect given, nr_size texels, nr_size pixels)
+{
+    nr_rect rect = nr_rect_resolve(given, texels);
+    return (texel_map){.across = {(int)rect.x, (int)rect.width, (int)pixels.width},
+                       .down = {(int)rect.y, (int)rect.height, (int)pixels.height}};
+}
+
+static plane_view view_of_plane(const nr_plane *plane)
 {
     if (!plane->data)
         return (plane_view){.type = SAMPLE_ABSENT};
-    nr_rect rect = nr_rect_resolve(plane->rect, plane->size);
     int sample = (int)nr_sample_bytes(plane->type);
     return (plane_view){.data = (memory)plane->data,
                         .type = (int)plane->type,
                         .row_stride = (int)plane->stride,
                         .pixel_stride = (int)plane->channels * sample,
-                        .channel_stride = sample,
-                        .across = {(int)rect.x, (int)rect.width, (int)size.width},
-                        .down = {(int)rect.y, (int)rect.height, (int)size.height}};
+                        .channel_stride = sample};
 }
 
-static picture_view view_of_picture(const nr_picture *picture, nr_size size)
+static guide_view view_of_guide(const nr_plane *plane, nr_size size)
+{
+    if (!plane->data)
+        return (guide_view){.plane.type = SAMPLE_ABSENT};
+    return (guide_view){view_of_plane(plane), map_of(plane->rect, plane->size, size)};
+}
+
+static picture_view view_of_picture(const nr_picture *picture)
 {
     const nr_format *format = &picture->format;
     bool planar = nr_format_is_planar(format);
@@ -36,12 +47,10 @@ static picture_view view_of_picture(const nr_picture *picture, nr_size size)
     for (uint32_t c = 0; c < 4; c++) {
         nr_plane plane = {.type = format->type,
                           .channels = planar ? 1 : components,
-                          .size = picture->size,
-                          .rect = picture->rect,
                           .stride = picture->stride[planar ? c : 0]};
         if (c < components)
             plane.data = planar ? picture->data[c] : picture->data[0] + c * nr_sample_bytes(format->type);
-        view.component[c] = view_of_plane(&plane, size);
+        view.component[c] = view_of_plane(&plane);
     }
     return view;
 }
@@ -55,7 +64,7 @@ static void set_reprojection(frame_parameters *p, const nr_reprojection *how)
     for (int axis = 0; axis < 2; axis++) {
         float side = (float)(axis ? size.height : size.width);
         float whole_side = (float)(axis ? whole.height : whole.width);
-        int extent = axis ? p->motion.down.extent : p->motion.across.extent;
+        int extent = axis ? p->motion.map.down.extent : p->motion.map.across.extent;
         p->motion_scale[axis] = in_pixels ? how->scale[axis] : 1;
         p->jitter[axis] = in_pixels ? how->jitter[axis] : 0;
         p->motion_to_pixels[axis] = !in_pixels ? side : side / (extent ? (float)extent : whole_side);
@@ -71,7 +80,7 @@ static void set_controls(frame_parameters *p, const nr_controls *controls)
     p->tone = controls->tone;
     p->structure = controls->structure;
     p->skin = controls->skin < 0 ? controls->structure : controls->skin;
-    p->auto_mask = controls->auto_mask && p->mask.type == SAMPLE_ABSENT;
+    p->auto_mask = controls->auto_mask && p->mask.plane.type == SAMPLE_ABSENT;
     p->intensity = controls->intensity;
 
     float weight = sat(controls->tone);
@@ -85,14 +94,15 @@ static void set_controls(frame_parameters *p, const nr_controls *controls)
 void nr_frame_view(frame_parameters *p, const nr_frame *frame, const nr_picture *output)
 {
     nr_size size = {(uint32_t)p->width, (uint32_t)p->height};
-    p->source = view_of_picture(&frame->colour, output->size);
-    p->target = view_of_picture(output, output->size);
-    p->motion = view_of_plane(&frame->guides[NR_MOTION], size);
-    p->depth = view_of_plane(&frame->guides[NR_DEPTH], size);
-    p->mask = view_of_plane(&frame->guides[NR_MASK], size);
-    p->confidence = view_of_plane(&frame->guides[NR_CONFIDENCE], size);
+    p->source = view_of_picture(&frame->colour);
+    p->target = view_of_picture(output);
+    p->source_map = map_of(frame->colour.rect, frame->colour.size, output->size);
+    p->motion = view_of_guide(&frame->guides[NR_MOTION], size);
+    p->depth = view_of_guide(&frame->guides[NR_DEPTH], size);
+    p->mask = view_of_guide(&frame->guides[NR_MASK], size);
+    p->confidence = view_of_guide(&frame->guides[NR_CONFIDENCE], size);
     if (frame->reprojection.depth_mode == NR_DEPTH_UNUSED)
-        p->depth = (plane_view){.type = SAMPLE_ABSENT};
+        p->depth = (guide_view){.plane.type = SAMPLE_ABSENT};
 }
 
 static uint32_t warmup_of(const nr_frame_order *order)

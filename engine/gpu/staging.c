@@ -35,8 +35,8 @@ static memory add_plane(packer *all, const uint8_t *data, size_t *stride, size_t
 
 static bool is_read(const frame_parameters *p, nr_guide guide, bool has_history)
 {
-    const plane_view *views[NR_GUIDE_COUNT] = {&p->motion, &p->depth, &p->mask, &p->confidence};
-    return views[guide]->type != SAMPLE_ABSENT && (has_history || guide == NR_MASK);
+    const guide_view *views[NR_GUIDE_COUNT] = {&p->motion, &p->depth, &p->mask, &p->confidence};
+    return views[guide]->plane.type != SAMPLE_ABSENT && (has_history || guide == NR_MASK);
 }
 
 /* Returns the frame as it will lie on the device. */

@@ -47,8 +47,18 @@ SHADER(global_attention);
 SHADER(instructions);
 SHADER(merge);
 
-EMBED(plain, pixels);
-static const embedded pixels_shader[2][2] = {{EMBEDDED(plain, pixels), EMBEDDED(plain, pixels)}};
+#define PIXEL_SHADER(name) \
+    EMBED(pixels, name);   \
+    static const embedded name##_shader[2][2] = {{EMBEDDED(pixels, name), EMBEDDED(pixels, name)}}
+
+PIXEL_SHADER(unpack);
+PIXEL_SHADER(reproject);
+PIXEL_SHADER(features);
+PIXEL_SHADER(compose);
+PIXEL_SHADER(pack);
+PIXEL_SHADER(search);
+PIXEL_SHADER(analysis);
+PIXEL_SHADER(finishing);
 
 enum { PIXEL_TEAMS = PIXEL_COLUMNS * PIXEL_ROWS / PLAIN_TEAM };
 
@@ -69,14 +79,14 @@ static const struct recipe {
     [NR_KERNEL_global_qkv] = {product_shader, WIDE_TEAMS, FORM_QKV},
     [NR_KERNEL_global_attention] = {global_attention_shader, WIDE_TEAMS},
     [NR_KERNEL_merge] = {merge_shader, 1},
-    [NR_KERNEL_unpack] = {pixels_shader, PIXEL_TEAMS, FORM_UNPACK},
-    [NR_KERNEL_reproject] = {pixels_shader, PIXEL_TEAMS, FORM_REPROJECT},
-    [NR_KERNEL_features] = {pixels_shader, PIXEL_TEAMS, FORM_FEATURES},
-    [NR_KERNEL_compose] = {pixels_shader, PIXEL_TEAMS, FORM_COMPOSE},
-    [NR_KERNEL_pack] = {pixels_shader, PIXEL_TEAMS, FORM_PACK},
-    [NR_KERNEL_search] = {pixels_shader, PIXEL_TEAMS, FORM_SEARCH},
-    [NR_KERNEL_analysis] = {pixels_shader, PIXEL_TEAMS, FORM_ANALYSIS},
-    [NR_KERNEL_finishing] = {pixels_shader, PIXEL_TEAMS, FORM_FINISHING},
+    [NR_KERNEL_unpack] = {unpack_shader, PIXEL_TEAMS},
+    [NR_KERNEL_reproject] = {reproject_shader, PIXEL_TEAMS},
+    [NR_KERNEL_features] = {features_shader, PIXEL_TEAMS},
+    [NR_KERNEL_compose] = {compose_shader, PIXEL_TEAMS},
+    [NR_KERNEL_pack] = {pack_shader, PIXEL_TEAMS},
+    [NR_KERNEL_search] = {search_shader, PIXEL_TEAMS},
+    [NR_KERNEL_analysis] = {analysis_shader, PIXEL_TEAMS},
+    [NR_KERNEL_finishing] = {finishing_shader, PIXEL_TEAMS},
     [NR_KERNEL_instructions] = {instructions_shader, 1},
 };
 

@@ -11,10 +11,10 @@
 /* Chroma is no guide, since the picture's bleeds into the bar. */
 NR_SHARED bool is_black(frame_parameters p, int x, int y)
 {
-    float level = tamed(component_at(p.source.component[0], x, y));
+    float level = tamed(source_component(p, 0, x, y));
     if (p.coding.planar == 0)
-        level = larger(level, larger(tamed(component_at(p.source.component[1], x, y)),
-                                     tamed(component_at(p.source.component[2], x, y))));
+        level =
+            larger(level, larger(tamed(source_component(p, 1, x, y)), tamed(source_component(p, 2, x, y))));
     return level <= p.black_level;
 }
 

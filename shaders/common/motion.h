@@ -40,7 +40,7 @@ NR_SHARED pixel_position closest_pixel(frame_parameters p, int x, int y)
     pixel_position winner;
     winner.x = x;
     winner.y = y;
-    if (p.depth.type == SAMPLE_ABSENT)
+    if (p.depth.plane.type == SAMPLE_ABSENT)
         return winner;
 
     float closest = p.depth_sign * load_guide(p.depth, x, y, 0);
@@ -59,7 +59,7 @@ NR_SHARED pixel_position closest_pixel(frame_parameters p, int x, int y)
 
 NR_SHARED float motion_in_pixels(frame_parameters p, pixel_position at, int axis)
 {
-    float motion = p.motion.type == SAMPLE_ABSENT ? 0.0F : load_guide(p.motion, at.x, at.y, axis);
+    float motion = p.motion.plane.type == SAMPLE_ABSENT ? 0.0F : load_guide(p.motion, at.x, at.y, axis);
     return (motion * p.motion_scale[axis] + p.jitter[axis]) * p.motion_to_pixels[axis];
 }
 
@@ -90,7 +90,7 @@ NR_SHARED pixel_motion motion_at(frame_parameters p, int x, int y)
     } else {
         motion = given_motion(p, x, y);
     }
-    if (p.confidence.type != SAMPLE_ABSENT)
+    if (p.confidence.plane.type != SAMPLE_ABSENT)
         motion.confidence = motion.confidence * sat(zero_if_nan(load_guide(p.confidence, x, y, 0)));
     return motion;
 }

@@ -22,8 +22,7 @@ NR_SHARED float changed_count(float original, float change, float largest)
 NR_SHARED void pack_component(frame_parameters p, int c, int x, int y)
 {
     plane_view target = p.target.component[c];
-    float value =
-        p.finished_kind == FINISHED_SIGNAL ? p.coding.zero[c] : component_at(p.source.component[c], x, y);
+    float value = p.finished_kind == FINISHED_SIGNAL ? p.coding.zero[c] : source_component(p, c, x, y);
     vec4 change = change_at(p, x, y);
     if (target.type == SAMPLE_U8 || target.type == SAMPLE_U16)
         value = changed_count(value, dot_rgb(change, p.coding.from_rgb[c]), p.coding.largest);
@@ -44,7 +43,7 @@ NR_SHARED void pack_pixel(frame_parameters p, int x, int y)
     }
     if (p.target.component[3].type != SAMPLE_ABSENT)
         store_sample(p.target.component[3], sample_offset(p.target.component[3], x, y),
-                     component_at(p.source.component[3], x, y));
+                     source_component(p, 3, x, y));
 }
 
 /* The share of a chroma sample's footprint that lies on the pixel `offset` after the first that it covers. */
@@ -85,8 +84,8 @@ NR_SHARED void pack_chroma(frame_parameters p, int column, int row)
     if (p.keeps_bars != 0 && is_in_bar(p, left, top) &&
         is_in_bar(p, left + (1 << p.coding.across.shift) - 1, top + (1 << p.coding.down.shift) - 1))
         change = make_vec4(0.0F, 0.0F, 0.0F, 0.0F);
-    int source_column = texel_of(p.source.component[0].across, left) >> p.coding.across.shift;
-    int source_row = texel_of(p.source.component[0].down, top) >> p.coding.down.shift;
+    int source_column = texel_of(p.source_map.across, left) >> p.coding.across.shift;
+    int source_row = texel_of(p.source_map.down, top) >> p.coding.down.shift;
     for (int c = 1; c <= 2; c++) {
         plane_view source = p.source.component[c];
         plane_view target = p.target.component[c];

@@ -41,6 +41,12 @@ NR_STRUCT(axis_map)
     int pixels;
 };
 
+NR_STRUCT(texel_map)
+{
+    axis_map across;
+    axis_map down;
+};
+
 /* Samples in a buffer. All distances are in bytes. */
 NR_STRUCT(plane_view)
 {
@@ -49,8 +55,12 @@ NR_STRUCT(plane_view)
     int row_stride;
     int pixel_stride;
     int channel_stride;
-    axis_map across;
-    axis_map down;
+};
+
+NR_STRUCT(guide_view)
+{
+    plane_view plane;
+    texel_map map;
 };
 
 /* One axis of the chroma grid: sample i lies at pixel i * 2^shift + site. */
@@ -92,7 +102,7 @@ NR_STRUCT(light_coding)
     float strength;
 };
 
-NR_STRUCT(frame_parameters)
+NR_LARGE_STRUCT(frame_parameters)
 {
     int width; /* that the network sees */
     int height;
@@ -105,10 +115,11 @@ NR_STRUCT(frame_parameters)
     picture_view target;
     colour_coding coding;
     light_coding light;
-    plane_view motion;
-    plane_view depth;
-    plane_view mask;
-    plane_view confidence;
+    texel_map source_map;
+    guide_view motion;
+    guide_view depth;
+    guide_view mask;
+    guide_view confidence;
 
     /* Per axis, pixels of the picture = (motion * scale + jitter) * to_pixels. */
     float motion_scale[2];

@@ -78,14 +78,15 @@ NR_SHARED void store_sample(plane_view plane, int offset, float value)
 }
 
 /* Where the texel under a pixel of the picture begins. */
-NR_SHARED int pixel_offset(plane_view plane, int x, int y)
+NR_SHARED int pixel_offset(plane_view plane, texel_map map, int x, int y)
 {
-    return sample_offset(plane, texel_of(plane.across, x), texel_of(plane.down, y));
+    return sample_offset(plane, texel_of(map.across, x), texel_of(map.down, y));
 }
 
-NR_SHARED float load_guide(plane_view plane, int x, int y, int channel)
+NR_SHARED float load_guide(guide_view guide, int x, int y, int channel)
 {
-    float value = load_sample(plane, pixel_offset(plane, x, y) + channel * plane.channel_stride);
+    plane_view plane = guide.plane;
+    float value = load_sample(plane, pixel_offset(plane, guide.map, x, y) + channel * plane.channel_stride);
     /* Some GPUs take subnormal floats for zero, so all devices must. */
     value = (float_bits(value) & 0x7f800000U) == 0U ? 0.0F : value;
     return plane.type == SAMPLE_U8    ? value * (1.0F / 255.0F)
@@ -93,9 +94,9 @@ NR_SHARED float load_guide(plane_view plane, int x, int y, int channel)
                                       : value;
 }
 
-NR_SHARED float load_mask(plane_view mask, int x, int y, int channel)
+NR_SHARED float load_mask(guide_view mask, int x, int y, int channel)
 {
-    if (mask.type == SAMPLE_ABSENT)
+    if (mask.plane.type == SAMPLE_ABSENT)
         return 1.0F;
     return clamp_float(zero_if_nan(load_guide(mask, x, y, channel)), -MASK_LIMIT, MASK_LIMIT);
 }

@@ -20,6 +20,9 @@
     typedef struct name name; \
     struct name
 
+/* GLSL passes this kind by reference, so it is only read. */
+#define NR_LARGE_STRUCT NR_STRUCT
+
 typedef uint32_t uint;
 typedef float vec4 __attribute__((vector_size(16)));
 

@@ -41,9 +41,9 @@ NR_SHARED float chroma_between(plane_view plane, chroma_pair across, chroma_pair
     return upper + down.share * (chroma_in_row(plane, across, down.second) - upper);
 }
 
-NR_SHARED float component_at(plane_view plane, int x, int y)
+NR_SHARED float source_component(frame_parameters p, int c, int x, int y)
 {
-    return load_sample(plane, pixel_offset(plane, x, y));
+    return load_sample(p.source.component[c], pixel_offset(p.source.component[c], p.source_map, x, y));
 }
 
 NR_SHARED float tamed(float value)
@@ -54,17 +54,17 @@ NR_SHARED float tamed(float value)
 /* RGB as the stream codes it, not clamped, and the weight of a change. */
 NR_SHARED vec4 source_signal(frame_parameters p, int x, int y)
 {
-    float first = tamed(component_at(p.source.component[0], x, y));
+    float first = tamed(source_component(p, 0, x, y));
     float second;
     float third;
     if (p.coding.subsampled != 0) {
-        chroma_pair across = chroma_around(p.coding.across, p.source.component[0].across, x);
-        chroma_pair down = chroma_around(p.coding.down, p.source.component[0].down, y);
+        chroma_pair across = chroma_around(p.coding.across, p.source_map.across, x);
+        chroma_pair down = chroma_around(p.coding.down, p.source_map.down, y);
         second = chroma_between(p.source.component[1], across, down);
         third = chroma_between(p.source.component[2], across, down);
     } else {
-        second = tamed(component_at(p.source.component[1], x, y));
-        third = tamed(component_at(p.source.component[2], x, y));
+        second = tamed(source_component(p, 1, x, y));
+        third = tamed(source_component(p, 2, x, y));
     }
     vec4 rgb = p.coding.to_rgb[0] * (first - p.coding.zero[0]) +
                p.coding.to_rgb[1] * (second - p.coding.zero[1]) +
@@ -72,7 +72,7 @@ NR_SHARED vec4 source_signal(frame_parameters p, int x, int y)
 
     float weight = 1.0F;
     if (p.coding.premultiplied != 0) {
-        weight = tamed(component_at(p.source.component[3], x, y)) * p.coding.alpha_scale;
+        weight = tamed(source_component(p, 3, x, y)) * p.coding.alpha_scale;
         if (weight > 1e-10F)
             rgb = rgb * reciprocal(weight);
         else

@@ -3,6 +3,7 @@
 
 #define NR_SHARED DEVICE
 #define NR_STRUCT(name) struct name
+#define NR_LARGE_STRUCT NR_STRUCT
 
 using uint = uint32_t;
 

@@ -17,6 +17,9 @@
 #define NR_STRUCT(name) struct name
 #define memory uvec2 /* a device address */
 
+/* A driver takes seconds to see through a copy at every call. */
+#define NR_LARGE_STRUCT(name) layout(buffer_reference, buffer_reference_align = 16) readonly restrict buffer name
+
 #define make_vec4 vec4
 #define to_float float
 #define to_int int
@@ -54,16 +57,12 @@ layout(buffer_reference, buffer_reference_align = 16) readonly restrict buffer l
 {
     launch_arguments value;
 };
-layout(buffer_reference, buffer_reference_align = 16) readonly restrict buffer frame_reference
-{
-    frame_parameters value;
-};
 layout(push_constant) uniform pushed
 {
     dispatch_arguments dispatch;
 };
 #define args launch_reference(dispatch.launch).value
-#define this_frame frame_reference(dispatch.frame).value
+#define this_frame frame_parameters(dispatch.frame)
 
 layout(local_size_x_id = ID_THREADS) in;
 layout(constant_id = ID_FORM) const int FORM = 0;

@@ -26,15 +26,7 @@
 #define FORM_HIDDEN 1
 #define FORM_QKV 2
 
-/* The forms of pixels.comp, whose workgroups are rectangles of pixels. */
-#define FORM_UNPACK 0
-#define FORM_REPROJECT 1
-#define FORM_FEATURES 2
-#define FORM_COMPOSE 3
-#define FORM_PACK 4
-#define FORM_SEARCH 5
-#define FORM_ANALYSIS 6
-#define FORM_FINISHING 7
+/* A workgroup of pixels.comp. */
 #define PIXEL_COLUMNS 32
 #define PIXEL_ROWS 4
 

@@ -52,7 +52,13 @@ class Daemon:
         with open(self.folder / "log", "wb") as log:
             command = [str(word) for word in [program, "--config", self.folder / "settings", *arguments]]
             self.process = subprocess.Popen(command, stderr=log, env={**os.environ, **(env or {})})
-        wait_until(lambda: self.log.count("listening on") == 1 + tcp or self.process.poll() is not None)
+        try:
+            wait_until(
+                lambda: self.log.count("listening on") == 1 + tcp or self.process.poll() is not None, TIMEOUT
+            )
+        except AssertionError:
+            self.process.kill()
+            raise
         assert self.process.poll() is None, self.log
         self.port = int(self.log.split("tcp:127.0.0.1:")[1].split()[0]) if tcp else None
 
