@@ -2,7 +2,7 @@
 # make demo     set up, build, and restore a noisy copy of the sample clip
 # make test     set up, build, and run every test
 # make install [PREFIX=/usr/local] [DESTDIR=]
-# make deb | gpu-bundle | train | test-train | lint | format | bench | quality | fuzz | clean
+# make deb | gpu-bundle | train | test-train | lint | format | bench | bench-farm | quality | fuzz | clean
 
 BUILD ?= build
 PREFIX ?= /usr/local

@@ -17,6 +17,14 @@ $(BUILD)/obj/%.o: %.cc make/farm.mk
 	@mkdir -p $(@D)
 	$(CXX) $(EXR_FLAGS) $(CFLAGS) $(VARIANT) $(CPPFLAGS) -fPIC -pthread -MMD -MP -c $< -o $@
 
+.PHONY: bench-farm tidy-exr
+
+bench-farm:
+	@scripts/setup quality $(BUILD)
+	@+$(SUBMAKE) all $(BUILD)/tests/nr-server-mock
+	@$(PYTHON) scripts/seams.py $(BUILD)
+	@$(PYTHON) scripts/sizing.py $(BUILD)
+
 tidy-exr:
 	@scripts/quietly clang-tidy --quiet clients/images/exr.cc -- $(EXR_FLAGS)
 else

@@ -16,7 +16,9 @@ def change(before: Codes, after: Codes) -> float:
 def report_seams(server: Server, name: str, frames: Codes) -> None:
     single = server.render(frames)
     inside = [change(single[at - 1], single[at]) for at in range(JOIN // 2, JOIN + 1)]
-    print(f"{name}: a single run changes by {inside[-1]:.2f} codes at the join, and {max(inside):.2f} at most")
+    print(
+        f"{name}: a single run changes by {inside[-1]:.2f} codes at the join, and {max(inside):.2f} at most"
+    )
     for lead_in in (0, 1, 2, 4, 8, 16, 32):
         joined = server.render(frames[JOIN - lead_in :], "--first-index", JOIN - lead_in)[-1]
         print(

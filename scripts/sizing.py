@@ -41,12 +41,18 @@ def measure(build: Path, folder: Path, name: str, daemon: list[str | Path], fram
             options = ["--frames", f"1-{frames}", "--warmup", "0", "--json", "--quiet"]
             address = next(word for word in line.split() if word.startswith("tcp:"))
             before = loopback_bytes()
-            output = subprocess.check_output([build / "nr-client", "batch", *files, *options, "--server", address, *key])
+            output = subprocess.check_output(
+                [build / "nr-client", "batch", *files, *options, "--server", address, *key]
+            )
         finally:
             server.terminate()
-    first, *_, last = (event for event in map(json.loads, output.splitlines()) if event["event"] == "progress")
+    first, *_, last = (
+        event for event in map(json.loads, output.splitlines()) if event["event"] == "progress"
+    )
     seconds = (last["seconds"] - first["seconds"]) / (last["frames"] - first["frames"])
-    print(f"{name}: {seconds:.2f} s a frame, {(loopback_bytes() - before) / frames / 1e6:.1f} MB a frame with its state")
+    print(
+        f"{name}: {seconds:.2f} s a frame, {(loopback_bytes() - before) / frames / 1e6:.1f} MB a frame with its state"
+    )
 
 
 def main() -> None:
@@ -55,7 +61,9 @@ def main() -> None:
         folder = Path(name)
         (folder / "key").write_text(os.urandom(32).hex())
         (folder / "key").chmod(0o600)
-        subprocess.run([build / "nr-model", "synth", "--seed", "1", "--tame", "-o", folder / "model"], check=True)
+        subprocess.run(
+            [build / "nr-model", "synth", "--seed", "1", "--tame", "-o", folder / "model"], check=True
+        )
         write_frame(folder / "1.exr")
         for number in range(2, 21):
             os.link(folder / "1.exr", folder / f"{number}.exr")
