@@ -28,9 +28,9 @@ HQDN3D = [
 ]
 NLMEANS = [f"nlmeans=s={s}:p={patch}:r=15" for s in (3, 4, 5, 6, 8, 11, 15) for patch in (5, 7)]
 BM3D = [
-    f"split[a][b];[a]bm3d=sigma={first}:group={group}[c];[b][c]bm3d=sigma={second}:group=16:estim=final:ref=1"
-    for first, group in ((20, 1), (40, 1), (80, 1), (160, 16))
-    for second in (10, 30, 90)
+    f"split[a][b];[a]bm3d=sigma={first}[c];[b][c]bm3d=sigma={second}:group=16:estim=final:ref=1"
+    for first in (50, 80, 130)
+    for second in (90, 180, 360)
 ]
 
 

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 
+#include <assert.h>
 #include <half.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -95,7 +96,8 @@ static int count_bare(nr_pass *pass, const nr_image *image, nr_pass_query query)
     const char *wanted = conventions[query.kind].bare;
     for (const nr_image_channel *c = image->channels; c < image->channels + image->channel_count; c++) {
         nr_pass each = c->bare ? pass_around(image, c, query.kind) : (nr_pass){0};
-        if (each.count && (!query.beside || (wanted && strcmp(each.channels[0]->component, wanted) == 0))) {
+        const nr_image_channel *first = each.channels[0];
+        if (first && (!query.beside || (wanted && strcmp(first->component, wanted) == 0))) {
             *pass = each;
             return 1;
         }
@@ -215,6 +217,7 @@ static size_t offset_of(const nr_pass *pass, uint32_t i, uint32_t y)
 
 int nr_pass_gather(nr_pass *pass, nr_image *image, nr_error *error)
 {
+    assert(pass->count > 0);
     int status = pass->channels[0]->data ? 0 : image->codec->load(image, pass->channels[0]->part, error);
     if (status)
         return status;

@@ -69,7 +69,8 @@ int nr_sequence_scan(const nr_sequence *sequence, nr_frames *found, nr_error *er
             *found = (nr_frames){NR_MIN(found->first, frame), NR_MAX(found->last, frame)};
     closedir(folder);
     if (found->first > found->last)
-        return nr_fail(error, -ENOENT, "no file is named like %s", sequence->pattern);
+        return nr_fail(error, -ENOENT, "no file is named like %s, whose frame 1 would be %s",
+                       sequence->pattern, nr_sequence_path(sequence, 1).text);
     return 0;
 }
 

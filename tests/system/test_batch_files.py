@@ -276,6 +276,11 @@ def test_a_gap_is_named_before_any_work(build):
     assert not Path("out").exists()
 
 
+def test_a_pattern_that_matches_nothing_shows_how_it_was_read(build):
+    write_all("in_%04d.exr", grain(1))
+    assert "whose frame 1 would be in_1.exr" in only_line(batch(build, "in_#.exr", EXR[1], status=1).log)
+
+
 @pytest.mark.parametrize("extension", ["exr", "png", "tif"])
 def test_a_frame_that_is_still_being_written_is_worth_a_later_try(build, extension):
     write_all(f"in_%d.{extension}", grain(3), types="uint8")

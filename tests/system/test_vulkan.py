@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 import pytest
-from daemons import wait_until
+from daemons import Daemon, wait_until
 from gpus import (
     LAVAPIPE,
     SHAPES,
@@ -157,9 +157,10 @@ def picture(client, session, index, seed):
     return client.frame(session, index, payload(seed), motion={}).payload
 
 
-@pytest.fixture
-def on_both(start_daemon, weights, tmp_path):
-    """Exact daemons on Vulkan and on the CPU."""
+@pytest.fixture(scope="module")
+def on_both(weights, tmp_path_factory):
+    """Exact daemons on Vulkan and on the CPU, and the watcher's log. Lavapipe is slow to start."""
+    tmp_path = tmp_path_factory.mktemp("on_both")
     model = ["--model", weights("shallow")]
     environment = watching(log=tmp_path / "log")
     # The sanitizers load the system's C++ library, which may be too old for this lavapipe.
@@ -169,13 +170,16 @@ def on_both(start_daemon, weights, tmp_path):
     # Lavapipe's own leaks. The backend calls reallocarray, never realloc.
     (tmp_path / "leaks").write_text("leak:libLLVM\nleak:^__interceptor_realloc$\nleak:^realloc$\n")
     environment["LSAN_OPTIONS"] = f"suppressions={tmp_path / 'leaks'}:print_suppressions=0"
-    gpu = start_daemon(*EXACT, *model, build=SANITIZED, env=environment)
-    return gpu, start_daemon("--precision", "exact", *model, build=BUILD)
+    with (
+        Daemon(*EXACT, *model, build=SANITIZED, env=environment) as gpu,
+        Daemon("--precision", "exact", *model, build=BUILD) as cpu,
+    ):
+        yield gpu, cpu, tmp_path / "log"
 
 
 @with_exact
-def test_sessions_stay_separate_and_only_planes_and_pictures_cross_the_bus(on_both, tmp_path):
-    log, frames = tmp_path / "log", [(session, index) for index in (1, 2) for session in (0, 1)]
+def test_sessions_stay_separate_and_only_planes_and_pictures_cross_the_bus(on_both):
+    log, frames = on_both[2], [(session, index) for index in (1, 2) for session in (0, 1)]
     baseline = held(log)
 
     def play(daemon):
