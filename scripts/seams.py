@@ -1,4 +1,4 @@
-"""Measures how a history that starts late shows: the seam after a lead-in, and the settling after a warm-up."""
+"""Measures the seam after a lead-in, and the settling after a warm-up."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Times nr-client batch on 1080p multilayer EXR through a daemon over TLS, and counts the bytes that cross."""
+"""Times nr-client batch on 1080p multilayer EXR through a daemon over TLS, and counts the bytes sent."""
 
 import json
 import os
@@ -50,9 +50,8 @@ def measure(build: Path, folder: Path, name: str, daemon: list[str | Path], fram
         event for event in map(json.loads, output.splitlines()) if event["event"] == "progress"
     )
     seconds = (last["seconds"] - first["seconds"]) / (last["frames"] - first["frames"])
-    print(
-        f"{name}: {seconds:.2f} s a frame, {(loopback_bytes() - before) / frames / 1e6:.1f} MB a frame with its state"
-    )
+    megabytes = (loopback_bytes() - before) / frames / 1e6
+    print(f"{name}: {seconds:.2f} s a frame, {megabytes:.1f} MB a frame with its state")
 
 
 def main() -> None:

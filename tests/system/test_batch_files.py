@@ -165,7 +165,7 @@ def test_a_deep_part_is_copied(release):
     assert "no colour pass" in batch(release, *EXR, status=1).log
     os.rename("in_0001.exr", "deep.exr")
     write("flat.exr", part(grain(1)[0]))
-    run(*"exrmultipart -combine -i flat.exr deep.exr -o in_0001.exr".split())
+    run("exrmultipart", "-combine", "-i", "flat.exr", "deep.exr", "-o", "in_0001.exr")
     batch(release, *EXR)
     assert oiio.ImageBuf("out/0001.exr", 1, 0).deep_value(5, 0, 0, 1, 1) == 42
 

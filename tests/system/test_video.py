@@ -146,7 +146,7 @@ def test_cover_art_is_kept_and_never_taken_for_the_video(release, target):
         "plain.mp4",
         "-i",
         "cover.png",
-        *"-map 0 -map 1 -c copy -disposition:1 attached_pic in.mp4".split(),
+        *["-map", 0, "-map", 1, "-c", "copy", "-disposition:1", "attached_pic", "in.mp4"],
     )
     video(release, "in.mp4", target)
     assert stream(target)["width"] == 64 and pixels(target, "-map", "0:1") == pixels("cover.png")
