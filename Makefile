@@ -111,7 +111,8 @@ $(BUILD)/obj/kernels/pixels_%.o $(BUILD)/obj/engine/cpu/weights.o: EXTRA = $(if 
 
 demo:
 	@scripts/setup demo $(BUILD)
-	@+$(SUBMAKE) all
+	@echo "Building. The first time, that takes a few minutes."
+	@+$(SUBMAKE) --silent all
 	@scripts/demo $(BUILD)
 
 bench: all $(BUILD)/tests/nr-server-mock $(BUILD)/tests/serving

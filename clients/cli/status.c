@@ -94,7 +94,7 @@ static void print_tables(const cJSON *status)
         {"SESSION", "number"}, {"DEVICE", "device"}, {"MODEL", "model"},
         {"CLASS", "class"},    {"WIDTH", "width"},   {"HEIGHT", "height"},
         {"QUEUED", "queued"},  {"FRAMES", "frames"}, {"DROPPED", "dropped"}};
-    printf("%s, up %s s, %s connections, %s queued, %s resident\n", cell_of(status, "server").text,
+    printf("%s, up %s s, %s connected, %s queued, %s resident\n", cell_of(status, "server").text,
            cell_of(status, "uptime_seconds").text, cell_of(status, "connections").text,
            cell_of(status, "queued_bytes").text, cell_of(status, "resident_bytes").text);
     print_table(cJSON_GetObjectItem(status, "devices"), devices);
