@@ -12,7 +12,8 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 600
 
-# The goals that install packages build in a make of their own afterwards, on every core.
+# The goals that install packages build in a make of their own afterwards, on every core. Only that make
+# knows which parts can be built.
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
 SANITIZERS = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 
@@ -59,7 +60,8 @@ FUZZERS = $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 
 include make/video.mk make/farm.mk
 
-.PHONY: all demo install deb gpu-bundle test test-programs sanitized thread-sanitized fuzzers fuzz bench quality lint format clean FORCE
+.PHONY: all demo install deb gpu-bundle test test-programs stand-ins sanitized thread-sanitized fuzzers fuzz \
+        bench quality lint tidy format clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -166,10 +168,12 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 test:
 	@scripts/setup test $(BUILD)
-	@+$(SUBMAKE) test-programs $(STAND_INS) sanitized thread-sanitized fuzzers
+	@+$(SUBMAKE) test-programs stand-ins sanitized thread-sanitized fuzzers
 	NR_BUILD=$(BUILD) $(FIXED_ADDRESSES) $(PYTHON) -m pytest $(TESTS)
 
 test-programs: all $(UNIT_TESTS) $(addprefix $(BUILD)/tests/,nr-server-mock serving library flow)
+
+stand-ins: $(STAND_INS)
 
 sanitized: $(GPU_KERNELS)
 	@+$(VARIANT_MAKE) BUILD=$(BUILD)/sanitized VARIANT="-O1 $(SANITIZERS)" test-programs
@@ -231,11 +235,13 @@ lint:
 	@scripts/setup lint $(BUILD)
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
-	@+$(SUBMAKE) $(LINTERS)/ready $(TORCH)/ready $(PLAIN_SOURCES:%=tidy/%) $(KERNELS:%=tidy-kernel/%) $(GPU_TIDY) $(FARM_TIDY)
+	@+$(SUBMAKE) $(LINTERS)/ready $(TORCH)/ready tidy
 	$(LINTERS)/bin/ruff check
 	$(LINTERS)/bin/ruff format --check
 	$(LINTERS)/bin/mypy --python-executable $(TORCH)/bin/python
 	@+$(SUBMAKE) COMMON=$(COMMON) BUILD=$(BUILD)/strict WARNINGS="$(WARNINGS) -Werror" test-programs
+
+tidy: $(PLAIN_SOURCES:%=tidy/%) $(KERNELS:%=tidy-kernel/%) $(GPU_TIDY) $(FARM_TIDY)
 
 tidy/%:
 	@scripts/quietly clang-tidy --quiet $* -- $(LANGUAGE) $(BACKEND_FLAGS) $(HOST_INCLUDES) $(WARNINGS)
