@@ -17,6 +17,13 @@ $(BUILD)/obj/%.o: %.cc make/farm.mk
 	@mkdir -p $(@D)
 	$(CXX) $(EXR_FLAGS) $(CFLAGS) $(VARIANT) $(CPPFLAGS) -fPIC -pthread -MMD -MP -c $< -o $@
 
+tidy-exr:
+	@scripts/quietly clang-tidy --quiet clients/images/exr.cc -- $(EXR_FLAGS)
+else
+LEFT_OUT += "nr-client batch and submit are left out: they need C++, OpenEXR 3.1 or later, libpng and libtiff. make demo installs them."
+UNBUILT += clients/images/% clients/farm/%
+endif
+
 .PHONY: bench-farm tidy-exr
 
 bench-farm:
@@ -24,10 +31,3 @@ bench-farm:
 	@+$(SUBMAKE) all $(BUILD)/tests/nr-server-mock
 	@$(PYTHON) scripts/seams.py $(BUILD)
 	@$(PYTHON) scripts/sizing.py $(BUILD)
-
-tidy-exr:
-	@scripts/quietly clang-tidy --quiet clients/images/exr.cc -- $(EXR_FLAGS)
-else
-LEFT_OUT += "nr-client batch and submit are left out: they need C++, OpenEXR 3.1 or later, libpng and libtiff. make demo installs them."
-UNBUILT += clients/images/% clients/farm/%
-endif
