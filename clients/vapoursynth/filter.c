@@ -127,11 +127,12 @@ static const VSFrame *VS_CC get_frame(int number, int reason, void *instance, vo
     if (reason == arError)
         return NULL;
     const VSFrame *frame = recall(self, number);
-    if (!frame && reason == arInitial)
-        memcpy(note, &(int){request_sources(self, number, context)}, sizeof(int));
-    else if (!frame)
-        frame = catch_up(self, (int)nr_load_le(note, sizeof(int)), number, context, core);
-    return frame;
+    if (frame)
+        return frame;
+    if (reason != arInitial)
+        return catch_up(self, (int)nr_load_le(note, sizeof(int)), number, context, core);
+    memcpy(note, &(int){request_sources(self, number, context)}, sizeof(int));
+    return NULL;
 }
 
 static void VS_CC destroy(void *instance, VSCore *core, const VSAPI *api)

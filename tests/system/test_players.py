@@ -141,22 +141,22 @@ while time := sys.stdin.buffer.read(8):
     sys.stdout.buffer.write(frame.raw)
     sys.stdout.flush()
 """
+RUN_HOST = [sys.executable, "-c", HOST, BUILD / "frei0r-1/nr_server.so"]
 
 
 def test_frei0r_keeps_its_history_when_ffmpeg_has_lost_the_time(studio):
     no_time = bytes(ctypes.c_double(-(2.0**63) / 15360 * 1000))
-    command = [sys.executable, "-c", HOST, BUILD / "frei0r-1/nr_server.so"]
-    shown = run(*command, data=b"".join(no_time + frame.tobytes() for frame in studio.frames), env=studio.env)
+    data = b"".join(no_time + frame.tobytes() for frame in studio.frames)
+    shown = run(*RUN_HOST, data=data, env=studio.env)
     assert shown.stdout == studio.streamed(studio.frames).tobytes()
 
 
 def test_frei0r_resets_at_a_seek_and_outlives_the_daemon(studio, start_daemon, release):
-    command = [sys.executable, "-c", HOST, BUILD / "frei0r-1/nr_server.so"]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     frames = studio.frames
     wanted = [*studio.streamed(frames[:2]), *studio.streamed(frames[2:4], "--first-index", 2)]
     wanted += [*studio.streamed(frames[4:5], "--first-index", 4)]
-    with subprocess.Popen(command, env={**os.environ, "NR_SERVER": studio.daemon.address}, **pipes) as host:
+    with subprocess.Popen(RUN_HOST, env={**os.environ, "NR_SERVER": studio.daemon.address}, **pipes) as host:
 
         def shown(time, frame):
             host.stdin.write(bytes(ctypes.c_double(time)) + frame.tobytes())

@@ -160,26 +160,27 @@ def picture(client, session, index, seed):
 @pytest.fixture(scope="module")
 def on_both(weights, tmp_path_factory):
     """Exact daemons on Vulkan and on the CPU, and the watcher's log. Lavapipe is slow to start."""
-    tmp_path = tmp_path_factory.mktemp("on_both")
+    folder = tmp_path_factory.mktemp("on_both")
     model = ["--model", weights("shallow")]
-    environment = watching(log=tmp_path / "log")
+    environment = watching(log=folder / "log")
     # The sanitizers load the system's C++ library, which may be too old for this lavapipe.
     for library in LAVAPIPE.glob("lib/libstdc++.so.6"):
-        (tmp_path / library.name).symlink_to(library)
-        environment["LD_LIBRARY_PATH"] += f":{tmp_path}"
+        (folder / library.name).symlink_to(library)
+        environment["LD_LIBRARY_PATH"] += f":{folder}"
     # Lavapipe's own leaks. The backend calls reallocarray, never realloc.
-    (tmp_path / "leaks").write_text("leak:libLLVM\nleak:^__interceptor_realloc$\nleak:^realloc$\n")
-    environment["LSAN_OPTIONS"] = f"suppressions={tmp_path / 'leaks'}:print_suppressions=0"
+    (folder / "leaks").write_text("leak:libLLVM\nleak:^__interceptor_realloc$\nleak:^realloc$\n")
+    environment["LSAN_OPTIONS"] = f"suppressions={folder / 'leaks'}:print_suppressions=0"
     with (
         Daemon(*EXACT, *model, build=SANITIZED, env=environment) as gpu,
         Daemon("--precision", "exact", *model, build=BUILD) as cpu,
     ):
-        yield gpu, cpu, tmp_path / "log"
+        yield gpu, cpu, folder / "log"
 
 
 @with_exact
 def test_sessions_stay_separate_and_only_planes_and_pictures_cross_the_bus(on_both):
-    log, frames = on_both[2], [(session, index) for index in (1, 2) for session in (0, 1)]
+    gpu, cpu, log = on_both
+    frames = [(session, index) for index in (1, 2) for session in (0, 1)]
     baseline = held(log)
 
     def play(daemon):
@@ -196,18 +197,19 @@ def test_sessions_stay_separate_and_only_planes_and_pictures_cross_the_bus(on_bo
                 start:
             ]
 
-    pictures, during = play(on_both[0])
+    pictures, during = play(gpu)
     counts = Counter(event for event, _ in during)
     assert counts.pop("work") >= len(frames) and counts == dict.fromkeys(["up", "down", "wait"], len(frames))
     assert all(0 < size - len(payload(0)) < 1024 for event, size in during if event == "up")
     assert all(size == WIDTH * HEIGHT * 4 + VERDICT_BYTES for event, size in during if event == "down")
     wait_until(lambda: held(log) == baseline)
-    assert pictures == play(on_both[1])[0] and len(set(pictures.values())) == len(frames)
+    assert pictures == play(cpu)[0] and len(set(pictures.values())) == len(frames)
 
 
 @with_exact
 def test_a_state_saved_on_one_backend_continues_on_the_other(on_both):
-    with Client.unix(on_both[0].socket) as gpu, Client.unix(on_both[1].socket) as cpu:
+    on_gpu, on_cpu, _ = on_both
+    with Client.unix(on_gpu.socket) as gpu, Client.unix(on_cpu.socket) as cpu:
         for session, (first, second) in enumerate([(gpu, cpu), (cpu, gpu)]):
             first.open(session, WIDTH, HEIGHT)
             second.open(session, WIDTH, HEIGHT)
