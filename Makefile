@@ -47,13 +47,15 @@ kernel_flags = $(FLAGS_$(call set_of,$(1))) -DNR_SET_$(call set_of,$(1)) -DNR_TA
 
 BASE = $(call objects,base/*.c)
 PROTOCOL = $(call objects,protocol/*.c)
-TRANSPORT = $(call objects,transport/*.c)
-ENGINE_CORE = $(filter-out %/backends.o,$(call objects,engine/*.c $(patsubst %,engine/%/*.c,model package graph frame probe)))
+TRANSPORT = $(call objects,protocol/transport/*.c)
+MEDIA = $(call objects,media/*.c)
+ENGINE_CORE = $(filter-out %/backends.o,$(call objects,engine/*.c $(patsubst %,engine/%/*.c,model model/package graph frame selftest)))
 ENGINE = $(call objects,$(GPU_SOURCES) engine/gpu/*.c engine/backends.c engine/cpu/*.c) $(ENGINE_CORE) \
          $(KERNELS:%=$(BUILD)/obj/kernels/%.o) $(GPU_OBJECTS)
-SERVER = $(call objects,server/*.c) $(TRANSPORT) $(PROTOCOL) $(BASE)
-CLIENT = $(call objects,clients/lib/*.c $(patsubst %,base/%.c,error file frame json picture treatment) \
+SERVER = $(call objects,server/*.c) $(TRANSPORT) $(PROTOCOL) $(MEDIA) $(BASE)
+CLIENT = $(call objects,clients/lib/*.c $(patsubst %,base/%.c,error file frame json picture settings) \
              $(patsubst %,protocol/%.c,message fields names frame_request compression)) $(TRANSPORT)
+COMMAND = $(call objects,clients/common/*.c) $(CLIENT) $(MEDIA) $(BASE)
 PROGRAMS = $(addprefix $(BUILD)/,nr-server nr-client nr-model) $(EXTRAS)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 FUZZERS = $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
@@ -72,13 +74,13 @@ all: $(PROGRAMS) $(BUILD)/libnrclient.so.1 $(PLUGINS:%=$(BUILD)/%)
 $(BUILD)/nr-server: $(SERVER) $(ENGINE)
 	$(LINK) -o $@ $^ -luv -lsystemd $(LIBRARIES)
 
-$(BUILD)/nr-client: $(call objects,clients/cli/*.c) $(CLIENT) $(PROTOCOL) $(BASE)
+$(BUILD)/nr-client: $(call objects,clients/cli/*.c) $(COMMAND)
 	$(LINK) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/libnrclient.so.1: $(CLIENT) clients/lib/exports.map
 	$(LINK) -shared -Wl,-soname,$(@F),--version-script,clients/lib/exports.map -o $@ $(CLIENT) $(LIBRARIES)
 
-$(BUILD)/nr-model: $(call objects,engine/cli/*.c) $(ENGINE) $(BASE)
+$(BUILD)/nr-model: $(call objects,tools/nr-model/*.c) $(ENGINE) $(BASE)
 	$(LINK) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/obj/%.o: %.c Makefile
@@ -86,7 +88,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 	$(COMPILE) -c $< -o $@
 
 $(BUILD)/obj/engine/model/builtin.o: engine/model/builtin.bin
-$(BUILD)/obj/engine/cli/checks.o: $(wildcard tests/data/vectors/*.tsv)
+$(BUILD)/obj/tools/nr-model/checks.o: $(wildcard tests/data/vectors/*.tsv)
 
 # A toolkit that comes or goes changes the list of backends.
 $(BUILD)/obj/engine/backends.o: $(BUILD)/obj/backend-flags
@@ -112,19 +114,19 @@ $(BUILD)/obj/kernels/pixels_%.o $(BUILD)/obj/engine/cpu/weights.o: EXTRA = $(if 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 demo:
-	@scripts/setup demo $(BUILD)
+	@tools/setup demo $(BUILD)
 	@echo "Building. The first time, that takes a few minutes."
 	@+$(SUBMAKE) --silent all
-	@scripts/demo $(BUILD)
+	@tools/demo $(BUILD)
 
 bench: all $(BUILD)/tests/nr-server-mock $(BUILD)/tests/serving
-	@$(PYTHON) scripts/bench.py $(BUILD)
+	@$(PYTHON) tools/bench.py $(BUILD)
 
 quality:
-	@scripts/setup quality $(BUILD)
+	@tools/setup quality $(BUILD)
 	@+$(SUBMAKE) all $(BUILD)/tests/flow
-	@$(PYTHON) scripts/flow.py $(BUILD)
-	@$(PYTHON) scripts/quality.py $(BUILD) $(MODEL:%=--model %)
+	@$(PYTHON) tools/flow.py $(BUILD)
+	@$(PYTHON) tools/quality.py $(BUILD) $(MODEL:%=--model %)
 
 # Installing
 
@@ -153,7 +155,7 @@ install: all
 	$(if $(DESTDIR),,-test "$$(id -u)" != 0 || ldconfig)
 
 deb:
-	@scripts/setup deb $(BUILD)
+	@tools/setup deb $(BUILD)
 	rm -rf $(BUILD)/deb
 	@+umask 022 && $(SUBMAKE) install PREFIX=/usr SYSCONFDIR=/etc DESTDIR=$(abspath $(BUILD)/deb)
 	packaging/deb $(BUILD)/deb $(VERSION) $(BUILD)
@@ -167,7 +169,7 @@ gpu-bundle: $(BUILD)/nr-model
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 test:
-	@scripts/setup test $(BUILD)
+	@tools/setup test $(BUILD)
 	@+$(SUBMAKE) test-programs stand-ins sanitized thread-sanitized fuzzers
 	NR_BUILD=$(BUILD) $(FIXED_ADDRESSES) $(PYTHON) -m pytest $(TESTS)
 
@@ -198,15 +200,15 @@ $(BUILD)/tests/library: $(call objects,tests/library/*.c tests/unit/support/unit
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ -lcmocka $(LIBRARIES)
 
-$(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(call objects,tests/unit/support/*.c) $(PROTOCOL) $(ENGINE) $(BASE)
+$(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(call objects,tests/unit/support/*.c) $(PROTOCOL) $(MEDIA) $(ENGINE) $(BASE)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ -lcmocka $(LIBRARIES)
 
 fuzzers: $(FUZZERS)
 
-FUZZED = $(patsubst %,base/%.c,digest error file frame json manifest picture treatment) server/state.c \
-         $(wildcard engine/model/*.c engine/package/*.c) \
-         $(patsubst %,protocol/%.c,input y4m video message fields names frame_request compression)
+FUZZED = $(patsubst %,base/%.c,digest error file frame json manifest picture settings) \
+         $(wildcard engine/model/*.c engine/model/package/*.c) \
+         $(patsubst %,media/%.c,input y4m video) $(wildcard protocol/*.c)
 
 FUZZ_FLAGS = -O1 -g $(SANITIZERS)
 
@@ -225,14 +227,14 @@ fuzz: fuzzers
 
 # Lint
 
-C_FILES = $(shell find base clients engine examples protocol server shaders tests transport \
+C_FILES = $(shell find base clients engine examples media protocol server shaders tests tools -path tests/data -prune -false -o \
               -name '*.[ch]' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
 PLAIN_SOURCES = $(filter-out engine/cpu/kernels/% $(UNBUILT),$(filter %.c,$(C_FILES)))
-SCRIPTS = .ci/run scripts/setup scripts/demo scripts/has-matrices scripts/quietly $(wildcard packaging/*)
+SCRIPTS = .ci/run tools/setup tools/demo tools/has-matrices tools/quietly $(wildcard packaging/*)
 LINTERS = $(BUILD)/linters
 
 lint:
-	@scripts/setup lint $(BUILD)
+	@tools/setup lint $(BUILD)
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
 	@+$(SUBMAKE) $(LINTERS)/ready $(TORCH)/ready tidy
@@ -244,12 +246,12 @@ lint:
 tidy: $(PLAIN_SOURCES:%=tidy/%) $(KERNELS:%=tidy-kernel/%) $(GPU_TIDY) $(FARM_TIDY)
 
 tidy/%:
-	@scripts/quietly clang-tidy --quiet $* -- $(LANGUAGE) $(BACKEND_FLAGS) $(HOST_INCLUDES) $(WARNINGS)
+	@tools/quietly clang-tidy --quiet $* -- $(LANGUAGE) $(BACKEND_FLAGS) $(HOST_INCLUDES) $(WARNINGS)
 
 tidy-kernel/%:
-	@scripts/quietly clang-tidy --quiet $(call kernel_source,$*) -- $(LANGUAGE) $(WARNINGS) $(call kernel_flags,$*)
+	@tools/quietly clang-tidy --quiet $(call kernel_source,$*) -- $(LANGUAGE) $(WARNINGS) $(call kernel_flags,$*)
 
-$(LINTERS)/ready: scripts/linters.txt
+$(LINTERS)/ready: tools/linters.txt
 	$(PYTHON) -m venv $(LINTERS)
 	$(LINTERS)/bin/pip install --quiet -r $<
 	@touch $@

@@ -50,9 +50,9 @@ nr_frame nr_default_frame(nr_picture colour)
                       .colour = colour};
 }
 
-bool nr_estimates_motion(const nr_treatment *treatment, const nr_frame *frame)
+bool nr_estimates_motion(const nr_stream_settings *settings, const nr_frame *frame)
 {
-    return treatment->motion == NR_MOTION_AUTO && !frame->guides[NR_MOTION].data;
+    return settings->motion == NR_MOTION_AUTO && !frame->guides[NR_MOTION].data;
 }
 
 const char *nr_guide_name(nr_guide guide)

@@ -1,7 +1,7 @@
 /* One frame as the engine takes it: the colour, its guides and its controls. See docs/frame.md. */
 #pragma once
 
-#include "base/treatment.h"
+#include "base/settings.h"
 
 typedef enum nr_profile {
     NR_PROFILE_STANDARD,
@@ -74,7 +74,7 @@ nr_reprojection nr_default_reprojection(void);
 /* Frame 0 of the standard profile, with no guides. */
 nr_frame nr_default_frame(nr_picture colour);
 
-bool nr_estimates_motion(const nr_treatment *treatment, const nr_frame *frame);
+bool nr_estimates_motion(const nr_stream_settings *settings, const nr_frame *frame);
 
 const char *nr_guide_name(nr_guide guide);
 uint32_t nr_guide_channels(nr_guide guide);

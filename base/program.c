@@ -31,7 +31,7 @@ void nr_say(const char *format, ...)
     fprintf(stderr, "%s: %s\n", program_name, line);
 }
 
-bool nr_is_passing(int status)
+bool nr_is_transient(int status)
 {
     return status == -ECONNREFUSED || status == -ECONNABORTED || status == -ETIMEDOUT || status == -EBUSY;
 }
@@ -46,7 +46,7 @@ int nr_program_end(int status, const nr_error *error)
     if (status >= 0)
         return NR_EXIT_DONE;
     nr_say("%s", error->message);
-    return nr_is_passing(status) ? NR_EXIT_RETRY : NR_EXIT_FAILED;
+    return nr_is_transient(status) ? NR_EXIT_RETRY : NR_EXIT_FAILED;
 }
 
 int nr_program_end_usage(int status, const nr_error *error)

@@ -16,7 +16,7 @@ void nr_program_start(const char *name);
 void nr_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* A daemon that is away, full or stopping, or whose device was lost, may serve a later try. */
-bool nr_is_passing(int status);
+bool nr_is_transient(int status);
 
 /* Says the error if `status` is negative, and returns the exit status. It fails too if stdout could not be
  * written. */

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "engine/frame/job.h"
+#include "engine/frame/submission.h"
 #include "engine/graph/graph.h"
 
 typedef enum nr_direction { NR_TO_DEVICE, NR_TO_HOST } nr_direction;
@@ -15,10 +15,10 @@ typedef struct nr_buffer {
     uint64_t address;
 } nr_buffer;
 
-typedef struct nr_job_outcome {
-    bool cut; /* a GPU tells only after a job that packs */
+typedef struct nr_submission_outcome {
+    bool cut; /* a GPU tells only after a submission that packs */
     double device_seconds, stage_seconds[NR_TIMED_STAGES];
-} nr_job_outcome;
+} nr_submission_outcome;
 
 typedef struct nr_backend {
     /* As nr_devices_list. */
@@ -31,7 +31,7 @@ typedef struct nr_backend {
 
     /* Compares a GPU's multiplies and conversions with what its kernels assume. `finding` gets a few words.
      */
-    int (*try_instructions)(void *device, nr_error *finding, nr_error *error);
+    int (*test_instructions)(void *device, nr_error *finding, nr_error *error);
 
     int (*load)(void *device, const nr_model *model, void **weights, nr_error *error);
     void (*unload)(void *weights);
@@ -48,14 +48,15 @@ typedef struct nr_backend {
     void (*drop_buffer)(void *buffer);
     int (*copy_buffer)(void *buffer, void *host, size_t bytes, nr_direction direction, nr_error *error);
 
-    /* Runs the job's passes in order. A GPU only starts them, in the job's slot, and gives the outcome when
-     * it is waited for. */
-    int (*run_job)(void *plan, const nr_frame_job *job, nr_job_outcome *outcome, nr_error *error);
+    /* Runs the submission's passes in order. A GPU only starts them, in the submission's slot, and gives the
+     * outcome when it is waited for. */
+    int (*run_submission)(void *plan, const nr_submission *submission, nr_submission_outcome *outcome,
+                          nr_error *error);
 
-    /* A GPU's alone. Rehearsing records a course before it is needed. Finishing frees a slot that has been
-     * waited for, and fills the output, unless that is NULL. */
-    int (*rehearse)(void *plan, const nr_course *course, nr_error *error);
-    int (*await_job)(void *plan, uint32_t slot, nr_job_outcome *outcome, nr_error *error);
+    /* A GPU's alone. Pre-recording records a pass list before it is needed. Finishing frees a slot that has
+     * been waited for, and fills the output, unless that is NULL. */
+    int (*prerecord)(void *plan, const nr_pass_list *list, nr_error *error);
+    int (*await_submission)(void *plan, uint32_t slot, nr_submission_outcome *outcome, nr_error *error);
     void (*finish_frame)(void *plan, uint32_t slot, const nr_picture *output);
 
     /* For probes. On the host, tensors are rows of pixels of channels. */

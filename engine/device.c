@@ -1,7 +1,7 @@
 /* Choosing a backend, a device and its kernels. */
 #include "base/util.h"
 #include "engine/network.h"
-#include "engine/probe/trial.h"
+#include "engine/selftest/selftest.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ int nr_devices_list(nr_backend_kind kind, nr_device_list *list, nr_error *error)
     return status;
 }
 
-int nr_device_open_untried(const nr_device_options *options, nr_device **result, nr_error *error)
+int nr_device_open_untested(const nr_device_options *options, nr_device **result, nr_error *error)
 {
     nr_device *device = calloc(1, sizeof *device);
     if (!device)
@@ -59,8 +59,8 @@ static int open_with_kernels(nr_device_options options, const nr_device_listing 
     options.device = gpu->id;
     options.kernels = kernels;
     nr_device *device = NULL;
-    int status = nr_device_open_untried(&options, &device, error);
-    if (!status && (status = nr_try_device(device, error)))
+    int status = nr_device_open_untested(&options, &device, error);
+    if (!status && (status = nr_self_test(device, error)))
         nr_error_prefix(error, "the %s kernels of %s failed their trial", kernels, gpu->name);
     if (status)
         nr_device_close(device);
@@ -112,7 +112,7 @@ static int open_cpu(nr_device_options options, nr_device **result, nr_error *err
         return nr_fail(error, -ENODEV, "no GPU has kernels called '%s'; nr-model devices lists them",
                        options.kernels);
     options.backend = NR_BACKEND_CPU;
-    return nr_device_open_untried(&options, result, error);
+    return nr_device_open_untested(&options, result, error);
 }
 
 static bool names_the_cpu(const char *device)

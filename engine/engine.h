@@ -71,7 +71,7 @@ typedef struct nr_device_options {
     const char *device; /* a listing's id or UUID; NULL takes the best */
     uint32_t threads;   /* 0 takes every core that the process may use */
     nr_precision precision;
-    const char *kernels; /* a GPU's fast kernels; NULL takes the best that pass their trial */
+    const char *kernels; /* a GPU's fast kernels; NULL takes the best that pass their self-test */
 } nr_device_options;
 
 typedef struct nr_device_info {
@@ -104,12 +104,13 @@ typedef struct nr_footprint {
     uint64_t stream;
 } nr_footprint;
 
-/* Allocates nothing on the device, and any thread may call it. No treatment gives the weights alone. */
-nr_footprint nr_network_footprint(const nr_network *network, nr_size size, const nr_treatment *treatment);
+/* Allocates nothing on the device, and any thread may call it. NULL settings give the weights alone. */
+nr_footprint nr_network_footprint(const nr_network *network, nr_size size,
+                                  const nr_stream_settings *settings);
 
 /* Allocates all that frames of `size` need. Streams of one size and network share their working memory,
- * unless their treatments need different amounts. */
-int nr_stream_open(nr_network *network, nr_size size, const nr_treatment *treatment, nr_stream **stream,
+ * unless their stream settings need different amounts. */
+int nr_stream_open(nr_network *network, nr_size size, const nr_stream_settings *settings, nr_stream **stream,
                    nr_error *error);
 void nr_stream_close(nr_stream *stream);
 
@@ -117,7 +118,7 @@ void nr_stream_close(nr_stream *stream);
 typedef struct nr_history {
     bool present;
     uint32_t last_index;
-    uint8_t *bytes; /* nr_memory_bytes() of the caller's; zeros when not present */
+    uint8_t *bytes; /* nr_history_bytes() of the caller's; zeros when not present */
 } nr_history;
 
 int nr_stream_save(nr_stream *stream, nr_history *history, nr_error *error);
@@ -125,8 +126,8 @@ int nr_stream_save(nr_stream *stream, nr_history *history, nr_error *error);
 /* Returns -EINVAL for pixels that no stream could have saved. On failure the history stays as it was. */
 int nr_stream_restore(nr_stream *stream, const nr_history *history, nr_error *error);
 
-/* Stage 0 is the work around the network but for the flow, 1 the two blocks on the whole field, and 2 to 7
- * its six levels. */
+/* Stage 0 is the work around the network but for the flow, 1 the two blocks on the whole padded picture, and
+ * 2 to 7 its six levels. */
 enum { NR_FRAME_STAGE = 0, NR_FLOW_STAGE = 8, NR_TIMED_STAGES };
 
 const char *nr_stage_name(int stage);

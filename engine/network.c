@@ -29,21 +29,21 @@ void nr_network_close(nr_network *network)
     free(network);
 }
 
-nr_footprint nr_network_footprint(const nr_network *network, nr_size size, const nr_treatment *treatment)
+nr_footprint nr_network_footprint(const nr_network *network, nr_size size, const nr_stream_settings *settings)
 {
     nr_footprint footprint = {.weights = network->backend->weight_bytes(network->weights)};
-    if (treatment && nr_treatment_check(treatment, size, NULL) == 0) {
-        nr_surfaces surfaces = nr_surfaces_at(0, size, treatment);
+    if (settings && nr_stream_settings_check(settings, size, NULL) == 0) {
+        nr_surfaces surfaces = nr_surfaces_at(0, size, settings);
         nr_graph graph;
-        nr_graph_build(&graph, &network->depths, surfaces.size, nr_field_of(&network->depths, surfaces.size),
-                       false);
+        nr_graph_build(&graph, &network->depths, surfaces.size,
+                       nr_padded_size(&network->depths, surfaces.size), false);
         footprint.shared = network->backend->plan_bytes(&graph) + surfaces.bytes;
-        footprint.stream = 2 * nr_memory_bytes(treatment, size);
+        footprint.stream = 2 * nr_history_bytes(settings, size);
     }
     return footprint;
 }
 
-static int make_plan(nr_network *network, const nr_surfaces *surfaces, nr_size field, bool probing,
+static int make_plan(nr_network *network, const nr_surfaces *surfaces, nr_size padded, bool probing,
                      nr_plan **result, nr_error *error)
 {
     nr_plan *plan = calloc(1, sizeof *plan);
@@ -52,7 +52,7 @@ static int make_plan(nr_network *network, const nr_surfaces *surfaces, nr_size f
     plan->network = network;
     plan->users = 1;
     plan->surface_bytes = surfaces->bytes;
-    nr_graph_build(&plan->graph, &network->depths, surfaces->size, field, probing);
+    nr_graph_build(&plan->graph, &network->depths, surfaces->size, padded, probing);
     int status = network->backend->make_plan(network->weights, &plan->graph, &plan->state, error);
     if (!status)
         status = network->backend->make_buffer(plan->state, surfaces->bytes, &plan->surfaces, error);
@@ -64,10 +64,10 @@ static int make_plan(nr_network *network, const nr_surfaces *surfaces, nr_size f
     return 0;
 }
 
-int nr_plan_acquire(nr_network *network, nr_size size, const nr_treatment *treatment, nr_plan **result,
+int nr_plan_acquire(nr_network *network, nr_size size, const nr_stream_settings *settings, nr_plan **result,
                     nr_error *error)
 {
-    const nr_surfaces surfaces = nr_surfaces_at(0, size, treatment);
+    const nr_surfaces surfaces = nr_surfaces_at(0, size, settings);
     for (nr_plan *plan = network->plans; plan; plan = plan->next) {
         if (nr_size_equal(plan->graph.picture, surfaces.size) && plan->surface_bytes == surfaces.bytes) {
             plan->users++;
@@ -76,7 +76,7 @@ int nr_plan_acquire(nr_network *network, nr_size size, const nr_treatment *treat
         }
     }
     int status =
-        make_plan(network, &surfaces, nr_field_of(&network->depths, surfaces.size), false, result, error);
+        make_plan(network, &surfaces, nr_padded_size(&network->depths, surfaces.size), false, result, error);
     if (status)
         return status;
     (*result)->next = network->plans;
@@ -84,23 +84,23 @@ int nr_plan_acquire(nr_network *network, nr_size size, const nr_treatment *treat
     return 0;
 }
 
-int nr_plan_for_probe(nr_network *network, nr_size size, nr_size field, nr_plan **plan, nr_error *error)
+int nr_plan_for_probe(nr_network *network, nr_size size, nr_size padded, nr_plan **plan, nr_error *error)
 {
     if (nr_size_check(size, "picture", error))
         return -EINVAL;
-    const nr_treatment bare = nr_bare_treatment();
+    const nr_stream_settings bare = nr_bare_stream_settings();
     const nr_surfaces surfaces = nr_surfaces_at(0, size, &bare);
-    if (!field.width && !field.height)
-        return make_plan(network, &surfaces, nr_field_of(&network->depths, size), true, plan, error);
+    if (!padded.width && !padded.height)
+        return make_plan(network, &surfaces, nr_padded_size(&network->depths, size), true, plan, error);
 
-    if (nr_size_check(field, "field", error))
+    if (nr_size_check(padded, "field", error))
         return -EINVAL;
-    if (field.width % NR_TILE_SIDE || field.height % NR_TILE_SIDE || field.width < size.width ||
-        field.height < size.height)
+    if (padded.width % NR_TILE_SIDE || padded.height % NR_TILE_SIDE || padded.width < size.width ||
+        padded.height < size.height)
         return nr_fail(error, -EINVAL,
                        "a field must cover the %ux%u picture, with sides that are multiples of %d",
                        size.width, size.height, NR_TILE_SIDE);
-    return make_plan(network, &surfaces, field, true, plan, error);
+    return make_plan(network, &surfaces, padded, true, plan, error);
 }
 
 void nr_plan_release(nr_plan *plan)

@@ -10,8 +10,8 @@ struct nr_device {
     bool slot_taken[NR_MAX_IN_FLIGHT];
 };
 
-/* Opens a device as a backend does, with no trial. */
-int nr_device_open_untried(const nr_device_options *options, nr_device **device, nr_error *error);
+/* Opens a device as a backend does, with no self-test. */
+int nr_device_open_untested(const nr_device_options *options, nr_device **device, nr_error *error);
 
 typedef struct nr_plan nr_plan;
 
@@ -34,11 +34,11 @@ struct nr_plan {
     nr_graph graph;
 };
 
-/* The plan for a checked size and treatment, made on first use and shared. */
-int nr_plan_acquire(nr_network *network, nr_size size, const nr_treatment *treatment, nr_plan **plan,
+/* The plan for a checked size and stream settings, made on first use and shared. */
+int nr_plan_acquire(nr_network *network, nr_size size, const nr_stream_settings *settings, nr_plan **plan,
                     nr_error *error);
 
 /* A private plan on a probing graph. */
-int nr_plan_for_probe(nr_network *network, nr_size size, nr_size field, nr_plan **plan, nr_error *error);
+int nr_plan_for_probe(nr_network *network, nr_size size, nr_size padded, nr_plan **plan, nr_error *error);
 
 void nr_plan_release(nr_plan *plan);

@@ -19,7 +19,7 @@ MULTIPLIES = exact half fp8
 TARGETS_fp8 = 89 120
 TARGETS_half = 75 80 86 90
 TARGETS_exact = 75 80 90
-CUDA_SOURCES = $(wildcard shaders/cuda/* shaders/common/*) engine/model/layout.h
+CUDA_SOURCES = $(wildcard shaders/cuda/* shaders/common/*)
 
 # The report lists each kernel's registers and spills.
 $(FATBINS)/%.fatbin: $(CUDA_SOURCES) make/cuda.mk
@@ -59,6 +59,6 @@ $(SIMULATED:%=$(COMMON)/cuda-sim/kernels/%.o): $(COMMON)/cuda-sim/kernels/%.o: t
 GPU_TIDY += $(SIMULATOR_SOURCES:%=tidy-simulator/%) tidy-simulator/tests/cuda-sim/kernels.cc
 
 tidy-simulator/%:
-	@scripts/quietly clang-tidy --quiet $* -- $(SIMULATOR_LANGUAGE) $(call simulated_flags,half_90)
+	@tools/quietly clang-tidy --quiet $* -- $(SIMULATOR_LANGUAGE) $(call simulated_flags,half_90)
 
 endif

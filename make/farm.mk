@@ -9,8 +9,7 @@ HOST_INCLUDES += $(patsubst -I%,-idirafter %,$(shell pkg-config --cflags-only-I 
 EXR_FLAGS = -std=c++17 -I. $(HOST_INCLUDES) $(filter-out %-prototypes,$(WARNINGS))
 FARM_TIDY = tidy-exr
 
-$(BUILD)/nr-client-farm: $(call objects,clients/images/*.c clients/farm/*.c) $(BUILD)/obj/clients/images/exr.o \
-                         $(call objects,$(patsubst %,clients/cli/%.c,server requests report)) $(CLIENT) $(PROTOCOL) $(BASE)
+$(BUILD)/nr-client-farm: $(call objects,clients/images/*.c clients/farm/*.c) $(BUILD)/obj/clients/images/exr.o $(COMMAND)
 	$(CXX) $(CFLAGS) $(VARIANT) $(LDFLAGS) -pthread -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs $(IMAGES))
 
 $(BUILD)/obj/%.o: %.cc make/farm.mk
@@ -18,7 +17,7 @@ $(BUILD)/obj/%.o: %.cc make/farm.mk
 	$(CXX) $(EXR_FLAGS) $(CFLAGS) $(VARIANT) $(CPPFLAGS) -fPIC -pthread -MMD -MP -c $< -o $@
 
 tidy-exr:
-	@scripts/quietly clang-tidy --quiet clients/images/exr.cc -- $(EXR_FLAGS)
+	@tools/quietly clang-tidy --quiet clients/images/exr.cc -- $(EXR_FLAGS)
 else
 LEFT_OUT += "nr-client batch and submit are left out: they need C++, OpenEXR 3.1 or later, libpng and libtiff. make demo installs them."
 UNBUILT += clients/images/% clients/farm/%
@@ -27,7 +26,7 @@ endif
 .PHONY: bench-farm tidy-exr
 
 bench-farm:
-	@scripts/setup quality $(BUILD)
+	@tools/setup quality $(BUILD)
 	@+$(SUBMAKE) all $(BUILD)/tests/nr-server-mock
-	@$(PYTHON) scripts/seams.py $(BUILD)
-	@$(PYTHON) scripts/sizing.py $(BUILD)
+	@$(PYTHON) tools/seams.py $(BUILD)
+	@$(PYTHON) tools/sizing.py $(BUILD)

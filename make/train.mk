@@ -12,7 +12,7 @@ test-train: training-tools
 	NR_BUILD=$(BUILD) $(TORCH_PYTHON) -m pytest -o addopts='-q -rs -p no:cacheprovider' tests/train $(TESTS)
 
 training-tools:
-	@scripts/setup train $(BUILD)
+	@tools/setup train $(BUILD)
 	@+$(SUBMAKE) all $(TORCH)/ready
 
 $(TORCH)/ready: engine/train/requirements.txt

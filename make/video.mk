@@ -6,8 +6,7 @@ WITH_LIBAV := $(shell pkg-config --exists 'libavformat >= 59.27' $(LIBAV) 2>/dev
 ifdef WITH_LIBAV
 EXTRAS += $(BUILD)/nr-client-video
 HOST_INCLUDES += $(patsubst -I%,-idirafter %,$(shell pkg-config --cflags-only-I $(LIBAV)))
-$(BUILD)/nr-client-video: $(call objects,clients/video/*.c $(patsubst %,clients/cli/%.c,server requests report)) \
-                          $(CLIENT) $(PROTOCOL) $(BASE)
+$(BUILD)/nr-client-video: $(call objects,clients/video/*.c) $(COMMAND)
 	$(LINK) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs $(LIBAV))
 else
 LEFT_OUT += "nr-client video is left out: it needs FFmpeg's libraries, 5.1 or later. make demo installs them."
@@ -27,7 +26,7 @@ LEFT_OUT += "The frei0r plugin is left out: it needs frei0r.h. make demo install
 UNBUILT += clients/frei0r/%
 endif
 
-# scripts/setup puts VapourSynth here for the tests, since Debian lacks it.
+# tools/setup puts VapourSynth here for the tests, since Debian lacks it.
 VAPOURSYNTH ?= $(dir $(firstword $(wildcard $(patsubst %,%/include/vapoursynth/VapourSynth4.h, \
                    /usr /usr/local $(COMMON)/vapoursynth-host))))
 

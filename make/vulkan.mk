@@ -1,6 +1,6 @@
 # The Vulkan backend, and the watcher that tests it.
 
-# scripts/setup puts a newer glslang and headers here where the system's are too old.
+# tools/setup puts a newer glslang and headers here where the system's are too old.
 VULKAN_TOOLS ?= $(wildcard $(COMMON)/vulkan-tools)
 GLSLANG ?= $(firstword $(wildcard $(VULKAN_TOOLS:%=%/bin/glslangValidator)) $(shell command -v glslangValidator))
 VOLK ?= $(firstword $(wildcard /usr/include/volk.c /usr/local/include/volk.c))
@@ -12,11 +12,11 @@ LEFT_OUT += "Vulkan is left out: it needs glslang, volk and the Vulkan headers. 
 UNBUILT += engine/vulkan/% tests/vulkan-watcher/%
 else
 
-WITH_MATRICES := $(shell CC="$(CC)" scripts/has-matrices $(GLSLANG) $(VULKAN_INCLUDE) && echo yes)
+WITH_MATRICES := $(shell CC="$(CC)" tools/has-matrices $(GLSLANG) $(VULKAN_INCLUDE) && echo yes)
 SPIRV = $(COMMON)/spirv
-TEAM_SHADERS = $(filter-out pixels,$(basename $(notdir $(wildcard shaders/vulkan/*.comp))))
+WARP_SHADERS = $(filter-out pixels,$(basename $(notdir $(wildcard shaders/vulkan/*.comp))))
 PIXEL_SHADERS = unpack reproject features compose pack search analysis finishing
-variants = $(foreach variant,$(1) $(1)_rolled,$(TEAM_SHADERS:%=$(SPIRV)/$(variant)/%.spv))
+variants = $(foreach variant,$(1) $(1)_rolled,$(WARP_SHADERS:%=$(SPIRV)/$(variant)/%.spv))
 SPIRV_FILES = $(PIXEL_SHADERS:%=$(SPIRV)/pixels/%.spv) $(call variants,plain)
 BACKEND_FLAGS += -DNR_WITH_VULKAN -DNR_SPIRV='"$(SPIRV)"' $(VULKAN_INCLUDE)
 

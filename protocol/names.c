@@ -51,9 +51,9 @@ static float get_strength(nr_fields *open, const char *key)
     return (float)nr_get_number(open, key, 1, 0, NR_MAX_STRENGTH);
 }
 
-nr_treatment nr_get_treatment(nr_fields *open, nr_size size, bool live)
+nr_stream_settings nr_get_stream_settings(nr_fields *open, nr_size size, bool live)
 {
-    nr_treatment t = nr_default_treatment(live);
+    nr_stream_settings t = nr_default_stream_settings(live);
     t.motion = nr_get_choice(open, "motion", (int)t.motion, nr_missing_motion_names);
     t.scene_cut = (float)nr_get_number(open, "scene_cut", t.scene_cut, 0, 1);
     t.warmup = (uint32_t)nr_get_count(open, "warmup", t.warmup, 0, NR_MAX_WARMUP);
@@ -66,6 +66,6 @@ nr_treatment nr_get_treatment(nr_fields *open, nr_size size, bool live)
     t.bars = nr_get_choice(open, "black_bars", (int)t.bars, nr_bars_names);
     t.view = nr_get_choice(open, "view", (int)t.view, nr_view_names);
     if (!*open->status)
-        *open->status = nr_treatment_check(&t, size, open->error);
+        *open->status = nr_stream_settings_check(&t, size, open->error);
     return t;
 }

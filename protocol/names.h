@@ -16,5 +16,5 @@ const char *nr_subsampling_name(const nr_format *format);
 /* Reads the members of a colour object that give its format, and checks them. */
 nr_format nr_get_format(nr_fields *colour);
 
-/* The same for the members of an "open" that give its treatment. */
-nr_treatment nr_get_treatment(nr_fields *open, nr_size size, bool live);
+/* The same for the members of an "open" that give its stream settings. */
+nr_stream_settings nr_get_stream_settings(nr_fields *open, nr_size size, bool live);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/setup.h"
-#include "transport/address.h"
+#include "protocol/transport/address.h"
 
 #include <cjson/cJSON.h>
 #include <limits.h>

@@ -1,8 +1,8 @@
 /* A connection: reads requests while there is room for them, and writes replies. */
 #pragma once
 
+#include "protocol/transport/channel.h"
 #include "server/job.h"
-#include "transport/channel.h"
 
 /* One direction of a connection. A file cannot be polled, and is always ready. */
 typedef struct nr_watch {

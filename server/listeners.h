@@ -1,8 +1,8 @@
 /* The sockets that the daemon listens on: its own, or those that systemd hands it. */
 #pragma once
 
+#include "protocol/transport/tls.h"
 #include "server/station.h"
-#include "transport/tls.h"
 
 #include <sys/stat.h>
 

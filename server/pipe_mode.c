@@ -5,7 +5,7 @@
 typedef struct pipe_mode {
     nr_engine engine;
     nr_stream *stream;
-    nr_treatment treatment;
+    nr_stream_settings settings;
     bool quiet, builtin;
 } pipe_mode;
 
@@ -16,7 +16,7 @@ static int start(void *context, const nr_format *format, nr_size size, nr_pipeli
     pipe_mode *mode = context;
     const nr_device_info *device = nr_device_describe(mode->engine.device);
     pipelining->depth = device->in_flight;
-    int status = nr_stream_open(mode->engine.network, size, &mode->treatment, &mode->stream, error);
+    int status = nr_stream_open(mode->engine.network, size, &mode->settings, &mode->stream, error);
     if (!status && !mode->quiet)
         nr_say("%ux%u frames on %s", size.width, size.height, nr_device_format(device).text);
     if (!status && !mode->quiet && mode->builtin)
@@ -49,7 +49,7 @@ static void cancel(void *context)
 int nr_run_pipe_mode(nr_standard_input *in, const nr_engine_options *engine, const nr_stream_options *stream,
                      nr_error *error)
 {
-    pipe_mode mode = {.treatment = nr_stream_treatment(stream, false),
+    pipe_mode mode = {.settings = nr_stream_settings_of(stream, false),
                       .quiet = stream->quiet,
                       .builtin = nr_engine_uses_builtin(engine)};
     int status = nr_engine_open(&mode.engine, engine, error);

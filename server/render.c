@@ -1,8 +1,8 @@
 #include "server/render.h"
 
 #include "protocol/compression.h"
+#include "protocol/state.h"
 #include "server/session.h"
-#include "server/state.h"
 
 static uint8_t *place_for_picture(const nr_job *job)
 {
@@ -57,16 +57,16 @@ static int save(nr_job *job, const nr_session *session)
 {
     uint8_t *bytes = job->buffer + job->result;
     nr_state state = {session->size,
-                      session->treatment,
+                      session->settings,
                       session->model->digest,
                       session->controls,
-                      {.bytes = nr_state_memory(bytes)}};
+                      {.bytes = nr_state_history(bytes)}};
     int status = nr_stream_save(session->stream, &state.history, &job->error);
     if (status)
         return status;
     nr_state_seal(&state, bytes);
     job->reply_payload = bytes;
-    job->reply_bytes = nr_state_bytes(&session->treatment, session->size);
+    job->reply_bytes = nr_state_bytes(&session->settings, session->size);
     return 0;
 }
 
@@ -78,11 +78,10 @@ static int restore(nr_job *job, nr_session *session)
     if (!nr_size_equal(state.size, session->size))
         return nr_fail(&job->error, -EINVAL, "the state is of %ux%u frames, and the session of %ux%u",
                        state.size.width, state.size.height, session->size.width, session->size.height);
-    if (state.treatment.passes != session->treatment.passes ||
-        state.treatment.scale != session->treatment.scale)
+    if (state.settings.passes != session->settings.passes || state.settings.scale != session->settings.scale)
         return nr_fail(&job->error, -EINVAL,
                        "the state needs a session with %u passes at a processing scale of %g",
-                       state.treatment.passes, state.treatment.scale);
+                       state.settings.passes, state.settings.scale);
     if (strcmp(state.model.hex, session->model->digest.hex) != 0)
         return nr_fail(&job->error, -EINVAL, "the state was saved with another model than '%s'",
                        session->model->config.name);
@@ -98,7 +97,7 @@ int nr_render_start(nr_job *job)
 {
     nr_session *session = job->session;
     int status = session->stream ? 0
-                                 : nr_stream_open(session->model->network, session->size, &session->treatment,
+                                 : nr_stream_open(session->model->network, session->size, &session->settings,
                                                   &session->stream, &job->error);
     if (status)
         return status;

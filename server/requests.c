@@ -2,11 +2,11 @@
 
 #include "base/util.h"
 #include "protocol/compression.h"
+#include "protocol/state.h"
 #include "server/connection.h"
 #include "server/daemon.h"
 #include "server/session.h"
 #include "server/shared_memory.h"
-#include "server/state.h"
 #include "server/status.h"
 
 #include <inttypes.h>
@@ -63,7 +63,7 @@ static void read_session_request(nr_job *job, nr_fields *fields, uint64_t payloa
     if (job->request == NR_FRAME)
         read_frame(job, fields, payload_bytes);
     else if (job->request == NR_SAVE)
-        nr_job_lay_out(job, 0, 0, nr_state_bytes(&job->session->treatment, job->session->size));
+        nr_job_lay_out(job, 0, 0, nr_state_bytes(&job->session->settings, job->session->size));
     else if (job->request == NR_RESTORE)
         nr_job_lay_out(job, payload_bytes, 0, 0);
     nr_fields_finish(fields);
@@ -147,7 +147,7 @@ static void open_session(nr_job *job, nr_fields *fields)
     request.size.width = (uint32_t)nr_get_count(fields, "width", 1, 1, NR_MAX_SIDE);
     request.size.height = (uint32_t)nr_get_count(fields, "height", 1, 1, NR_MAX_SIDE);
     request.class = nr_get_choice(fields, "class", NR_BATCH, nr_class_names);
-    request.treatment = nr_get_treatment(fields, request.size, request.class == NR_LIVE);
+    request.settings = nr_get_stream_settings(fields, request.size, request.class == NR_LIVE);
     request.credits = (uint32_t)nr_get_count(fields, "credits", USUAL_CREDITS, 1, UINT32_MAX);
     request.late_seconds = nr_get_number(fields, "late_ms", -1, 0, 1e9) / 1e3;
     if (request.late_seconds >= 0 && request.class != NR_LIVE)

@@ -2,9 +2,9 @@
 #include "server/session.h"
 
 #include "base/util.h"
+#include "protocol/state.h"
 #include "server/connection.h"
 #include "server/daemon.h"
-#include "server/state.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -32,7 +32,7 @@ static bool fits(nr_job *job, nr_session *session, nr_station *station, const ch
                               "there is no model called '%.64s'; nr-client status lists them", model);
         return false;
     }
-    session->footprint = nr_network_footprint(session->model->network, session->size, &session->treatment);
+    session->footprint = nr_network_footprint(session->model->network, session->size, &session->settings);
     uint64_t most = job->daemon->config.limits.max_device_bytes;
     uint64_t alone = session->footprint.weights + nr_session_cost(session, NULL);
     uint64_t wanted = nr_station_bytes(station) + nr_session_cost(session, LIST_FIRST(&station->sessions));
@@ -70,7 +70,7 @@ static void check_request(nr_job *job, const nr_session_request *request)
 {
     const nr_limits *limits = &job->daemon->config.limits;
     nr_size larger =
-        request->treatment.scale > 1 ? nr_treated_size(&request->treatment, request->size) : request->size;
+        request->settings.scale > 1 ? nr_processing_size(&request->settings, request->size) : request->size;
     if (nr_session_find(job->connection, job->session_id))
         job->status = nr_fail(&job->error, -EINVAL, "session %" PRId64 " is open already", job->session_id);
     else if (nr_size_area(larger) > limits->max_pixels)
@@ -89,7 +89,7 @@ static cJSON *describe(const nr_job *job, const nr_session *session)
     cJSON_AddStringToObject(json, "model", session->model->config.name);
     cJSON_AddStringToObject(json, "model_sha256", session->model->digest.hex);
     cJSON_AddBoolToObject(json, "builtin", nr_resident_is_builtin(session->model));
-    cJSON_AddNumberToObject(json, "state_bytes", (double)nr_state_bytes(&session->treatment, session->size));
+    cJSON_AddNumberToObject(json, "state_bytes", (double)nr_state_bytes(&session->settings, session->size));
     cJSON_AddStringToObject(json, "device", session->station->config.name);
     cJSON_AddStringToObject(json, "description", nr_device_format(info).text);
     cJSON_AddStringToObject(json, "precision", nr_precision_name(info->precision));
@@ -102,7 +102,7 @@ void nr_session_open(nr_job *job, const nr_session_request *request)
     nr_session wanted = {.users = 1,
                          .id = (uint32_t)job->session_id,
                          .size = request->size,
-                         .treatment = request->treatment,
+                         .settings = request->settings,
                          .class = request->class,
                          .late_seconds = request->late_seconds,
                          .credits = (uint32_t)NR_MIN(request->credits, daemon->config.limits.max_credits),

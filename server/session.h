@@ -10,7 +10,7 @@ extern const char *const nr_class_names[];
 typedef struct nr_session_request {
     const char *model, *device; /* NULL leaves it to the daemon */
     nr_size size;
-    nr_treatment treatment;
+    nr_stream_settings settings;
     nr_class class;
     uint32_t credits;
     double late_seconds; /* negative: never drop a frame */
@@ -36,7 +36,7 @@ struct nr_session {
     nr_station *station;
     nr_resident *model;
     nr_size size;
-    nr_treatment treatment;
+    nr_stream_settings settings;
     nr_class class;
     nr_footprint footprint;
     double late_seconds;

@@ -1,7 +1,7 @@
 /* nr-client bundle check: renders a bundle's frames, and compares them with the captured output. */
 #include "clients/cli/bundle.h"
-#include "clients/cli/requests.h"
-#include "clients/cli/server.h"
+#include "clients/common/convert.h"
+#include "clients/common/server.h"
 
 #include <string.h>
 
@@ -152,7 +152,7 @@ static int check(checking *all, const cJSON *manifest, nr_error *error)
     if (!status)
         status = visit_frames(all, frames, error);
     nrc_options wanted = NRC_OPTIONS_INIT;
-    const nr_treatment bare = nr_bare_treatment();
+    const nr_stream_settings bare = nr_bare_stream_settings();
     nr_request_stream(&wanted, &(nr_format){NR_RGB, NR_F32, 32}, all->bundle.size, &bare);
     if (!status)
         status = nr_open_session(&all->choice, &wanted, &all->session, error);

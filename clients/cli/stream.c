@@ -1,8 +1,8 @@
 /* nr-client stream: pipe mode through a server. */
 #include "base/util.h"
-#include "clients/cli/requests.h"
-#include "clients/cli/server.h"
-#include "protocol/pump.h"
+#include "clients/common/convert.h"
+#include "clients/common/server.h"
+#include "media/pump.h"
 
 typedef struct stream {
     nr_server_choice choice;
@@ -23,8 +23,8 @@ static int start(void *context, const nr_format *format, nr_size size, nr_pipeli
 {
     stream *run = context;
     nrc_options *wanted = &run->session_options;
-    nr_treatment treatment = nr_stream_treatment(&run->options, wanted->live);
-    nr_request_stream(wanted, format, size, &treatment);
+    nr_stream_settings settings = nr_stream_settings_of(&run->options, wanted->live);
+    nr_request_stream(wanted, format, size, &settings);
     int status = nr_open_session(&run->choice, wanted, &run->session, error);
     if (status)
         return status;

@@ -1,7 +1,7 @@
 /* nr-client batch: one chunk, through whatever goes wrong. */
 #include "base/manifest.h"
 #include "base/util.h"
-#include "clients/farm/allotment.h"
+#include "clients/farm/assigned_gpu.h"
 #include "clients/farm/resume.h"
 #include "clients/farm/store.h"
 
@@ -12,11 +12,11 @@ typedef struct batch {
     nr_farm_job job;
     nr_chunk chunk;
     nr_inputs inputs;
-    nr_survey survey;
-    nr_allotment allotment;
+    nr_scan scan;
+    nr_assigned_gpu assigned;
     nrc_session *session;
     nr_report report;
-    bool is_surveyed;
+    bool is_scanned;
 } batch;
 
 static const nr_option options[] = {
@@ -30,12 +30,12 @@ static int connect_server(batch *run, nr_error *error)
     nr_server_choice *choice = &run->job.choice;
     nrc_options wanted = nr_inputs_session(&run->inputs);
     wanted.credits = NR_PIPELINE_CREDITS;
-    int status = nr_take_allotted_gpu(&run->allotment, choice, &wanted, error);
+    int status = nr_use_assigned_gpu(&run->assigned, choice, &wanted, error);
     if (status || (status = nr_open_session(choice, &wanted, &run->session, error)))
         return status;
     choice->needs_daemon = !choice->private_server;
     const nrc_info *info = nrc_describe(run->session);
-    const cJSON *identity = run->survey.identity;
+    const cJSON *identity = run->scan.identity;
     if (identity && (strcmp(nr_member_text(identity, "model"), info->model_sha256) != 0 ||
                      strcmp(nr_member_text(identity, "precision"), info->precision) != 0))
         return nr_fail(error, -EEXIST,
@@ -43,23 +43,23 @@ static int connect_server(batch *run, nr_error *error)
     return 0;
 }
 
-static int survey_results(batch *run, nr_error *error)
+static int scan_results(batch *run, nr_error *error)
 {
     const nr_farm_job *job = &run->job;
     nr_frames frames = job->frames;
-    nr_survey_close(&run->survey);
+    nr_scan_close(&run->scan);
     int status =
-        nr_survey_open(&run->survey, &run->inputs, nr_identity_of(job, nrc_describe(run->session)), error);
+        nr_scan_open(&run->scan, &run->inputs, nr_identity_of(job, nrc_describe(run->session)), error);
     if (status)
         return status;
-    nr_resume_trust_chain(&run->survey, &run->chunk);
-    int needed = nr_survey_chunk(&run->survey, &run->chunk, error);
+    nr_resume_trust_chain(&run->scan, &run->chunk);
+    int needed = nr_scan_chunk(&run->scan, &run->chunk, error);
     if (needed < 0)
         return needed;
-    if (needed && ((status = nr_survey_neighbours(&run->survey, error)) ||
-                   (status = nr_store_make(&job->output, error))))
+    if (needed &&
+        ((status = nr_scan_neighbours(&run->scan, error)) || (status = nr_store_make(&job->output, error))))
         return status;
-    nr_store_clear(&job->output, NR_DRAFTS, frames.first, frames.last + 1);
+    nr_store_clear(&job->output, NR_TEMPORARY_FILES, frames.first, frames.last + 1);
 
     uint32_t count = frames.last - frames.first + 1;
     if (!job->stream.quiet && needed)
@@ -67,7 +67,7 @@ static int survey_results(batch *run, nr_error *error)
     if (!job->stream.quiet && (uint32_t)needed < count)
         nr_say("%u of %u frames are finished already", count - (uint32_t)needed, count);
     run->report.progress = nr_progress_start(!job->stream.quiet && !job->json, (uint64_t)needed);
-    run->is_surveyed = true;
+    run->is_scanned = true;
     return 0;
 }
 
@@ -75,13 +75,13 @@ static int attempt(batch *run, nr_error *error)
 {
     nr_frames frames = run->job.frames;
     int status = connect_server(run, error);
-    if (!status && !run->is_surveyed)
-        status = survey_results(run, error);
+    if (!status && !run->is_scanned)
+        status = scan_results(run, error);
     for (uint32_t frame = frames.first; !status && frame <= frames.last; frame++) {
-        nr_stretch stretch;
-        if (nr_survey_needs(&run->survey, frame) &&
-            !(status = nr_resume(&run->survey, &run->chunk, frame, run->session, &stretch, error)))
-            status = nr_pipeline_run(&run->survey, run->session, stretch, &run->report, error);
+        nr_frame_range range;
+        if (nr_scan_needs(&run->scan, frame) &&
+            !(status = nr_resume(&run->scan, &run->chunk, frame, run->session, &range, error)))
+            status = nr_pipeline_run(&run->scan, run->session, range, &run->report, error);
     }
     if (!status)
         nr_store_clear(&run->job.output, NR_CHECKPOINTS, frames.first, frames.last);
@@ -97,7 +97,7 @@ static int persist(batch *run, int *server_status, nr_error *error)
         int status = attempt(run, error);
         *server_status = nr_close_session(&run->job.choice, run->session, status != 0);
         run->session = NULL;
-        if (*server_status || !nr_is_passing(status))
+        if (*server_status || !nr_is_transient(status))
             return status;
         if (run->report.progress.done != done_before) {
             deadline = nr_now() + run->job.retry_seconds;
@@ -143,7 +143,7 @@ int nr_command_batch(int argc, char **argv)
     if (!(status = prepare(&run, &error)))
         status = persist(&run, &server_status, &error);
     nr_report_end(&run.report, status ? &error : NULL);
-    nr_survey_close(&run.survey);
+    nr_scan_close(&run.scan);
     nr_inputs_close(&run.inputs);
     return server_status ? server_status : nr_farm_end(status, &error);
 }

@@ -1,7 +1,7 @@
 #include "clients/farm/cuts.h"
 
 #include "base/util.h"
-#include "clients/cli/requests.h"
+#include "clients/common/convert.h"
 
 #include <half.h>
 
@@ -48,16 +48,16 @@ static void make_thumbnail(float *thumbnail, const nr_picture *picture)
 /* A cut that this misses costs a lead-in, and no more. */
 static bool may_be_cut(const nr_cut_finder *finder, const nr_frame *frame)
 {
-    const nr_treatment *treatment = &finder->inputs->job->stream.treatment;
-    float change = 0, threshold = treatment->scene_cut;
-    if (nr_estimates_motion(treatment, frame))
+    const nr_stream_settings *settings = &finder->inputs->job->stream.settings;
+    float change = 0, threshold = settings->scene_cut;
+    if (nr_estimates_motion(settings, frame))
         threshold = NR_MIN(threshold, LEAST_ESTIMATED_CUT);
     for (int i = 0; i < SIDE * SIDE; i++)
         change += fabsf(finder->thumbnails[0][i] - finder->thumbnails[1][i]) / (SIDE * SIDE);
     return change > threshold / 3;
 }
 
-/* The verdict depends on the two frames alone, so the small model will do. */
+/* Cut detection depends on the two frames alone, so the small model will do. */
 static int ask_engine(nr_cut_finder *finder, const nr_frame *before, const nr_frame *after, nr_error *error)
 {
     nrc_options options = nr_inputs_session(finder->inputs);

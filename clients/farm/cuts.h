@@ -1,4 +1,5 @@
-/* Finds scene cuts ahead of a job. Thumbnails rule most frames out, and the engine itself judges the rest. */
+/* Finds scene cuts ahead of a job. Thumbnails rule most frames out, and the engine itself decides on the
+ * rest. */
 #pragma once
 
 #include "clients/farm/inputs.h"

@@ -1,7 +1,7 @@
 #include "clients/farm/inputs.h"
 
 #include "base/util.h"
-#include "clients/cli/requests.h"
+#include "clients/common/convert.h"
 #include "protocol/names.h"
 
 #include <stdlib.h>
@@ -234,7 +234,7 @@ void nr_input_frame_free(nr_input_frame *input)
 nrc_options nr_inputs_session(const nr_inputs *inputs)
 {
     nrc_options options = NRC_OPTIONS_INIT;
-    nr_treatment treatment = nr_stream_treatment(&inputs->job->stream, false);
-    nr_request_stream(&options, &inputs->format, inputs->size, &treatment);
+    nr_stream_settings settings = nr_stream_settings_of(&inputs->job->stream, false);
+    nr_request_stream(&options, &inputs->format, inputs->size, &settings);
     return options;
 }

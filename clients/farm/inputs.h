@@ -3,7 +3,7 @@
 
 #include "base/digest.h"
 #include "clients/farm/job.h"
-#include "protocol/guides.h"
+#include "media/guides.h"
 
 #include <stdatomic.h>
 

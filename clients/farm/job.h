@@ -1,10 +1,10 @@
 /* What nr-client batch and submit are asked to do. */
 #pragma once
 
-#include "clients/cli/server.h"
+#include "clients/common/server.h"
 #include "clients/images/passes.h"
 #include "clients/images/sequence.h"
-#include "protocol/stream_options.h"
+#include "media/stream_options.h"
 
 #define NR_UNSET UINT32_MAX
 

@@ -1,18 +1,18 @@
 #include "clients/farm/pipeline.h"
 
 #include "base/util.h"
-#include "clients/cli/requests.h"
+#include "clients/common/convert.h"
 #include "clients/farm/mailbox.h"
 #include "clients/farm/store.h"
 
 #include <stdlib.h>
 
-typedef struct parcel {
+typedef struct work_item {
     nr_input_frame input;
     nr_lineage lineage;
     bool saves;
     nr_mapping state;
-} parcel;
+} work_item;
 
 /* A thread, and the box that joins it to the one that talks to the server. */
 typedef struct stage {
@@ -24,18 +24,18 @@ typedef struct stage {
 } stage;
 
 typedef struct pipeline {
-    nr_survey *survey;
+    nr_scan *scan;
     const nr_farm_job *job;
     nrc_session *session;
-    nr_stretch stretch;
+    nr_frame_range range;
     nr_report *report;
     stage reader, writer;
-    parcel *flight[NR_PIPELINE_CREDITS];
+    work_item *flight[NR_PIPELINE_CREDITS];
     uint32_t sent, received; /* the numbers of the next frames to be so */
     double saved;
 } pipeline;
 
-static void free_parcel(parcel *item)
+static void free_work_item(work_item *item)
 {
     if (!item)
         return;
@@ -48,12 +48,12 @@ static void *read_frames(void *argument)
 {
     pipeline *run = argument;
     stage *own = &run->reader;
-    for (uint32_t frame = run->stretch.rendered.first; frame <= run->stretch.rendered.last; frame++) {
-        parcel *item = calloc(1, sizeof *item);
-        own->status = item ? nr_inputs_read(run->survey->inputs, frame, &item->input, &own->error)
+    for (uint32_t frame = run->range.rendered.first; frame <= run->range.rendered.last; frame++) {
+        work_item *item = calloc(1, sizeof *item);
+        own->status = item ? nr_inputs_read(run->scan->inputs, frame, &item->input, &own->error)
                            : nr_fail_memory(&own->error, "a frame");
         if (own->status || !nr_mailbox_put(&own->box, item)) {
-            free_parcel(item);
+            free_work_item(item);
             break;
         }
     }
@@ -62,13 +62,13 @@ static void *read_frames(void *argument)
 }
 
 /* The checkpoint goes first, so that a chunk whose last frame is there can always be chained to. */
-static int write_frame(const pipeline *run, parcel *item, nr_error *error)
+static int write_frame(const pipeline *run, work_item *item, nr_error *error)
 {
     const nr_farm_job *job = run->job;
     uint32_t frame = item->input.number;
     nr_image *image = &item->input.images[NR_COLOUR];
     int part = item->input.passes[NR_COLOUR].channels[0]->part;
-    char *record = nr_record_text(job, run->survey->identity, &item->lineage);
+    char *record = nr_record_text(job, run->scan->identity, &item->lineage);
     nr_mapping file = {0};
     int status = record ? image->codec->encode(image, part, record, job->lossy, &file, error)
                         : nr_fail_memory(error, "a frame");
@@ -89,10 +89,10 @@ static void *write_frames(void *argument)
 {
     pipeline *run = argument;
     stage *own = &run->writer;
-    for (parcel *item; !own->status && (item = nr_mailbox_take(&own->box, true)); free_parcel(item)) {
+    for (work_item *item; !own->status && (item = nr_mailbox_take(&own->box, true)); free_work_item(item)) {
         if ((own->status = write_frame(run, item, &own->error)))
             continue;
-        nr_survey_mark(run->survey, item->input.number, false);
+        nr_scan_mark(run->scan, item->input.number, false);
         nr_report_frame(run->report);
     }
     nr_mailbox_close(&own->box);
@@ -101,16 +101,16 @@ static void *write_frames(void *argument)
 
 static bool begins_afresh(const pipeline *run, uint32_t frame)
 {
-    return frame == run->stretch.rendered.first && !run->stretch.restored;
+    return frame == run->range.rendered.first && !run->range.restored;
 }
 
-static int send_frame(pipeline *run, parcel *item, nr_error *error)
+static int send_frame(pipeline *run, work_item *item, nr_error *error)
 {
     uint32_t frame = run->sent++;
     run->flight[frame % NR_PIPELINE_CREDITS] = item;
     item->saves =
-        frame >= run->stretch.first_written &&
-        (frame == run->stretch.rendered.last || nr_now() - run->saved >= run->job->checkpoint_seconds);
+        frame >= run->range.first_written &&
+        (frame == run->range.rendered.last || nr_now() - run->saved >= run->job->checkpoint_seconds);
     item->input.frame.reset = begins_afresh(run, frame);
     nrc_frame request = nr_request_frame(&item->input.frame);
     int status = nr_client_result(nrc_send(run->session, &request), error);
@@ -118,14 +118,14 @@ static int send_frame(pipeline *run, parcel *item, nr_error *error)
     return status;
 }
 
-static int take_result(pipeline *run, parcel *item, nr_error *error)
+static int take_result(pipeline *run, work_item *item, nr_error *error)
 {
     nrc_result result = NRC_RESULT_INIT;
     int status = nr_client_result(nrc_receive(run->session, &result, -1), error);
     if (status)
         return status;
     const nr_input_frame *input = &item->input;
-    nr_lineage *lineage = &run->stretch.lineage;
+    nr_lineage *lineage = &run->range.lineage;
     if (begins_afresh(run, input->number))
         *lineage = nr_lineage_start(input->number, lineage->cut, &input->digest);
     else if (!result.reset)
@@ -154,12 +154,12 @@ static int failure_of(const stage *ended, nr_error *error)
 static int receive_frame(pipeline *run, nr_error *error)
 {
     uint32_t frame = run->received++;
-    parcel *item = run->flight[frame % NR_PIPELINE_CREDITS];
+    work_item *item = run->flight[frame % NR_PIPELINE_CREDITS];
     int status = take_result(run, item, error);
-    bool is_wanted = !status && frame >= run->stretch.first_written;
+    bool is_wanted = !status && frame >= run->range.first_written;
     if (is_wanted && nr_mailbox_put(&run->writer.box, item))
         return 0;
-    free_parcel(item);
+    free_work_item(item);
     return is_wanted ? failure_of(&run->writer, error) : status;
 }
 
@@ -174,9 +174,9 @@ static bool has_room(pipeline *run)
 static int pump(pipeline *run, nr_error *error)
 {
     int status = 0;
-    while (!status && run->received <= run->stretch.rendered.last) {
+    while (!status && run->received <= run->range.rendered.last) {
         bool is_idle = run->sent == run->received;
-        parcel *item = has_room(run) ? nr_mailbox_take(&run->reader.box, is_idle) : NULL;
+        work_item *item = has_room(run) ? nr_mailbox_take(&run->reader.box, is_idle) : NULL;
         if (!item && is_idle)
             return failure_of(&run->reader, error);
         status = item ? send_frame(run, item, error) : receive_frame(run, error);
@@ -196,32 +196,32 @@ static void end_stage(stage *own)
     nr_mailbox_close(&own->box);
     if (own->running)
         pthread_join(own->thread, NULL);
-    free_parcel(own->box.item);
+    free_work_item(own->box.item);
 }
 
-int nr_pipeline_run(nr_survey *survey, nrc_session *session, nr_stretch stretch, nr_report *report,
+int nr_pipeline_run(nr_scan *scan, nrc_session *session, nr_frame_range range, nr_report *report,
                     nr_error *error)
 {
-    pipeline run = {survey,
-                    survey->inputs->job,
+    pipeline run = {scan,
+                    scan->inputs->job,
                     session,
-                    stretch,
+                    range,
                     report,
                     {NR_EMPTY_MAILBOX},
                     {NR_EMPTY_MAILBOX},
-                    .sent = stretch.rendered.first,
-                    .received = stretch.rendered.first,
+                    .sent = range.rendered.first,
+                    .received = range.rendered.first,
                     .saved = nr_now()};
     int status = start_stage(&run.reader, read_frames, &run, error);
     if (!status)
         status = start_stage(&run.writer, write_frames, &run, error);
     if (!status)
         status = pump(&run, error);
-    survey->inputs->stops = true;
+    scan->inputs->stops = true;
     end_stage(&run.reader);
     end_stage(&run.writer);
-    survey->inputs->stops = false;
+    scan->inputs->stops = false;
     while (run.received < run.sent)
-        free_parcel(run.flight[run.received++ % NR_PIPELINE_CREDITS]);
+        free_work_item(run.flight[run.received++ % NR_PIPELINE_CREDITS]);
     return run.writer.status ? failure_of(&run.writer, error) : status;
 }

@@ -40,7 +40,7 @@ static void add_float(cJSON *json, const char *key, float value)
 static void add_look(cJSON *json, const nr_stream_options *stream)
 {
     nr_controls c = nr_stream_controls(stream);
-    nr_treatment t = nr_stream_treatment(stream, false);
+    nr_stream_settings t = nr_stream_settings_of(stream, false);
     const struct {
         const char *key;
         float value;
@@ -79,7 +79,7 @@ static void add_guides(cJSON *json, const nr_farm_job *job)
                                                                  : job->pass_motion_scale;
     bool given = !stream->motion_given || stream->guides[NR_MOTION].path;
     cJSON_AddStringToObject(json, "motion",
-                            given ? "given" : nr_missing_motion_names[stream->treatment.motion]);
+                            given ? "given" : nr_missing_motion_names[stream->settings.motion]);
     cJSON_AddStringToObject(json, "motion-format", nr_units_names[how->units]);
     add_float(json, "motion-scale-x", scale[0]);
     add_float(json, "motion-scale-y", scale[1]);

@@ -4,9 +4,9 @@
 #include "clients/farm/pipeline.h"
 
 /* A chained chunk takes the frames before it on trust from their checkpoint, rather than read them all. */
-void nr_resume_trust_chain(nr_survey *survey, const nr_chunk *chunk);
+void nr_resume_trust_chain(nr_scan *scan, const nr_chunk *chunk);
 
 /* Plans the needed frames from `first` on, as far as they follow one another, and restores a checkpoint if
  * one helps. The chunk's frames before `first` must be finished. */
-int nr_resume(nr_survey *survey, const nr_chunk *chunk, uint32_t first, nrc_session *session,
-              nr_stretch *stretch, nr_error *error);
+int nr_resume(nr_scan *scan, const nr_chunk *chunk, uint32_t first, nrc_session *session,
+              nr_frame_range *range, nr_error *error);

@@ -41,7 +41,8 @@ static nr_path checkpoint_path(const nr_sequence *output, uint32_t frame)
     return nr_path_in(nr_store_folder(output).text, name);
 }
 
-/* The draft's name is random, since a task on a node that is thought dead may still be writing its own. */
+/* The temporary file's name is random, since a task on a node that is thought dead may still be writing its
+ * own. */
 static int publish(const nr_sequence *output, uint32_t frame, const char *path, const char *folder,
                    nr_mapping file, nr_error *error)
 {
@@ -122,7 +123,9 @@ void nr_store_clear(const nr_sequence *output, int what, uint32_t first, uint32_
     for (const struct dirent *entry; (entry = readdir(folder));) {
         char *rest;
         unsigned long frame = strtoul(entry->d_name, &rest, 10);
-        int kind = strcmp(rest, ".state") == 0 ? NR_CHECKPOINTS : strncmp(rest, ".draft-", 7) ? 0 : NR_DRAFTS;
+        int kind = strcmp(rest, ".state") == 0   ? NR_CHECKPOINTS
+                   : strncmp(rest, ".draft-", 7) ? 0
+                                                 : NR_TEMPORARY_FILES;
         if (isdigit((unsigned char)entry->d_name[0]) && kind & what && frame >= first && frame < end)
             unlinkat(dirfd(folder), entry->d_name, 0);
     }

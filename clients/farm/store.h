@@ -1,4 +1,4 @@
-/* The results, and the hidden folder beside them that holds drafts, checkpoints and logs. */
+/* The results, and the hidden folder beside them that holds temporary files, checkpoints and logs. */
 #pragma once
 
 #include "clients/farm/record.h"
@@ -25,6 +25,6 @@ typedef struct nr_checkpoint {
 bool nr_store_read_checkpoint(const nr_sequence *output, uint32_t frame, cJSON *identity,
                               nr_checkpoint *checkpoint);
 
-/* Removes the drafts and the checkpoints of the frames from `first` to just before `end`. */
-enum { NR_DRAFTS = 1, NR_CHECKPOINTS = 2 };
+/* Removes the temporary files and the checkpoints of the frames from `first` to just before `end`. */
+enum { NR_TEMPORARY_FILES = 1, NR_CHECKPOINTS = 2 };
 void nr_store_clear(const nr_sequence *output, int what, uint32_t first, uint32_t end);

@@ -23,7 +23,7 @@ typedef struct submission {
 
     nr_inputs inputs;
     nr_farm_plan plan;
-    nr_survey survey;
+    nr_scan scan;
     nr_script script;
     nr_report report;
 } submission;
@@ -87,11 +87,11 @@ static void pass_on(void *context, const nr_option *option, const char *text)
 }
 
 /* A daemon may be out of reach from here. Then all that can be checked is that the frames agree. */
-static int open_survey(submission *run, int *server_status, nr_error *error)
+static int open_scan(submission *run, int *server_status, nr_error *error)
 {
     const nr_farm_job *job = &run->job;
     if (!nr_wants_private_server(&job->choice))
-        return nr_survey_open(&run->survey, &run->inputs, nr_identity_of(job, NULL), error);
+        return nr_scan_open(&run->scan, &run->inputs, nr_identity_of(job, NULL), error);
     nr_server_choice here = {.engine = {[NR_ENGINE_BACKEND] = "cpu", [NR_ENGINE_THREADS] = "1"}};
     const int deciding[] = {NR_ENGINE_MODEL, NR_ENGINE_NETWORK, NR_ENGINE_PRECISION};
     for (size_t i = 0; i < NR_COUNT(deciding); i++)
@@ -101,19 +101,18 @@ static int open_survey(submission *run, int *server_status, nr_error *error)
     wanted.width = wanted.height = 1;
     int status = nr_open_session(&here, &wanted, &session, error);
     if (!status)
-        status =
-            nr_survey_open(&run->survey, &run->inputs, nr_identity_of(job, nrc_describe(session)), error);
+        status = nr_scan_open(&run->scan, &run->inputs, nr_identity_of(job, nrc_describe(session)), error);
     *server_status = nr_close_session(&here, session, false);
     return status;
 }
 
 /* Returns how many frames are needed. */
-static int survey_tasks(submission *run, nr_error *error)
+static int scan_tasks(submission *run, nr_error *error)
 {
     int total = 0;
-    run->survey.has_traced = false;
+    run->scan.has_traced = false;
     for (nr_task *task = run->plan.tasks; task < run->plan.tasks + run->plan.count; task++) {
-        int needed = nr_survey_chunk(&run->survey, &task->chunk, error);
+        int needed = nr_scan_chunk(&run->scan, &task->chunk, error);
         if (needed < 0)
             return needed;
         task->is_needed = needed > 0;
@@ -136,7 +135,7 @@ static int make_plan(submission *run, nr_error *error)
     if ((has_planes || job->patience == 0) &&
         (status = nr_inputs_open(&run->inputs, job, job->frames.first, error)))
         return status;
-    bool searches = !run->skips_cuts && job->patience == 0 && job->stream.treatment.scene_cut > 0;
+    bool searches = !run->skips_cuts && job->patience == 0 && job->stream.settings.scene_cut > 0;
     return nr_farm_plan_make(&run->plan, job, run->chunk, searches ? &run->inputs : NULL, error);
 }
 
@@ -157,12 +156,12 @@ static void say_what_was_submitted(const submission *run, int needed)
 
 static int check_finished(submission *run, nr_error *error)
 {
-    int needed = survey_tasks(run, error);
+    int needed = scan_tasks(run, error);
     if (needed <= 0)
         return needed;
     nr_frame_list missing = {0};
     for (uint32_t frame = run->job.frames.first; frame <= run->job.frames.last; frame++)
-        if (nr_survey_needs(&run->survey, frame))
+        if (nr_scan_needs(&run->scan, frame))
             nr_frame_list_add(&missing, frame);
     return nr_fail(error, -ENOENT,
                    "the job has ended without frame%s %s; see the logs in %s, and submit again",
@@ -178,11 +177,10 @@ static int submit(submission *run, nr_error *error)
     if (status || (status = make_script(run, error)) ||
         (!run->is_dry && (status = nr_slurm_find(&run->script, &run->plan, error)) < 0))
         return status;
-    int needed = survey_tasks(run, error);
+    int needed = scan_tasks(run, error);
     if (needed < 0)
         return needed;
-    if (needed &&
-        ((status = nr_survey_neighbours(&run->survey, error)) || (status = make_script(run, error))))
+    if (needed && ((status = nr_scan_neighbours(&run->scan, error)) || (status = make_script(run, error))))
         return status;
     if (needed && run->is_dry)
         return fputs(run->script.text, stdout) < 0 ? nr_fail_errno(error, "cannot write the output") : 0;
@@ -195,7 +193,7 @@ static int submit(submission *run, nr_error *error)
 
     run->report.progress = nr_progress_start(!job->stream.quiet && !job->json, (uint64_t)needed);
     if (needed &&
-        ((status = nr_watch_job(&run->survey, &run->script, &run->plan, started, &run->report, error)) ||
+        ((status = nr_watch_job(&run->scan, &run->script, &run->plan, started, &run->report, error)) ||
          (status = check_finished(run, error))))
         return status;
     nr_progress_finish(&run->report.progress);
@@ -241,7 +239,7 @@ static int run_submission(submission *run)
     int server_status = 0, status = make_plan(run, &error);
     run->report =
         (nr_report){job->input_pattern, job->output_pattern, job->json, nr_progress_start(false, 0)};
-    if (!status && !(status = open_survey(run, &server_status, &error)))
+    if (!status && !(status = open_scan(run, &server_status, &error)))
         status = submit(run, &error);
     if (status || (run->waits && !run->is_dry))
         nr_report_end(&run->report, status ? &error : NULL);
@@ -255,7 +253,7 @@ int nr_command_submit(int argc, char **argv)
     int status = read_arguments(&run, argc, argv, &error);
     int exit_status = status ? nr_program_end_usage(status, &error) : run_submission(&run);
     free(run.script.text);
-    nr_survey_close(&run.survey);
+    nr_scan_close(&run.scan);
     free(run.plan.tasks);
     nr_inputs_close(&run.inputs);
     free(run.options.text);

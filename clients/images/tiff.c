@@ -1,7 +1,7 @@
 /* TIFF, through libtiff, which reads and writes files in memory here. */
 #include "base/util.h"
 #include "clients/images/image.h"
-#include "protocol/descriptor.h"
+#include "media/descriptor.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 #include "protocol/fields.h"
-#include "transport/address.h"
+#include "protocol/transport/address.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "clients/lib/nrclient.h"
-#include "transport/channel.h"
+#include "protocol/transport/channel.h"
 
 /* What nrc_error() returns. */
 extern _Thread_local nr_error nr_client_error;

@@ -63,7 +63,7 @@ typedef struct nrc_options {
     uint32_t credits; /* frames in flight; 0 is the daemon's default */
     nrc_transport transport;
 
-    /* The treatment, which docs/frame.md describes. NULL and -1 take the daemon's defaults. */
+    /* The stream settings, which docs/frame.md describes. NULL and -1 take the daemon's defaults. */
     const char *motion;     /* for frames with no motion plane: "auto", "zero" */
     const char *black_bars; /* "keep", "render" */
     const char *view;       /* "result", "side-by-side", "split", "difference", "flow", "confidence" */

@@ -106,9 +106,9 @@ static int note_first_frame(nr_media *media, const AVFrame *frame, nr_error *err
                        media->path);
     const uint8_t *matrix = nr_av_side_data(media->stream, AV_PKT_DATA_DISPLAYMATRIX, NULL);
     const AVFrameSideData *own = av_frame_get_side_data(frame, AV_FRAME_DATA_DISPLAYMATRIX);
-    media->turn = nr_turn_of(matrix || !own ? matrix : own->data);
+    media->orientation = nr_orientation_of(matrix || !own ? matrix : own->data);
     media->stored_format = frame->format;
-    media->shape = nr_shape_in(frame, nr_working_format(frame->format, media->turn.transposes));
+    media->shape = nr_shape_in(frame, nr_working_format(frame->format, media->orientation.transposes));
     return 0;
 }
 
@@ -140,7 +140,7 @@ static int take_frame(nr_media *media, AVFrame **frame, nr_error *error)
     if (!status)
         status = nr_convert(&media->scaler, frame, media->shape, error);
     if (!status)
-        status = nr_turn_frame(frame, media->turn, error);
+        status = nr_orient_frame(frame, media->orientation, error);
     return status ? status : 1;
 }
 

@@ -1,7 +1,7 @@
 /* Reads a file as upright frames in one working format, and the packets of its other streams. */
 #pragma once
 
-#include "clients/video/turn.h"
+#include "clients/video/orientation.h"
 
 /* In microseconds from the file's start. */
 typedef struct nr_span {
@@ -30,8 +30,8 @@ typedef struct nr_media {
 
     /* Those of the first frame. */
     enum AVPixelFormat stored_format;
-    nr_shape shape; /* before the turn */
-    nr_turn turn;
+    nr_shape shape; /* before the change of orientation */
+    nr_orientation orientation;
 
     uint64_t frames;
     int64_t last_time, last_duration;

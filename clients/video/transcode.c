@@ -2,11 +2,11 @@
 
 #include "base/file.h"
 #include "base/util.h"
-#include "clients/cli/report.h"
-#include "clients/cli/requests.h"
-#include "clients/video/draft.h"
+#include "clients/common/convert.h"
+#include "clients/common/report.h"
 #include "clients/video/mask.h"
-#include "protocol/guides.h"
+#include "clients/video/temporary_file.h"
+#include "media/guides.h"
 
 #include <inttypes.h>
 #include <libavutil/fifo.h>
@@ -34,12 +34,12 @@ static int open_session(transcoder *run, const AVFrame *first, nr_error *error)
 {
     nr_video_job *job = run->job;
     nr_picture picture = nr_picture_of(first);
-    nr_treatment treatment = nr_stream_treatment(&run->options, false);
+    nr_stream_settings settings = nr_stream_settings_of(&run->options, false);
     nrc_options wanted = NRC_OPTIONS_INIT;
     run->format = picture.format;
     run->format.premultiplied = run->options.premultiplied;
     nr_stream_override_format(&run->options, &run->format);
-    nr_request_stream(&wanted, &run->format, picture.size, &treatment);
+    nr_request_stream(&wanted, &run->format, picture.size, &settings);
     bool is_first = !job->session;
     int status = nr_open_session(&job->choice, &wanted, &job->session, error);
     if (!status && is_first && !run->options.quiet)
@@ -55,10 +55,10 @@ static int start(transcoder *run, const AVFrame *first, nr_error *error)
         return status;
     if (!(run->guide_planes = malloc(run->guides.bytes + 1)))
         return nr_fail_memory(error, "the guides");
-    const char *draft = nr_draft_start(path, error);
-    if (!draft)
+    const char *temporary = nr_temporary_file_start(path, error);
+    if (!temporary)
         return -EIO;
-    status = nr_writer_open(&run->writer, path, draft, &run->job->output, &run->media, first, error);
+    status = nr_writer_open(&run->writer, path, temporary, &run->job->output, &run->media, first, error);
     if (status || (status = open_session(run, first, error)))
         return status;
     run->report.progress =
@@ -148,7 +148,7 @@ static int publish_damaged(const transcoder *run, nr_error *error)
     const char *output = run->report.output, *extension = strrchr(output, '.');
     nr_path path;
     snprintf(path.text, sizeof path.text, "%.*s.partial%s", (int)(extension - output), output, extension);
-    int status = nr_draft_publish(path.text, run->job->output.overwrite, error);
+    int status = nr_temporary_file_publish(path.text, run->job->output.overwrite, error);
     return status ? status
                   : nr_fail(error, -EINVAL,
                             "%s is damaged or cut short; its %" PRIu64 " readable frames are in %s",
@@ -189,7 +189,7 @@ static int transcode(transcoder *run, nr_error *error)
     if ((status = pump(run, error)))
         return status;
     return run->media.damaged ? publish_damaged(run, error)
-                              : nr_draft_publish(run->report.output, job->output.overwrite, error);
+                              : nr_temporary_file_publish(run->report.output, job->output.overwrite, error);
 }
 
 int nr_transcode(nr_video_job *job, const char *input, const char *output, nr_error *error)
@@ -203,7 +203,7 @@ int nr_transcode(nr_video_job *job, const char *input, const char *output, nr_er
         nr_item_free(&item);
     av_fifo_freep2(&run.waiting);
     nr_writer_close(&run.writer);
-    nr_draft_discard();
+    nr_temporary_file_discard();
     free(run.guide_planes);
     nr_guides_close(&run.guides);
     nr_mask_close(&run.mask);

@@ -1,9 +1,9 @@
 /* One file, from decoding through the engine to encoding, all at once. */
 #pragma once
 
-#include "clients/cli/server.h"
+#include "clients/common/server.h"
 #include "clients/video/writer.h"
-#include "protocol/stream_options.h"
+#include "media/stream_options.h"
 
 /* What all files share. The session is opened for the first, and opened again for each after it. */
 typedef struct nr_video_job {

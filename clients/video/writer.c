@@ -13,12 +13,13 @@ static bool is_mp4(const AVOutputFormat *muxer)
     return av_match_name(muxer->name, "mp4,mov,ipod");
 }
 
-static int copy_side_data(AVStream *target, const nr_media *media, const AVFrame *first, bool keeps_turn)
+static int copy_side_data(AVStream *target, const nr_media *media, const AVFrame *first,
+                          bool keeps_orientation)
 {
     const enum AVPacketSideDataType kept[] = {AV_PKT_DATA_SPHERICAL, AV_PKT_DATA_STEREO3D,
                                               AV_PKT_DATA_ICC_PROFILE, AV_PKT_DATA_DISPLAYMATRIX};
     int status = 0;
-    for (size_t i = 0; i < NR_COUNT(kept) - !keeps_turn; i++) {
+    for (size_t i = 0; i < NR_COUNT(kept) - !keeps_orientation; i++) {
         size_t bytes = 0;
         const uint8_t *data = nr_av_side_data(media->stream, kept[i], &bytes);
         status |= data ? nr_av_add_side_data(target, kept[i], data, bytes) : 0;
@@ -37,7 +38,7 @@ static int copy_side_data(AVStream *target, const nr_media *media, const AVFrame
     return status;
 }
 
-static int add_video(nr_writer *writer, const nr_media *media, const AVFrame *first, bool keeps_turn)
+static int add_video(nr_writer *writer, const nr_media *media, const AVFrame *first, bool keeps_orientation)
 {
     AVStream *stream = writer->stream = avformat_new_stream(writer->file, NULL);
     if (!stream || avcodec_parameters_from_context(stream->codecpar, writer->encoder) < 0)
@@ -49,11 +50,11 @@ static int add_video(nr_writer *writer, const nr_media *media, const AVFrame *fi
     if (is_mp4(writer->file->oformat) && writer->encoder->codec_id == AV_CODEC_ID_HEVC)
         stream->codecpar->codec_tag = MKTAG('h', 'v', 'c', '1');
     int status = nr_copy_stream_tags(stream, media->stream, false);
-    return status ? status : copy_side_data(stream, media, first, keeps_turn);
+    return status ? status : copy_side_data(stream, media, first, keeps_orientation);
 }
 
 static int add_streams(nr_writer *writer, const nr_output_options *options, const nr_media *media,
-                       const AVFrame *first, bool keeps_turn, nr_error *error)
+                       const AVFrame *first, bool keeps_orientation, nr_error *error)
 {
     const AVFormatContext *input = media->file;
     if (!(writer->routes = av_calloc(input->nb_streams, sizeof *writer->routes)) ||
@@ -64,7 +65,8 @@ static int add_streams(nr_writer *writer, const nr_output_options *options, cons
     for (unsigned i = 0; !status && i < input->nb_streams; i++) {
         nr_route *route = &writer->routes[writer->route_count++];
         if (input->streams[i] == media->stream)
-            status = add_video(writer, media, first, keeps_turn) ? nr_fail_memory(error, "the streams") : 0;
+            status =
+                add_video(writer, media, first, keeps_orientation) ? nr_fail_memory(error, "the streams") : 0;
         else if (!nr_holds_one_picture(writer->file->oformat))
             status = nr_route_open(route, writer->file, input->streams[i], options->drop_unfit, error);
     }
@@ -129,7 +131,7 @@ static int write_item(nr_writer *writer, nr_item *item, nr_error *error)
 {
     int code = 0;
     if (item->frame) {
-        int status = nr_turn_frame(&item->frame, writer->turn, error);
+        int status = nr_orient_frame(&item->frame, writer->orientation, error);
         if (status || (status = nr_convert(&writer->scaler, &item->frame, writer->shape, error)))
             return status;
         retime(writer, item->frame);
@@ -169,24 +171,27 @@ static int start_thread(nr_writer *writer, nr_error *error)
     return failure ? nr_fail(error, -failure, "cannot start a thread: %s", strerror(failure)) : 0;
 }
 
-int nr_writer_open(nr_writer *writer, const char *path, const char *draft, const nr_output_options *options,
-                   const nr_media *media, const AVFrame *first, nr_error *error)
+int nr_writer_open(nr_writer *writer, const char *path, const char *temporary,
+                   const nr_output_options *options, const nr_media *media, const AVFrame *first,
+                   nr_error *error)
 {
     const AVOutputFormat *muxer = nr_muxer_for(path);
     /* Where the file cannot say how it is turned, the picture stays upright. */
-    bool keeps_turn = is_mp4(muxer) && nr_av_side_data(media->stream, AV_PKT_DATA_DISPLAYMATRIX, NULL);
-    *writer = (nr_writer){path, .turn = keeps_turn ? nr_turn_back(media->turn) : (nr_turn){0},
+    bool keeps_orientation = is_mp4(muxer) && nr_av_side_data(media->stream, AV_PKT_DATA_DISPLAYMATRIX, NULL);
+    *writer = (nr_writer){path,
+                          .orientation = keeps_orientation ? nr_orientation_inverse(media->orientation)
+                                                           : (nr_orientation){0},
                           .time_base = media->stream->time_base};
-    char *url = nr_av_url(draft);
+    char *url = nr_av_url(temporary);
     AVFrame *sample = av_frame_clone(first);
     int status = url && sample && avformat_alloc_output_context2(&writer->file, muxer, NULL, url) >= 0
-                     ? nr_turn_frame(&sample, writer->turn, error)
+                     ? nr_orient_frame(&sample, writer->orientation, error)
                      : nr_fail_memory(error, "the output");
     if (!status)
         status = nr_encoder_open(&writer->encoder, &writer->shape, &options->encoding, path, media, &sample,
                                  error);
     if (!status)
-        status = add_streams(writer, options, media, first, keeps_turn, error);
+        status = add_streams(writer, options, media, first, keeps_orientation, error);
     if (!status)
         status = write_header(writer, error);
     av_free(url);

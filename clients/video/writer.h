@@ -1,7 +1,7 @@
 /* Encodes and muxes on a thread of its own. */
 #pragma once
 
-#include "clients/video/companions.h"
+#include "clients/video/copied_streams.h"
 #include "clients/video/encoder.h"
 
 #include <libavutil/threadmessage.h>
@@ -21,7 +21,7 @@ typedef struct nr_writer {
     AVCodecContext *encoder;
     struct SwsContext *scaler;
     nr_shape shape;
-    nr_turn turn;
+    nr_orientation orientation;
     AVRational time_base; /* of the frames that come */
     nr_route *routes;
     unsigned route_count;
@@ -38,9 +38,11 @@ typedef struct nr_writer {
     nr_error error;
 } nr_writer;
 
-/* Writes the header to `draft`, for frames like `first`. Messages name `path`. Close it on failure too. */
-int nr_writer_open(nr_writer *writer, const char *path, const char *draft, const nr_output_options *options,
-                   const nr_media *media, const AVFrame *first, nr_error *error);
+/* Writes the header to `temporary`, for frames like `first`. Messages name `path`. Close it on failure too.
+ */
+int nr_writer_open(nr_writer *writer, const char *path, const char *temporary,
+                   const nr_output_options *options, const nr_media *media, const AVFrame *first,
+                   nr_error *error);
 
 /* Takes the item, even on failure. It waits while the encoder is behind. */
 int nr_writer_put(nr_writer *writer, nr_item item, nr_error *error);

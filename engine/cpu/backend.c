@@ -126,21 +126,22 @@ static void charge(double *stage_seconds, double *since)
     *since = now;
 }
 
-static int run_job(void *state, const nr_frame_job *job, nr_job_outcome *outcome, nr_error *error)
+static int run_submission(void *state, const nr_submission *submission, nr_submission_outcome *outcome,
+                          nr_error *error)
 {
     const cpu_plan *plan = state;
     const nr_graph *graph = plan->graph;
-    vec4 verdict = {0};
-    frame_parameters frame = job->parameters;
-    frame.verdict = (memory)&verdict;
+    vec4 cut_flag = {0};
+    frame_parameters frame = submission->parameters;
+    frame.cut_flag = (memory)&cut_flag;
 
     double start = nr_now(), since = start;
-    for (const pass_arguments *pass = job->course.passes; pass < job->course.passes + job->course.count;
-         pass++) {
+    for (const pass_arguments *pass = submission->list.passes;
+         pass < submission->list.passes + submission->list.count; pass++) {
         pixel_pass run = {plan, &frame, pass};
         /* It will run again with a warm-up, and needs its source for that, which may be the target too. */
-        if (pass->kind == PASS_REPROJECT && job->order->treatment->warmup > 0 && is_cut(frame)) {
-            verdict[0] = 1;
+        if (pass->kind == PASS_REPROJECT && submission->context->settings->warmup > 0 && is_cut(frame)) {
+            cut_flag[0] = 1;
             break;
         }
         if (pass->kind == PASS_NETWORK) {
@@ -149,13 +150,13 @@ static int run_job(void *state, const nr_frame_job *job, nr_job_outcome *outcome
                 charge(&outcome->stage_seconds[nr_step_stage(&graph->steps[step])], &since);
             }
         } else if (pass->kind == PASS_FEATURES) {
-            nr_pool_run(plan->cpu->pool, graph->field.height / NR_TILE_SIDE, store_features, &run);
+            nr_pool_run(plan->cpu->pool, graph->padded.height / NR_TILE_SIDE, store_features, &run);
         } else if (!is_idle(frame, pass->kind)) {
             nr_pool_run(plan->cpu->pool, nr_divide_up((size_t)pass->rows, ROWS_PER_TASK), run_rows, &run);
         }
         charge(&outcome->stage_seconds[nr_pass_stage(pass)], &since);
     }
-    outcome->cut = verdict[0] != 0;
+    outcome->cut = cut_flag[0] != 0;
     outcome->device_seconds = since - start;
     return nr_pool_status(plan->cpu->pool, error);
 }
@@ -210,7 +211,7 @@ const nr_backend nr_cpu_backend = {
     .make_buffer = make_buffer,
     .drop_buffer = nr_pages_free,
     .copy_buffer = copy_buffer,
-    .run_job = run_job,
+    .run_submission = run_submission,
     .run_step = run_step,
     .copy_tensor = copy_tensor,
 };

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "engine/frame/job.h"
+#include "engine/frame/submission.h"
 
 #include <stdalign.h>
 
@@ -85,7 +85,8 @@ typedef struct nr_kernels {
     void (*pool)(uint8_t codes[NR_GROUP][NR_TILE], const nr_values *in);
 } nr_kernels;
 
-/* The loops around shaders/common/. Each takes one row, but for `features`, which takes a tile of the field.
+/* The loops around shaders/common/. Each takes one row, but for `features`, which takes a tile of the padded
+ * picture.
  */
 typedef struct nr_pixel_kernels {
     void (*pass)(const frame_parameters *frame, const pass_arguments *pass, int y);

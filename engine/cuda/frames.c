@@ -4,22 +4,22 @@
 #include "engine/cuda/launches.h"
 #include "engine/gpu/staging.h"
 
-static void mark(nr_cuda_calls *calls, const nr_cuda_plan *plan, nr_cuda_slot *slot, int stage)
+static void write_timestamp(nr_cuda_calls *calls, const nr_cuda_plan *plan, nr_cuda_slot *slot, int stage)
 {
-    slot->marks.stages[slot->marks.count] = stage;
-    NR_CUDA(calls, cuEventRecord, slot->events[slot->marks.count++], plan->device->work);
+    slot->timestamps.stages[slot->timestamps.count] = stage;
+    NR_CUDA(calls, cuEventRecord, slot->events[slot->timestamps.count++], plan->device->work);
 }
 
 static void enter_stage(nr_cuda_calls *calls, const nr_cuda_plan *plan, nr_cuda_slot *timed, int stage)
 {
-    if (timed && nr_marks_enter(&timed->marks, stage))
-        mark(calls, plan, timed, stage);
+    if (timed && nr_timestamps_enter(&timed->timestamps, stage))
+        write_timestamp(calls, plan, timed, stage);
 }
 
-static void launch_passes(nr_cuda_calls *calls, const nr_cuda_plan *plan, const nr_course *course,
+static void launch_passes(nr_cuda_calls *calls, const nr_cuda_plan *plan, const nr_pass_list *list,
                           nr_cuda_slot *timed)
 {
-    for (const pass_arguments *pass = course->passes; pass < course->passes + course->count; pass++) {
+    for (const pass_arguments *pass = list->passes; pass < list->passes + list->count; pass++) {
         if (pass->kind != PASS_NETWORK) {
             nr_launch launch = nr_schedule_pass(&plan->schedule, pass);
             enter_stage(calls, plan, timed, nr_pass_stage(pass));
@@ -40,17 +40,17 @@ static void drop_recording(CUgraphExec *recording)
     *recording = NULL;
 }
 
-static CUgraphExec recording_of(nr_cuda_calls *calls, nr_cuda_plan *plan, const nr_course *course)
+static CUgraphExec recording_of(nr_cuda_calls *calls, nr_cuda_plan *plan, const nr_pass_list *list)
 {
     uint32_t place;
-    bool known = nr_repertoire_find(&plan->repertoire, course, false, &place);
+    bool known = nr_command_cache_find(&plan->cache, list, false, &place);
     CUgraphExec *recording = &plan->recordings[place];
     if (known && *recording)
         return *recording;
     drop_recording(recording);
     if (NR_CUDA(calls, cuStreamBeginCapture, plan->device->work, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL))
         return NULL;
-    launch_passes(calls, plan, course, NULL);
+    launch_passes(calls, plan, list, NULL);
     /* The capture must end even if a launch has failed. */
     CUgraph graph = NULL;
     nr_cuda_note(calls, nr_cuda.cuStreamEndCapture(plan->device->work, &graph), "cuStreamEndCapture");
@@ -60,11 +60,11 @@ static CUgraphExec recording_of(nr_cuda_calls *calls, nr_cuda_plan *plan, const 
     return *recording;
 }
 
-int nr_cuda_rehearse(void *state, const nr_course *course, nr_error *error)
+int nr_cuda_prerecord(void *state, const nr_pass_list *list, nr_error *error)
 {
     nr_cuda_plan *plan = state;
     nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
-    recording_of(&calls, plan, course);
+    recording_of(&calls, plan, list);
     return calls.status;
 }
 
@@ -73,7 +73,7 @@ void nr_cuda_prepare_frames(nr_cuda_calls *calls, nr_cuda_plan *plan)
     for (nr_cuda_slot *slot = plan->slots; slot < plan->slots + NR_MAX_IN_FLIGHT; slot++) {
         NR_CUDA(calls, cuEventCreate, &slot->uploaded, CU_EVENT_DISABLE_TIMING);
         NR_CUDA(calls, cuEventCreate, &slot->downloaded, CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC);
-        for (int i = 0; i < NR_MAX_MARKS; i++)
+        for (int i = 0; i < NR_MAX_TIMESTAMPS; i++)
             NR_CUDA(calls, cuEventCreate, &slot->events[i], CU_EVENT_DEFAULT);
     }
 }
@@ -99,10 +99,10 @@ void nr_cuda_release_frames(nr_cuda_plan *plan)
         release_mirror(&slot->down);
         destroy_event(slot->uploaded);
         destroy_event(slot->downloaded);
-        for (int i = 0; i < NR_MAX_MARKS; i++)
+        for (int i = 0; i < NR_MAX_TIMESTAMPS; i++)
             destroy_event(slot->events[i]);
     }
-    for (int i = 0; i < NR_REPERTOIRE; i++)
+    for (int i = 0; i < NR_CACHED_LISTS; i++)
         drop_recording(&plan->recordings[i]);
 }
 
@@ -128,37 +128,38 @@ static void make_room(nr_cuda_calls *calls, nr_cuda_plan *plan, nr_traffic traff
     }
 }
 
-int nr_cuda_run_job(void *state, const nr_frame_job *job, nr_job_outcome *outcome, nr_error *error)
+int nr_cuda_run_submission(void *state, const nr_submission *submission, nr_submission_outcome *outcome,
+                           nr_error *error)
 {
     (void)outcome;
     nr_cuda_plan *plan = state;
     const nr_cuda_device *device = plan->device;
-    nr_cuda_slot *slot = &plan->slots[job->slot];
-    nr_traffic traffic = nr_traffic_of(job);
+    nr_cuda_slot *slot = &plan->slots[submission->slot];
+    nr_traffic traffic = nr_traffic_of(submission);
     nr_cuda_calls calls = nr_cuda_begin(device, error);
     make_room(&calls, plan, traffic);
-    CUgraphExec recording = job->time_stages ? NULL : recording_of(&calls, plan, &job->course);
+    CUgraphExec recording = submission->time_stages ? NULL : recording_of(&calls, plan, &submission->list);
     if (calls.status)
         return calls.status;
 
-    nr_stage(slot->up.host, job, slot->up.device, slot->down.device);
+    nr_stage(slot->up.host, submission, slot->up.device, slot->down.device);
     NR_CUDA(&calls, cuMemcpyHtoDAsync, slot->up.device, slot->up.host, traffic.up, device->up);
     NR_CUDA(&calls, cuEventRecord, slot->uploaded, device->up);
 
     NR_CUDA(&calls, cuStreamWaitEvent, device->work, slot->uploaded, CU_EVENT_WAIT_DEFAULT);
-    slot->marks.count = 0;
-    mark(&calls, plan, slot, job->time_stages ? NR_FRAME_STAGE : NR_UNTIMED);
+    slot->timestamps.count = 0;
+    write_timestamp(&calls, plan, slot, submission->time_stages ? NR_FRAME_STAGE : NR_UNTIMED);
     NR_CUDA(&calls, cuMemcpyDtoDAsync, plan->parameters, slot->up.device, sizeof(frame_parameters),
             device->work);
     if (recording)
         NR_CUDA(&calls, cuGraphLaunch, recording, device->work);
     else
-        launch_passes(&calls, plan, &job->course, slot);
-    mark(&calls, plan, slot, NR_UNTIMED);
+        launch_passes(&calls, plan, &submission->list, slot);
+    write_timestamp(&calls, plan, slot, NR_UNTIMED);
 
-    NR_CUDA(&calls, cuStreamWaitEvent, device->down, slot->events[slot->marks.count - 1],
+    NR_CUDA(&calls, cuStreamWaitEvent, device->down, slot->events[slot->timestamps.count - 1],
             CU_EVENT_WAIT_DEFAULT);
-    slot->packs = nr_course_packs(&job->course);
+    slot->packs = nr_pass_list_packs(&submission->list);
     if (slot->packs)
         NR_CUDA(&calls, cuMemcpyDtoHAsync, slot->down.host, slot->down.device, traffic.down, device->down);
     NR_CUDA(&calls, cuEventRecord, slot->downloaded, device->down);
@@ -166,18 +167,18 @@ int nr_cuda_run_job(void *state, const nr_frame_job *job, nr_job_outcome *outcom
     return calls.status;
 }
 
-int nr_cuda_await_job(void *state, uint32_t index, nr_job_outcome *outcome, nr_error *error)
+int nr_cuda_await_submission(void *state, uint32_t index, nr_submission_outcome *outcome, nr_error *error)
 {
     const nr_cuda_plan *plan = state;
     const nr_cuda_slot *slot = &plan->slots[index];
     nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
     NR_CUDA(&calls, cuEventSynchronize, slot->downloaded);
-    for (uint32_t i = 0; i + 1 < slot->marks.count; i++) {
+    for (uint32_t i = 0; i + 1 < slot->timestamps.count; i++) {
         float milliseconds = 0;
         NR_CUDA(&calls, cuEventElapsedTime, &milliseconds, slot->events[i], slot->events[i + 1]);
-        nr_marks_report(&slot->marks, i, milliseconds / 1e3, outcome);
+        nr_timestamps_report(&slot->timestamps, i, milliseconds / 1e3, outcome);
     }
-    outcome->cut = !calls.status && slot->packs && nr_staged_verdict(slot->down.host);
+    outcome->cut = !calls.status && slot->packs && nr_staged_cut_flag(slot->down.host);
     return calls.status;
 }
 

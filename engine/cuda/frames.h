@@ -8,7 +8,8 @@
 void nr_cuda_prepare_frames(nr_cuda_calls *calls, nr_cuda_plan *plan);
 void nr_cuda_release_frames(nr_cuda_plan *plan);
 
-int nr_cuda_run_job(void *plan, const nr_frame_job *job, nr_job_outcome *outcome, nr_error *error);
-int nr_cuda_rehearse(void *plan, const nr_course *course, nr_error *error);
-int nr_cuda_await_job(void *plan, uint32_t slot, nr_job_outcome *outcome, nr_error *error);
+int nr_cuda_run_submission(void *plan, const nr_submission *submission, nr_submission_outcome *outcome,
+                           nr_error *error);
+int nr_cuda_prerecord(void *plan, const nr_pass_list *list, nr_error *error);
+int nr_cuda_await_submission(void *plan, uint32_t slot, nr_submission_outcome *outcome, nr_error *error);
 void nr_cuda_finish_frame(void *plan, uint32_t slot, const nr_picture *output);

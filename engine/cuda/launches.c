@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 #include "engine/cuda/weights.h"
-#include "engine/gpu/experiment.h"
+#include "engine/gpu/instruction_test.h"
 
 static nr_grid grid_of(nr_kernel kernel, const launch_arguments *all)
 {
@@ -81,20 +81,20 @@ static int run_launch(void *device, const nr_launch *launch, nr_error *error)
     return calls.status;
 }
 
-int nr_cuda_try_instructions(void *state, nr_error *finding, nr_error *error)
+int nr_cuda_test_instructions(void *state, nr_error *finding, nr_error *error)
 {
     const nr_cuda_device *device = state;
     CUdeviceptr address = 0;
     nr_cuda_calls calls = nr_cuda_begin(device, error);
-    if (NR_CUDA(&calls, cuMemAlloc, &address, NR_EXPERIMENT_BYTES))
+    if (NR_CUDA(&calls, cuMemAlloc, &address, NR_INSTRUCTION_TEST_BYTES))
         return calls.status;
-    const nr_experiment_rig rig = {nr_cuda_copier(device),
-                                   address,
-                                   &nr_cuda_weight_form,
-                                   run_launch,
-                                   .exact = device->multiply == NR_MULTIPLY_EXACT,
-                                   .transposes = true};
-    int status = nr_run_experiment(&rig, finding, error);
+    const nr_instruction_test_target target = {nr_cuda_copier(device),
+                                               address,
+                                               &nr_cuda_weight_form,
+                                               run_launch,
+                                               .exact = device->multiply == NR_MULTIPLY_EXACT,
+                                               .transposes = true};
+    int status = nr_run_instruction_test(&target, finding, error);
     nr_cuda_free(address);
     return status;
 }

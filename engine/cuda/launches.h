@@ -10,4 +10,4 @@ void nr_cuda_launch_step(nr_cuda_calls *calls, const nr_cuda_device *device, con
 /* Its copies wait for the stream. */
 nr_gpu_copier nr_cuda_copier(const nr_cuda_device *device);
 
-int nr_cuda_try_instructions(void *device, nr_error *finding, nr_error *error);
+int nr_cuda_test_instructions(void *device, nr_error *finding, nr_error *error);

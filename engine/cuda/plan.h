@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/cuda/weights.h"
-#include "engine/gpu/marks.h"
-#include "engine/gpu/repertoire.h"
+#include "engine/gpu/command_cache.h"
+#include "engine/gpu/timestamps.h"
 
 /* Pinned host memory, and its twin on the device. */
 typedef struct nr_cuda_mirror {
@@ -16,8 +16,8 @@ typedef struct nr_cuda_mirror {
 typedef struct nr_cuda_slot {
     nr_cuda_mirror up, down;
     CUevent uploaded, downloaded;
-    nr_gpu_marks marks;
-    CUevent events[NR_MAX_MARKS]; /* of the marks */
+    nr_gpu_timestamps timestamps;
+    CUevent events[NR_MAX_TIMESTAMPS]; /* of the timestamps */
     bool busy, packs;
 } nr_cuda_slot;
 
@@ -26,8 +26,8 @@ typedef struct nr_cuda_plan {
     nr_schedule schedule;
     CUdeviceptr arena;
     CUdeviceptr parameters; /* the running frame's, at a fixed address, so that one recording serves all */
-    nr_repertoire repertoire;
-    CUgraphExec recordings[NR_REPERTOIRE];
+    nr_command_cache cache;
+    CUgraphExec recordings[NR_CACHED_LISTS];
     nr_cuda_slot slots[NR_MAX_IN_FLIGHT];
 } nr_cuda_plan;
 

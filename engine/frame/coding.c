@@ -82,15 +82,15 @@ static double cofactor(const double m[3][3], int row, int column)
     return m[r1][c1] * m[r2][c2] - m[r1][c2] * m[r2][c1];
 }
 
-light_coding nr_light_coding(const nr_format *format, const nr_treatment *treatment)
+light_coding nr_light_coding(const nr_format *format, const nr_stream_settings *settings)
 {
     static const double unit_nits[] = {NR_USUAL_PAPER_WHITE, NR_USUAL_PAPER_WHITE, 10000, 1000};
     static const float white_signal[] = {1, 1, 0.58F, 0.75F};
     light_coding coding = {.transfer = (int)format->transfer,
-                           .to_paper = (float)(unit_nits[format->transfer] / treatment->paper_white),
-                           .from_paper = (float)(treatment->paper_white / unit_nits[format->transfer]),
+                           .to_paper = (float)(unit_nits[format->transfer] / settings->paper_white),
+                           .from_paper = (float)(settings->paper_white / unit_nits[format->transfer]),
                            .white = white_signal[format->transfer],
-                           .strength = treatment->transfer_strength};
+                           .strength = settings->transfer_strength};
     const double(*m)[3] = to_bt709[format->primaries];
     double scale =
         1 / (m[0][0] * cofactor(m, 0, 0) + m[0][1] * cofactor(m, 0, 1) + m[0][2] * cofactor(m, 0, 2));

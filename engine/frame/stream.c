@@ -1,46 +1,46 @@
 /* A stream: the history between frames, and when it is kept. */
 #include "base/util.h"
-#include "engine/frame/flight.h"
+#include "engine/frame/pending_frame.h"
 
 #include <stdlib.h>
 
 /* What a stream holds for one size. The second memory is written, and they swap on success. */
-typedef struct holdings {
+typedef struct resources {
     nr_size size;
     nr_plan *plan;
-    nr_buffer memories[2];
-} holdings;
+    nr_buffer histories[2];
+} resources;
 
 struct nr_stream {
-    nr_treatment treatment;
-    holdings held;
+    nr_stream_settings settings;
+    resources held;
     bool has_history, time_stages;
     uint32_t last_index;
-    uint32_t flight_count;
-    nr_flight flights[NR_MAX_IN_FLIGHT]; /* oldest first */
+    uint32_t pending_count;
+    nr_pending_frame pending[NR_MAX_IN_FLIGHT]; /* oldest first */
 };
 
-static void release(holdings *held)
+static void release(resources *held)
 {
-    for (size_t i = 0; held->plan && i < NR_COUNT(held->memories); i++)
-        held->plan->network->backend->drop_buffer(held->memories[i].state);
+    for (size_t i = 0; held->plan && i < NR_COUNT(held->histories); i++)
+        held->plan->network->backend->drop_buffer(held->histories[i].state);
     nr_plan_release(held->plan);
 }
 
-static int acquire(nr_network *network, nr_size size, const nr_treatment *treatment, holdings *held,
+static int acquire(nr_network *network, nr_size size, const nr_stream_settings *settings, resources *held,
                    nr_error *error)
 {
-    if (nr_treatment_check(treatment, size, error))
+    if (nr_stream_settings_check(settings, size, error))
         return -EINVAL;
-    *held = (holdings){size};
-    int status = nr_plan_acquire(network, size, treatment, &held->plan, error);
-    for (size_t i = 0; !status && i < NR_COUNT(held->memories); i++)
-        status = network->backend->make_buffer(held->plan->state, nr_memory_bytes(treatment, size),
-                                               &held->memories[i], error);
+    *held = (resources){size};
+    int status = nr_plan_acquire(network, size, settings, &held->plan, error);
+    for (size_t i = 0; !status && i < NR_COUNT(held->histories); i++)
+        status = network->backend->make_buffer(held->plan->state, nr_history_bytes(settings, size),
+                                               &held->histories[i], error);
     if (!status)
-        status = nr_rehearse(held->plan, size, treatment, &(nr_frame){0}, error);
+        status = nr_prerecord(held->plan, size, settings, &(nr_frame){0}, error);
     if (status == -ENOMEM) {
-        nr_footprint needed = nr_network_footprint(network, size, treatment);
+        nr_footprint needed = nr_network_footprint(network, size, settings);
         nr_error_prefix(error, "%ux%u frames need %zu MiB", size.width, size.height,
                         (size_t)((needed.shared + needed.stream) >> 20));
     }
@@ -49,14 +49,14 @@ static int acquire(nr_network *network, nr_size size, const nr_treatment *treatm
     return status;
 }
 
-int nr_stream_open(nr_network *network, nr_size size, const nr_treatment *treatment, nr_stream **result,
+int nr_stream_open(nr_network *network, nr_size size, const nr_stream_settings *settings, nr_stream **result,
                    nr_error *error)
 {
     nr_stream *stream = calloc(1, sizeof *stream);
     if (!stream)
         return nr_fail_memory(error, "the stream");
-    stream->treatment = *treatment;
-    int status = acquire(network, size, treatment, &stream->held, error);
+    stream->settings = *settings;
+    int status = acquire(network, size, settings, &stream->held, error);
     if (status) {
         free(stream);
         return status;
@@ -66,17 +66,17 @@ int nr_stream_open(nr_network *network, nr_size size, const nr_treatment *treatm
 }
 
 /* Waits until a frame's picture is final. If it turns out to be a cut, it is rendered again with its warm-up,
- * and so are those that started from it. That way no other frame has to wait for its verdict. */
-static int settle(nr_stream *stream, nr_flight *flight, nr_error *error)
+ * and so are those that started from it. That way no other frame has to wait for its cut flag. */
+static int settle(nr_stream *stream, nr_pending_frame *pending, nr_error *error)
 {
-    int status = nr_flight_await(flight, error);
-    if (status || !flight->needs_warmup)
+    int status = nr_pending_await(pending, error);
+    if (status || !pending->needs_warmup)
         return status;
-    for (nr_flight *each = flight; !status && each < stream->flights + stream->flight_count; each++)
-        if (!(status = nr_flight_await(each, error)))
-            status = nr_flight_start(each, false, error);
+    for (nr_pending_frame *each = pending; !status && each < stream->pending + stream->pending_count; each++)
+        if (!(status = nr_pending_await(each, error)))
+            status = nr_pending_start(each, false, error);
     if (!status)
-        status = nr_flight_await(flight, error);
+        status = nr_pending_await(pending, error);
     stream->has_history &= !status;
     return status;
 }
@@ -84,8 +84,8 @@ static int settle(nr_stream *stream, nr_flight *flight, nr_error *error)
 static int settle_all(nr_stream *stream, nr_error *error)
 {
     int status = 0;
-    for (uint32_t i = 0; !status && i < stream->flight_count; i++)
-        status = settle(stream, &stream->flights[i], error);
+    for (uint32_t i = 0; !status && i < stream->pending_count; i++)
+        status = settle(stream, &stream->pending[i], error);
     return status;
 }
 
@@ -93,8 +93,8 @@ void nr_stream_close(nr_stream *stream)
 {
     if (!stream)
         return;
-    for (uint32_t i = 0; i < stream->flight_count; i++)
-        nr_flight_land(&stream->flights[i], false);
+    for (uint32_t i = 0; i < stream->pending_count; i++)
+        nr_pending_retire(&stream->pending[i], false);
     release(&stream->held);
     free(stream);
 }
@@ -104,19 +104,19 @@ void nr_stream_time_stages(nr_stream *stream)
     stream->time_stages = true;
 }
 
-static int copy_memory(nr_stream *stream, int which, uint8_t *host, nr_direction direction, nr_error *error)
+static int copy_history(nr_stream *stream, int which, uint8_t *host, nr_direction direction, nr_error *error)
 {
-    const holdings *held = &stream->held;
+    const resources *held = &stream->held;
     int status = settle_all(stream, error);
     return status ? status
-                  : held->plan->network->backend->copy_buffer(held->memories[which].state, host,
-                                                              nr_memory_bytes(&stream->treatment, held->size),
+                  : held->plan->network->backend->copy_buffer(held->histories[which].state, host,
+                                                              nr_history_bytes(&stream->settings, held->size),
                                                               direction, error);
 }
 
-static void advance(nr_stream *stream, holdings held, uint32_t index)
+static void advance(nr_stream *stream, resources held, uint32_t index)
 {
-    stream->held = (holdings){held.size, held.plan, {held.memories[1], held.memories[0]}};
+    stream->held = (resources){held.size, held.plan, {held.histories[1], held.histories[0]}};
     stream->has_history = true;
     stream->last_index = index;
 }
@@ -126,8 +126,8 @@ int nr_stream_save(nr_stream *stream, nr_history *history, nr_error *error)
     history->present = stream->has_history;
     history->last_index = stream->has_history ? stream->last_index : 0;
     if (stream->has_history)
-        return copy_memory(stream, 0, history->bytes, NR_TO_HOST, error);
-    memset(history->bytes, 0, nr_memory_bytes(&stream->treatment, stream->held.size));
+        return copy_history(stream, 0, history->bytes, NR_TO_HOST, error);
+    memset(history->bytes, 0, nr_history_bytes(&stream->settings, stream->held.size));
     return 0;
 }
 
@@ -137,13 +137,13 @@ int nr_stream_restore(nr_stream *stream, const nr_history *history, nr_error *er
         stream->has_history = false;
         return 0;
     }
-    size_t halves = 4 * nr_size_area(stream->held.plan->graph.picture) * stream->treatment.passes;
+    size_t halves = 4 * nr_size_area(stream->held.plan->graph.picture) * stream->settings.passes;
     for (size_t i = 0; i < halves; i++) {
         float value = nr_half_to_float((uint16_t)nr_load_le(history->bytes + 2 * i, 2));
         if (i % 4 == 3 ? value != 1 : !(fabsf(value) <= HISTORY_LIMIT))
             return nr_fail(error, -EINVAL, "the saved history holds a value that no frame produces");
     }
-    int status = copy_memory(stream, 1, history->bytes, NR_TO_DEVICE, error);
+    int status = copy_history(stream, 1, history->bytes, NR_TO_DEVICE, error);
     if (!status)
         advance(stream, stream->held, history->last_index);
     return status;
@@ -176,7 +176,7 @@ static nr_reset reason_to_reset(const nr_stream *stream, const nr_frame *frame, 
         return NR_RESET_SIZE;
     if (frame->reset)
         return NR_RESET_REQUESTED;
-    uint32_t bridged = nr_estimates_motion(&stream->treatment, frame) ? frame->dropped_before : 0;
+    uint32_t bridged = nr_estimates_motion(&stream->settings, frame) ? frame->dropped_before : 0;
     return frame->index == stream->last_index + 1 + bridged ? NR_RESET_NONE : NR_RESET_INDEX;
 }
 
@@ -193,33 +193,33 @@ int nr_stream_submit(nr_stream *stream, const nr_frame *frame, const nr_picture 
     double start = nr_now();
     if (check(frame, output, error))
         return -EINVAL;
-    holdings held = stream->held;
+    resources held = stream->held;
     nr_network *network = held.plan->network;
     bool resized = !nr_size_equal(output->size, held.size);
     uint32_t slot = free_slot(network->device);
-    if (slot == network->device->info.in_flight || (resized && stream->flight_count > 0))
+    if (slot == network->device->info.in_flight || (resized && stream->pending_count > 0))
         return nr_fail(error, -EBUSY, "an earlier frame must be collected first");
 
     /* The old size's history stays until a frame of the new size has succeeded. */
-    int status = resized ? acquire(network, output->size, &stream->treatment, &held, error) : 0;
+    int status = resized ? acquire(network, output->size, &stream->settings, &held, error) : 0;
     if (status)
         return status;
     nr_reset reset = reason_to_reset(stream, frame, resized);
-    nr_flight *next = &stream->flights[stream->flight_count];
-    *next = (nr_flight){.plan = held.plan,
-                        .order = {*frame, *output, &stream->treatment, network->blend_scale,
-                                  held.plan->surfaces.address, held.memories[0].address,
-                                  held.memories[1].address, .reads_guides = reset == NR_RESET_NONE},
-                        .slot = slot,
-                        .time_stages = stream->time_stages,
-                        .start = start,
-                        .report.reset = reset};
-    status = nr_flight_start(next, true, error);
-    /* The CPU has its verdict at once, and reads the caller's planes, which are only good until now. */
+    nr_pending_frame *next = &stream->pending[stream->pending_count];
+    *next = (nr_pending_frame){.plan = held.plan,
+                               .context = {*frame, *output, &stream->settings, network->blend_scale,
+                                           held.plan->surfaces.address, held.histories[0].address,
+                                           held.histories[1].address, .reads_guides = reset == NR_RESET_NONE},
+                               .slot = slot,
+                               .time_stages = stream->time_stages,
+                               .start = start,
+                               .report.reset = reset};
+    status = nr_pending_start(next, true, error);
+    /* The CPU has its cut flag at once, and reads the caller's planes, which are only good until now. */
     if (!status && next->needs_warmup)
-        status = nr_flight_start(next, false, error);
+        status = nr_pending_start(next, false, error);
     if (status)
-        nr_flight_land(next, false);
+        nr_pending_retire(next, false);
     if (resized)
         release(status ? &held : &stream->held);
     if (status)
@@ -228,27 +228,27 @@ int nr_stream_submit(nr_stream *stream, const nr_frame *frame, const nr_picture 
     /* A frame that has started can only fail with its whole device, so the history moves on now. */
     advance(stream, held, frame->index);
     network->device->slot_taken[slot] = true;
-    stream->flight_count++;
+    stream->pending_count++;
     return 0;
 }
 
 int nr_stream_collect(nr_stream *stream, nr_frame_report *report, nr_error *error)
 {
-    if (stream->flight_count == 0)
+    if (stream->pending_count == 0)
         return nr_fail(error, -EINVAL, "there is no frame to collect");
-    nr_flight *oldest = stream->flights;
+    nr_pending_frame *oldest = stream->pending;
     int status = settle(stream, oldest, error);
-    nr_flight_land(oldest, !status);
+    nr_pending_retire(oldest, !status);
     if (report)
         *report = oldest->report;
-    memmove(oldest, oldest + 1, --stream->flight_count * sizeof *oldest);
+    memmove(oldest, oldest + 1, --stream->pending_count * sizeof *oldest);
     return status;
 }
 
 int nr_stream_process(nr_stream *stream, const nr_frame *frame, const nr_picture *output,
                       nr_frame_report *report, nr_error *error)
 {
-    if (stream->flight_count > 0)
+    if (stream->pending_count > 0)
         return nr_fail(error, -EBUSY, "an earlier frame must be collected first");
     int status = nr_stream_submit(stream, frame, output, error);
     return status ? status : nr_stream_collect(stream, report, error);

@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 #include "shaders/common/bars.h"
-#include "shaders/common/judge.h"
+#include "shaders/common/cut_detection.h"
 #include "shaders/common/resample.h"
 
 enum { ALIGNMENT = 256, PAIR_BYTES = 2 * sizeof(float) };
@@ -22,23 +22,23 @@ static memory take_picture(uint64_t *next, nr_size size)
     return take(next, nr_size_area(size) * sizeof(vec4));
 }
 
-bool nr_splits_detail(const nr_treatment *treatment)
+bool nr_splits_detail(const nr_stream_settings *settings)
 {
-    return treatment->detail_strength != treatment->colour_strength;
+    return settings->detail_strength != settings->colour_strength;
 }
 
-static void place_pictures(nr_surfaces *all, uint64_t *next, const nr_treatment *treatment)
+static void place_pictures(nr_surfaces *all, uint64_t *next, const nr_stream_settings *settings)
 {
     nr_size whole = all->whole_size, size = all->size;
     nr_size largest = {NR_MAX(whole.width, size.width), NR_MAX(whole.height, size.height)};
-    bool scales = !nr_size_equal(whole, size), filters = scales || nr_splits_detail(treatment);
+    bool scales = !nr_size_equal(whole, size), filters = scales || nr_splits_detail(settings);
     all->whole = take_picture(next, whole);
     all->original = scales ? take_picture(next, size) : all->whole;
     all->past = take_picture(next, size);
-    all->feed = treatment->passes > 1 ? take_picture(next, size) : NULL;
+    all->feed = settings->passes > 1 ? take_picture(next, size) : NULL;
     all->change = scales ? take_picture(next, whole) : all->past;
-    all->broad = nr_splits_detail(treatment) ? take_picture(next, whole) : all->change;
-    all->between = filters || treatment->view ? take_picture(next, largest) : NULL;
+    all->broad = nr_splits_detail(settings) ? take_picture(next, whole) : all->change;
+    all->between = filters || settings->view ? take_picture(next, largest) : NULL;
     all->tables[ALONG_ROWS] = take(next, filters * sizeof(float[TABLE_ENTRY]) * largest.width);
     all->tables[ALONG_COLUMNS] = take(next, filters * sizeof(float[TABLE_ENTRY]) * largest.height);
 }
@@ -81,9 +81,9 @@ static void place_analysis(nr_surfaces *all, uint64_t *next)
     all->noises = take(next, sizeof(float[NOISE_GRID][NOISE_GRID]));
 }
 
-nr_surfaces nr_surfaces_at(uint64_t address, nr_size size, const nr_treatment *treatment)
+nr_surfaces nr_surfaces_at(uint64_t address, nr_size size, const nr_stream_settings *settings)
 {
-    nr_surfaces all = {.whole_size = size, .size = nr_treated_size(treatment, size)};
+    nr_surfaces all = {.whole_size = size, .size = nr_processing_size(settings, size)};
     uint64_t next = address;
     size_t lines = (size_t)size.width + size.height;
     all.findings = take(&next, FOUND_WORDS * sizeof(int));
@@ -91,7 +91,7 @@ nr_surfaces nr_surfaces_at(uint64_t address, nr_size size, const nr_treatment *t
     all.lines = take(&next, lines);
     choose_levels(&all);
     place_analysis(&all, &next);
-    place_pictures(&all, &next, treatment);
+    place_pictures(&all, &next, settings);
     all.bytes = next - address;
     return all;
 }

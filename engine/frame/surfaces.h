@@ -1,12 +1,12 @@
 /* Where the pictures and notes around the network lie, in the one buffer that a plan has for them. */
 #pragma once
 
-#include "base/treatment.h"
+#include "base/settings.h"
 #include "shaders/common/prelude.h"
 
 enum { NR_MAX_FLOW_LEVELS = 11 };
 
-/* Those that a treatment has no use for are the same as others, or are not to be touched. */
+/* A surface that the stream settings do not need either aliases another or must not be accessed. */
 typedef struct nr_surfaces {
     nr_size whole_size, size;
     memory whole, original, past, feed;
@@ -23,10 +23,10 @@ typedef struct nr_surfaces {
 } nr_surfaces;
 
 /* Whether the picture needs blurring, to tell detail from colour. */
-bool nr_splits_detail(const nr_treatment *treatment);
+bool nr_splits_detail(const nr_stream_settings *settings);
 
-/* The buffer begins at `address`. The treatment's motion, cuts and bars do not change the layout. */
-nr_surfaces nr_surfaces_at(uint64_t address, nr_size size, const nr_treatment *treatment);
+/* The buffer begins at `address`. The settings for motion, cuts and bars do not change the layout. */
+nr_surfaces nr_surfaces_at(uint64_t address, nr_size size, const nr_stream_settings *settings);
 
 /* A device's address, as the shared source holds it. The host never follows a GPU's. */
 static inline memory nr_device_memory(uint64_t address)

@@ -2,7 +2,7 @@
  * and C++. */
 #pragma once
 
-#include "engine/model/numbers.h"
+#include "base/numbers.h"
 
 #include <stdbool.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 
-enum { LEVELS = 6, LEAST_SIDE = 33, LEAST_FIELD_SIDE = 320 };
+enum { LEVELS = 6, LEAST_SIDE = 33, LEAST_PADDED_SIDE = 320 };
 
 static uint32_t halve(uint32_t side)
 {
@@ -19,7 +19,7 @@ static uint32_t alignment_of(uint32_t side)
     return alignment;
 }
 
-nr_size nr_field_of(const nr_depths *depths, nr_size picture)
+nr_size nr_padded_size(const nr_depths *depths, nr_size picture)
 {
     if (nr_stage_count(depths) < NR_STAGES) {
         size_t step = (size_t)NR_TILE_SIDE << nr_stage_count(depths);
@@ -27,11 +27,11 @@ nr_size nr_field_of(const nr_depths *depths, nr_size picture)
                          (uint32_t)nr_round_up(picture.height, step)};
     }
     uint32_t across = alignment_of(picture.width), down = alignment_of(picture.height);
-    nr_size field = {NR_MAX((uint32_t)nr_round_up(picture.width, across), (uint32_t)LEAST_FIELD_SIDE),
-                     NR_MAX((uint32_t)nr_round_up(picture.height, down), (uint32_t)LEAST_FIELD_SIDE)};
-    if (field.width % (4 * across) == 0 && field.height % (4 * down) == 0)
-        field.width += across;
-    return field;
+    nr_size padded = {NR_MAX((uint32_t)nr_round_up(picture.width, across), (uint32_t)LEAST_PADDED_SIDE),
+                      NR_MAX((uint32_t)nr_round_up(picture.height, down), (uint32_t)LEAST_PADDED_SIDE)};
+    if (padded.width % (4 * across) == 0 && padded.height % (4 * down) == 0)
+        padded.width += across;
+    return padded;
 }
 
 nr_size nr_halve(nr_size size)

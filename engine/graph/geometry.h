@@ -1,4 +1,4 @@
-/* The padded field that the network runs on, and the sizes of its levels. */
+/* The padded picture that the network runs on, and the sizes of its levels. */
 #pragma once
 
 #include "base/picture.h"
@@ -8,7 +8,7 @@
 enum { NR_TILE_SIDE = 4, NR_WINDOW_SIDE = 8 };
 
 /* A full network's is the vendor's. A shallow one's is the least at which no level needs padding. */
-nr_size nr_field_of(const nr_depths *depths, nr_size picture);
+nr_size nr_padded_size(const nr_depths *depths, nr_size picture);
 
 /* The next coarser level. */
 nr_size nr_halve(nr_size size);

@@ -39,7 +39,7 @@ static nr_step *add_step(builder *build, nr_step_kind kind, uint32_t block, cons
 {
     nr_graph *graph = build->graph;
     nr_step *step = &graph->steps[graph->step_count++];
-    nr_size size = build->x == NR_NO_TENSOR ? graph->field : graph->tensors[build->x].size;
+    nr_size size = build->x == NR_NO_TENSOR ? graph->padded : graph->tensors[build->x].size;
     *step = (nr_step){.kind = kind, .block = block, .shape = *shape, .size = size};
     for (nr_slot slot = 0; slot < NR_SLOT_COUNT; slot++)
         step->tensors[slot] = NR_NO_TENSOR;
@@ -105,12 +105,12 @@ static void add_block(builder *build, uint32_t block, const nr_block_shape *shap
         add_descent(build, step);
 }
 
-void nr_graph_build(nr_graph *graph, const nr_depths *depths, nr_size picture, nr_size field, bool probing)
+void nr_graph_build(nr_graph *graph, const nr_depths *depths, nr_size picture, nr_size padded, bool probing)
 {
     graph->picture = picture;
-    graph->field = field;
+    graph->padded = padded;
     graph->step_count = graph->tensor_count = 0;
-    graph->features = probing ? add_tensor(graph, field, NR_FEATURES, NR_HALF, 0) : NR_NO_TENSOR;
+    graph->features = probing ? add_tensor(graph, padded, NR_FEATURES, NR_HALF, 0) : NR_NO_TENSOR;
 
     nr_block_shape shapes[NR_MAX_BLOCKS];
     uint32_t count = nr_topology(depths, shapes);
@@ -126,7 +126,7 @@ size_t nr_tensor_bytes(const nr_tensor *tensor)
 
 int nr_step_stage(const nr_step *step)
 {
-    return step->shape.level - NR_FIELD_LEVEL + 1;
+    return step->shape.level - NR_FULL_SIZE_LEVEL + 1;
 }
 
 static double elements(const nr_part *part)

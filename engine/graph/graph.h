@@ -47,7 +47,7 @@ typedef struct nr_step {
 } nr_step;
 
 typedef struct nr_graph {
-    nr_size picture, field;
+    nr_size picture, padded;
     int features; /* NR_NO_TENSOR unless the graph is for probing */
     int head;
     uint32_t step_count, tensor_count;
@@ -56,7 +56,7 @@ typedef struct nr_graph {
 } nr_graph;
 
 /* A probing graph also stores the features and the taps, which a frame never needs in memory. */
-void nr_graph_build(nr_graph *graph, const nr_depths *depths, nr_size picture, nr_size field, bool probing);
+void nr_graph_build(nr_graph *graph, const nr_depths *depths, nr_size picture, nr_size padded, bool probing);
 
 size_t nr_tensor_bytes(const nr_tensor *tensor);
 

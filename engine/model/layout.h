@@ -5,28 +5,6 @@
 
 #include <stddef.h>
 
-typedef enum nr_part_id {
-    NR_W0,
-    NR_W1,
-    NR_W2,
-    NR_W3,
-    NR_WQKV,
-    NR_WPROJ,
-    NR_WDOWN,
-    NR_WUP,
-    NR_ADAPTER,
-    NR_WHEAD,
-    NR_FFN_SKIP,
-    NR_ATTN_SKIP,
-    NR_MERGE_SKIP,
-    NR_UP_SCALE,
-    NR_BIAS,
-    NR_TEMPERATURE,
-    NR_UNREAD_SCALAR,
-    NR_BLEND_SCALE,
-    NR_PART_COUNT,
-} nr_part_id;
-
 typedef enum nr_part_type {
     NR_ABSENT,
     NR_E4M3_MATRIX,

@@ -1,8 +1,8 @@
 #include "engine/model/model.h"
 
+#include "base/numbers.h"
 #include "base/util.h"
 #include "engine/model/bind.h"
-#include "engine/model/numbers.h"
 #include "engine/model/pe.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "engine/model/synth.h"
 
+#include "base/numbers.h"
 #include "base/util.h"
-#include "engine/model/numbers.h"
 
 enum { BYTE_SUMS = 4 * 255 + 1 };
 

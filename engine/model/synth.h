@@ -12,7 +12,7 @@ typedef struct nr_synth_recipe {
 /* Returns 0 or -ENOMEM. */
 int nr_model_synthesise(const nr_synth_recipe *recipe, nr_model **model, nr_error *error);
 
-/* The generator that the weights and the test card share. A zero seed is replaced. */
+/* The generator that the weights and the test pattern share. A zero seed is replaced. */
 uint32_t nr_xorshift_start(uint32_t seed);
 uint32_t nr_xorshift(uint32_t *state);
 

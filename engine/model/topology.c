@@ -85,7 +85,7 @@ uint32_t nr_topology(const nr_depths *depths, nr_block_shape shapes[NR_MAX_BLOCK
     const bool is_full = last == NR_STAGES - 1;
     nr_block_shape *next = shapes;
 
-    *next++ = (nr_block_shape){.kind = NR_PRE, .level = NR_FIELD_LEVEL, .channels = NR_HEAD_CHANNELS};
+    *next++ = (nr_block_shape){.kind = NR_PRE, .level = NR_FULL_SIZE_LEVEL, .channels = NR_HEAD_CHANNELS};
     for (int stage = 0; stage <= last; stage++) {
         for (uint32_t i = 0; i < depths->stage[stage]; i++, next++) {
             *next = nr_stage_shape(stage, i + 1 == depths->stage[stage] && (is_full || stage < last), false);
@@ -106,7 +106,7 @@ uint32_t nr_topology(const nr_depths *depths, nr_block_shape shapes[NR_MAX_BLOCK
             next->phase = (depths->stage[stage] + i) % PHASES;
         }
     }
-    *next++ =
-        (nr_block_shape){.kind = NR_POST, .level = NR_FIELD_LEVEL, .channels = NR_HEAD_CHANNELS, .phase = 1};
+    *next++ = (nr_block_shape){
+        .kind = NR_POST, .level = NR_FULL_SIZE_LEVEL, .channels = NR_HEAD_CHANNELS, .phase = 1};
     return (uint32_t)(next - shapes);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "shaders/common/parts.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -10,10 +11,8 @@ enum {
     NR_STAGES = 5,
     NR_MAX_DEPTH = 32,
     NR_MAX_BLOCKS = (2 * NR_STAGES + 1) * NR_MAX_DEPTH + 3,
-    NR_HEAD_CHANNELS = 32, /* of one attention head, and of the narrowest block */
-    NR_FEATURES = 16,
-    NR_OUTPUTS = 4,
-    NR_FIELD_LEVEL = -1, /* the level before any halving */
+    NR_HEAD_CHANNELS = 32,   /* of one attention head, and of the narrowest block */
+    NR_FULL_SIZE_LEVEL = -1, /* the level before any halving */
 };
 
 /* A shallow network has only the first two to four stages, and zeros for the rest. Its last stage is one run

@@ -1,6 +1,6 @@
 /* The Vulkan backend: its plans and buffers, and its table. */
 #include "base/util.h"
-#include "engine/gpu/experiment.h"
+#include "engine/gpu/instruction_test.h"
 #include "engine/vulkan/frames.h"
 #include "engine/vulkan/pipelines.h"
 
@@ -10,27 +10,28 @@ typedef struct aligned_arguments {
     _Alignas(16) launch_arguments value;
 } aligned_arguments;
 
-static int run_experiment_launch(void *context, const nr_launch *launch, nr_error *error)
+static int run_test_launch(void *context, const nr_launch *launch, nr_error *error)
 {
     nr_vulkan_region *region = context;
     nr_vulkan_calls calls = nr_vulkan_begin(region->device, error);
     const nr_vulkan_launch placed = {launch->kernel, nr_vulkan_grid(launch),
-                                     region->buffer.address + NR_EXPERIMENT_BYTES};
-    nr_vulkan_copy(&calls, region->device, &region->buffer, NR_EXPERIMENT_BYTES, (void *)&launch->arguments,
-                   sizeof launch->arguments, NR_TO_DEVICE);
+                                     region->buffer.address + NR_INSTRUCTION_TEST_BYTES};
+    nr_vulkan_copy(&calls, region->device, &region->buffer, NR_INSTRUCTION_TEST_BYTES,
+                   (void *)&launch->arguments, sizeof launch->arguments, NR_TO_DEVICE);
     return calls.status ? calls.status : nr_vulkan_run(region->device, &placed, 1, error);
 }
 
-static int try_instructions(void *device, nr_error *finding, nr_error *error)
+static int test_instructions(void *device, nr_error *finding, nr_error *error)
 {
     nr_vulkan_region region = {device};
     nr_vulkan_calls calls = nr_vulkan_begin(device, error);
-    if (nr_vulkan_allocate(&calls, device, NR_ON_DEVICE, NR_EXPERIMENT_BYTES + sizeof(aligned_arguments),
-                           &region.buffer))
+    if (nr_vulkan_allocate(&calls, device, NR_ON_DEVICE,
+                           NR_INSTRUCTION_TEST_BYTES + sizeof(aligned_arguments), &region.buffer))
         return calls.status;
-    const nr_experiment_rig rig = {nr_vulkan_copier(&region), region.buffer.address, &nr_vulkan_weight_form,
-                                   run_experiment_launch, .exact = region.device->path == NR_PATH_EXACT};
-    int status = nr_run_experiment(&rig, finding, error);
+    const nr_instruction_test_target target = {nr_vulkan_copier(&region), region.buffer.address,
+                                               &nr_vulkan_weight_form, run_test_launch,
+                                               .exact = region.device->path == NR_PATH_EXACT};
+    int status = nr_run_instruction_test(&target, finding, error);
     nr_vulkan_release_region(&region);
     return status;
 }
@@ -151,7 +152,7 @@ const nr_backend nr_vulkan_backend = {
     .open = nr_vulkan_open,
     .close = nr_vulkan_close,
     .cancel = nr_vulkan_cancel,
-    .try_instructions = try_instructions,
+    .test_instructions = test_instructions,
     .load = nr_vulkan_load,
     .unload = nr_vulkan_unload,
     .weight_bytes = weight_bytes,
@@ -161,9 +162,9 @@ const nr_backend nr_vulkan_backend = {
     .make_buffer = make_buffer,
     .drop_buffer = drop_buffer,
     .copy_buffer = copy_buffer,
-    .run_job = nr_vulkan_run_job,
-    .rehearse = nr_vulkan_rehearse,
-    .await_job = nr_vulkan_await_job,
+    .run_submission = nr_vulkan_run_submission,
+    .prerecord = nr_vulkan_prerecord,
+    .await_submission = nr_vulkan_await_submission,
     .finish_frame = nr_vulkan_finish_frame,
     .run_step = run_step,
     .copy_tensor = copy_tensor,

@@ -3,7 +3,7 @@
 #include "base/util.h"
 #include "engine/vulkan/commands.h"
 
-enum { FERRY_BYTES = 4 << 20, NO_TYPE = VK_MAX_MEMORY_TYPES };
+enum { STAGING_BYTES = 4 << 20, NO_TYPE = VK_MAX_MEMORY_TYPES };
 
 /* Types with fewer flags come first. */
 static uint32_t first_type(const VkPhysicalDeviceMemoryProperties *all, uint32_t allowed, VkFlags wanted)
@@ -101,37 +101,39 @@ void nr_vulkan_free(nr_vulkan_device *device, nr_vulkan_buffer *buffer)
     *buffer = (nr_vulkan_buffer){0};
 }
 
-void nr_vulkan_open_ferry(nr_vulkan_calls *calls, nr_vulkan_device *device)
+void nr_vulkan_open_staging(nr_vulkan_calls *calls, nr_vulkan_device *device)
 {
-    nr_vulkan_allocate(calls, device, NR_HOST_READS, FERRY_BYTES, &device->ferry);
+    nr_vulkan_allocate(calls, device, NR_HOST_READS, STAGING_BYTES, &device->staging);
 }
 
-static void cross(nr_vulkan_calls *calls, nr_vulkan_device *device, VkBuffer from, VkBuffer to,
-                  VkBufferCopy part)
+static void copy_and_wait(nr_vulkan_calls *calls, nr_vulkan_device *device, VkBuffer from, VkBuffer to,
+                          VkBufferCopy part)
 {
-    if (nr_vulkan_start_commands(calls, device, &device->ferry_commands))
+    if (nr_vulkan_start_commands(calls, device, &device->staging_commands))
         return;
-    nr_vulkan_order_all(device->ferry_commands);
-    vkCmdCopyBuffer(device->ferry_commands, from, to, 1, &part);
-    nr_vulkan_order_all(device->ferry_commands);
-    NR_VULKAN(calls, vkEndCommandBuffer, device->ferry_commands);
+    nr_vulkan_order_all(device->staging_commands);
+    vkCmdCopyBuffer(device->staging_commands, from, to, 1, &part);
+    nr_vulkan_order_all(device->staging_commands);
+    NR_VULKAN(calls, vkEndCommandBuffer, device->staging_commands);
     nr_vulkan_wait(
         calls, device,
-        nr_vulkan_submit(calls, device, NR_LANE_WORK, device->ferry_commands, (nr_vulkan_moment){0}));
+        nr_vulkan_submit(calls, device, NR_LANE_WORK, device->staging_commands, (nr_vulkan_moment){0}));
 }
 
 int nr_vulkan_copy(nr_vulkan_calls *calls, nr_vulkan_device *device, const nr_vulkan_buffer *buffer,
                    size_t offset, void *host, size_t bytes, nr_direction direction)
 {
-    const nr_vulkan_buffer *ferry = &device->ferry;
-    for (size_t done = 0; done < bytes && !calls->status; done += FERRY_BYTES) {
-        size_t size = NR_MIN(bytes - done, FERRY_BYTES);
+    const nr_vulkan_buffer *staging = &device->staging;
+    for (size_t done = 0; done < bytes && !calls->status; done += STAGING_BYTES) {
+        size_t size = NR_MIN(bytes - done, STAGING_BYTES);
         if (direction == NR_TO_DEVICE) {
-            memcpy(ferry->host, (uint8_t *)host + done, size);
-            cross(calls, device, ferry->handle, buffer->handle, (VkBufferCopy){0, offset + done, size});
+            memcpy(staging->host, (uint8_t *)host + done, size);
+            copy_and_wait(calls, device, staging->handle, buffer->handle,
+                          (VkBufferCopy){0, offset + done, size});
         } else {
-            cross(calls, device, buffer->handle, ferry->handle, (VkBufferCopy){offset + done, 0, size});
-            memcpy((uint8_t *)host + done, ferry->host, size);
+            copy_and_wait(calls, device, buffer->handle, staging->handle,
+                          (VkBufferCopy){offset + done, 0, size});
+            memcpy((uint8_t *)host + done, staging->host, size);
         }
     }
     return calls->status;

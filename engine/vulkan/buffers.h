@@ -13,7 +13,7 @@ int nr_vulkan_allocate(nr_vulkan_calls *calls, nr_vulkan_device *device, nr_memo
 /* Leaves it empty, and accepts one that is. No work may still be using it. */
 void nr_vulkan_free(nr_vulkan_device *device, nr_vulkan_buffer *buffer);
 
-void nr_vulkan_open_ferry(nr_vulkan_calls *calls, nr_vulkan_device *device);
+void nr_vulkan_open_staging(nr_vulkan_calls *calls, nr_vulkan_device *device);
 
 /* Follows all work so far. */
 int nr_vulkan_copy(nr_vulkan_calls *calls, nr_vulkan_device *device, const nr_vulkan_buffer *buffer,

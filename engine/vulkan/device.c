@@ -1,7 +1,7 @@
 #include "engine/vulkan/device.h"
 
+#include "base/numbers.h"
 #include "base/util.h"
-#include "engine/model/numbers.h"
 #include "engine/vulkan/buffers.h"
 #include "engine/vulkan/commands.h"
 #include "engine/vulkan/pipelines.h"
@@ -69,7 +69,7 @@ int nr_vulkan_open(const nr_device_options *options, nr_device_info *info, void 
 
     nr_vulkan_calls calls = {0, error};
     open_lanes(&calls, device);
-    nr_vulkan_open_ferry(&calls, device);
+    nr_vulkan_open_staging(&calls, device);
     nr_vulkan_build_pipelines(&calls, device, info->kernels);
     if (!calls.status && device->path == NR_PATH_EXACT)
         upload_inverses(&calls, device);
@@ -82,7 +82,7 @@ void nr_vulkan_close(void *state)
     if (device && device->handle) {
         nr_vulkan_settle(device);
         nr_vulkan_free(device, &device->inverses);
-        nr_vulkan_free(device, &device->ferry);
+        nr_vulkan_free(device, &device->staging);
         for (nr_kernel id = 0; id < NR_KERNEL_COUNT; id++)
             vkDestroyPipeline(device->handle, device->pipelines[id], NULL);
         vkDestroyPipelineLayout(device->handle, device->layout, NULL);

@@ -38,8 +38,8 @@ typedef struct nr_vulkan_device {
     VkPipeline pipelines[NR_KERNEL_COUNT];
     uint32_t allocations;
     nr_vulkan_buffer inverses; /* see dispatch_arguments */
-    nr_vulkan_buffer ferry;    /* for copies outside frames */
-    VkCommandBuffer ferry_commands;
+    nr_vulkan_buffer staging;  /* for copies outside frames */
+    VkCommandBuffer staging_commands;
     atomic_bool cancelled;
 } nr_vulkan_device;
 

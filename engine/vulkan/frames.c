@@ -15,19 +15,19 @@ typedef struct recorder {
     nr_vulkan_routine *routine;
 } recorder;
 
-static void mark(const recorder *to, int stage)
+static void write_timestamp(const recorder *to, int stage)
 {
-    nr_gpu_marks *marks = &to->routine->marks;
-    if (!to->calls->status && to->slot->timestamps)
+    nr_gpu_timestamps *timestamps = &to->routine->timestamps;
+    if (!to->calls->status && to->slot->query_pool)
         vkCmdWriteTimestamp(nr_recording_batch(&to->routine->recording), VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-                            to->slot->timestamps, marks->count);
-    marks->stages[marks->count++] = stage;
+                            to->slot->query_pool, timestamps->count);
+    timestamps->stages[timestamps->count++] = stage;
 }
 
 static void record_launches(const recorder *to, int stage, const nr_vulkan_launch *launches, uint32_t count)
 {
-    if (nr_marks_enter(&to->routine->marks, stage))
-        mark(to, stage);
+    if (nr_timestamps_enter(&to->routine->timestamps, stage))
+        write_timestamp(to, stage);
     for (uint32_t i = 0; i < count; i++)
         nr_recording_add(to->calls, to->plan->device, &to->routine->recording, &launches[i],
                          to->slot->parameters.address);
@@ -51,34 +51,34 @@ static void record_pass(const recorder *to, const pass_arguments *pass)
     record_launches(to, nr_pass_stage(pass), &placed, 1);
 }
 
-/* The slot must have no job running. */
+/* The slot must have no submission running. */
 static nr_vulkan_routine *routine_of(nr_vulkan_calls *calls, const nr_vulkan_plan *plan, nr_vulkan_slot *slot,
-                                     const nr_course *course, bool time_stages)
+                                     const nr_pass_list *list, bool time_stages)
 {
     uint32_t place;
-    bool known = nr_repertoire_find(&slot->repertoire, course, time_stages, &place);
+    bool known = nr_command_cache_find(&slot->cache, list, time_stages, &place);
     const recorder to = {calls, plan, slot, &slot->routines[place]};
     nr_vulkan_recording *recording = &to.routine->recording;
     if (known && recording->count)
         return to.routine;
-    if (!nr_recording_start(calls, plan->device, recording) && slot->timestamps)
-        vkCmdResetQueryPool(nr_recording_batch(recording), slot->timestamps, 0, NR_MAX_MARKS);
-    to.routine->marks.count = 0;
-    mark(&to, time_stages ? NR_FRAME_STAGE : NR_UNTIMED);
-    for (uint32_t i = 0; i < course->count; i++)
-        record_pass(&to, &course->passes[i]);
-    mark(&to, NR_UNTIMED);
+    if (!nr_recording_start(calls, plan->device, recording) && slot->query_pool)
+        vkCmdResetQueryPool(nr_recording_batch(recording), slot->query_pool, 0, NR_MAX_TIMESTAMPS);
+    to.routine->timestamps.count = 0;
+    write_timestamp(&to, time_stages ? NR_FRAME_STAGE : NR_UNTIMED);
+    for (uint32_t i = 0; i < list->count; i++)
+        record_pass(&to, &list->passes[i]);
+    write_timestamp(&to, NR_UNTIMED);
     nr_recording_end(calls, plan->device, recording);
     return to.routine;
 }
 
-int nr_vulkan_rehearse(void *state, const nr_course *course, nr_error *error)
+int nr_vulkan_prerecord(void *state, const nr_pass_list *list, nr_error *error)
 {
     nr_vulkan_plan *plan = state;
     nr_vulkan_calls calls = nr_vulkan_begin(plan->device, error);
     for (nr_vulkan_slot *slot = plan->slots; slot < plan->slots + NR_MAX_IN_FLIGHT; slot++)
         if (!slot->busy)
-            routine_of(&calls, plan, slot, course, false);
+            routine_of(&calls, plan, slot, list, false);
     return calls.status;
 }
 
@@ -86,11 +86,11 @@ void nr_vulkan_prepare_frames(nr_vulkan_calls *calls, nr_vulkan_plan *plan)
 {
     const VkQueryPoolCreateInfo timestamps = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                               .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                              .queryCount = NR_MAX_MARKS};
+                                              .queryCount = NR_MAX_TIMESTAMPS};
     for (nr_vulkan_slot *slot = plan->slots; slot < plan->slots + NR_MAX_IN_FLIGHT; slot++) {
         nr_vulkan_allocate(calls, plan->device, NR_ON_DEVICE, sizeof(frame_parameters), &slot->parameters);
         if (plan->device->traits.timestamp_bits)
-            NR_VULKAN(calls, vkCreateQueryPool, plan->device->handle, &timestamps, NULL, &slot->timestamps);
+            NR_VULKAN(calls, vkCreateQueryPool, plan->device->handle, &timestamps, NULL, &slot->query_pool);
     }
 }
 
@@ -105,12 +105,12 @@ static void release_mirror(nr_vulkan_device *device, nr_vulkan_mirror *mirror)
 void nr_vulkan_release_frames(nr_vulkan_plan *plan)
 {
     for (nr_vulkan_slot *slot = plan->slots; slot < plan->slots + NR_MAX_IN_FLIGHT; slot++) {
-        for (int i = 0; i < NR_REPERTOIRE; i++)
+        for (int i = 0; i < NR_CACHED_LISTS; i++)
             nr_recording_drop(plan->device, &slot->routines[i].recording);
         release_mirror(plan->device, &slot->up);
         release_mirror(plan->device, &slot->down);
         nr_vulkan_free(plan->device, &slot->parameters);
-        vkDestroyQueryPool(plan->device->handle, slot->timestamps, NULL);
+        vkDestroyQueryPool(plan->device->handle, slot->query_pool, NULL);
     }
 }
 
@@ -159,25 +159,26 @@ static void record_download(nr_vulkan_calls *calls, const nr_vulkan_device *devi
     down->recorded_bytes = NR_VULKAN(calls, vkEndCommandBuffer, down->commands) ? 0 : bytes;
 }
 
-int nr_vulkan_run_job(void *state, const nr_frame_job *job, nr_job_outcome *outcome, nr_error *error)
+int nr_vulkan_run_submission(void *state, const nr_submission *submission, nr_submission_outcome *outcome,
+                             nr_error *error)
 {
     (void)outcome;
     nr_vulkan_plan *plan = state;
     nr_vulkan_device *device = plan->device;
-    nr_vulkan_slot *slot = &plan->slots[job->slot];
-    nr_traffic traffic = nr_traffic_of(job);
+    nr_vulkan_slot *slot = &plan->slots[submission->slot];
+    nr_traffic traffic = nr_traffic_of(submission);
     nr_vulkan_calls calls = nr_vulkan_begin(device, error);
     make_room(&calls, plan, traffic);
     record_upload(&calls, device, slot, traffic.up);
     record_download(&calls, device, &slot->down, traffic.down);
-    slot->running = routine_of(&calls, plan, slot, &job->course, job->time_stages);
+    slot->running = routine_of(&calls, plan, slot, &submission->list, submission->time_stages);
     if (calls.status)
         return calls.status;
 
-    nr_stage(slot->up.host.host, job, slot->up.device.address, slot->down.device.address);
+    nr_stage(slot->up.host.host, submission, slot->up.device.address, slot->down.device.address);
     slot->done = nr_vulkan_submit(&calls, device, NR_LANE_UP, slot->up.commands, (nr_vulkan_moment){0});
     slot->done = nr_recording_submit(&calls, device, &slot->running->recording, slot->done);
-    slot->packs = nr_course_packs(&job->course);
+    slot->packs = nr_pass_list_packs(&submission->list);
     if (slot->packs)
         slot->done = nr_vulkan_submit(&calls, device, NR_LANE_DOWN, slot->down.commands, slot->done);
     if (calls.status)
@@ -187,28 +188,29 @@ int nr_vulkan_run_job(void *state, const nr_frame_job *job, nr_job_outcome *outc
 }
 
 static void report_times(nr_vulkan_calls *calls, const nr_vulkan_device *device, const nr_vulkan_slot *slot,
-                         nr_job_outcome *outcome)
+                         nr_submission_outcome *outcome)
 {
-    const nr_gpu_marks *marks = &slot->running->marks;
-    uint64_t ticks[NR_MAX_MARKS];
-    if (NR_VULKAN(calls, vkGetQueryPoolResults, device->handle, slot->timestamps, 0, marks->count,
+    const nr_gpu_timestamps *timestamps = &slot->running->timestamps;
+    uint64_t ticks[NR_MAX_TIMESTAMPS];
+    if (NR_VULKAN(calls, vkGetQueryPoolResults, device->handle, slot->query_pool, 0, timestamps->count,
                   sizeof ticks, ticks, sizeof *ticks, VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT))
         return;
     uint64_t valid = UINT64_MAX >> (64 - device->traits.timestamp_bits);
     double tick_seconds = device->traits.properties.limits.timestampPeriod / 1e9;
-    for (uint32_t i = 0; i + 1 < marks->count; i++)
-        nr_marks_report(marks, i, (double)((ticks[i + 1] - ticks[i]) & valid) * tick_seconds, outcome);
+    for (uint32_t i = 0; i + 1 < timestamps->count; i++)
+        nr_timestamps_report(timestamps, i, (double)((ticks[i + 1] - ticks[i]) & valid) * tick_seconds,
+                             outcome);
 }
 
-int nr_vulkan_await_job(void *state, uint32_t index, nr_job_outcome *outcome, nr_error *error)
+int nr_vulkan_await_submission(void *state, uint32_t index, nr_submission_outcome *outcome, nr_error *error)
 {
     const nr_vulkan_plan *plan = state;
     const nr_vulkan_slot *slot = &plan->slots[index];
     nr_vulkan_calls calls = nr_vulkan_begin(plan->device, error);
     nr_vulkan_wait(&calls, plan->device, slot->done);
-    if (slot->timestamps)
+    if (slot->query_pool)
         report_times(&calls, plan->device, slot, outcome);
-    outcome->cut = !calls.status && slot->packs && nr_staged_verdict(slot->down.host.host);
+    outcome->cut = !calls.status && slot->packs && nr_staged_cut_flag(slot->down.host.host);
     return calls.status;
 }
 

@@ -3,7 +3,7 @@
 #include "base/util.h"
 #include "engine/vulkan/shapes.h"
 
-enum { MOST_SHAPES = 256, LARGEST_SIDE = 16, SMALLEST_TEAM = 8 };
+enum { MOST_SHAPES = 256, LARGEST_SIDE = 16, SMALLEST_WARP = 8 };
 
 /* Sums are floats, and pass through shared memory as halves of the same shape. */
 enum { HALF_SUMS = 1, FLOAT_SUMS = 2, BOTH_SUMS = 3 };
@@ -36,7 +36,7 @@ static bool has_features(VkPhysicalDevice device)
 }
 
 /* The largest subgroup that is no larger than a unit has pieces. */
-static nr_matrix_shape choose_team(VkPhysicalDevice device)
+static nr_matrix_shape choose_warp(VkPhysicalDevice device)
 {
     VkPhysicalDeviceSubgroupProperties subgroups = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
     VkPhysicalDeviceSubgroupSizeControlProperties sizes = {
@@ -44,12 +44,12 @@ static nr_matrix_shape choose_team(VkPhysicalDevice device)
     vkGetPhysicalDeviceProperties2(
         device, &(VkPhysicalDeviceProperties2){VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &sizes});
     bool pinned = (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
-                  sizes.maxComputeWorkgroupSubgroups >= MOST_TEAMS;
-    uint32_t size = pinned ? NR_MAX(NR_MIN(sizes.maxSubgroupSize, PLAIN_TEAM), sizes.minSubgroupSize)
+                  sizes.maxComputeWorkgroupSubgroups >= MOST_WARPS;
+    uint32_t size = pinned ? NR_MAX(NR_MIN(sizes.maxSubgroupSize, PLAIN_WARP), sizes.minSubgroupSize)
                            : subgroups.subgroupSize;
-    bool fits = size >= SMALLEST_TEAM && size <= PLAIN_TEAM &&
+    bool fits = size >= SMALLEST_WARP && size <= PLAIN_WARP &&
                 (subgroups.supportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT);
-    return (nr_matrix_shape){.team_size = fits ? size : 0, .pinned = pinned};
+    return (nr_matrix_shape){.warp_size = fits ? size : 0, .pinned = pinned};
 }
 
 static bool is_side(uint32_t length)
@@ -74,7 +74,7 @@ static void take_largest_listed(VkInstance instance, VkPhysicalDevice device, nr
     if (((PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)list)(device, &count, listed) < VK_SUCCESS)
         return;
     for (const VkCooperativeMatrixPropertiesKHR *one = listed; one < listed + count; one++) {
-        nr_matrix_shape shape = {one->MSize, one->NSize, one->KSize, best->team_size, best->pinned};
+        nr_matrix_shape shape = {one->MSize, one->NSize, one->KSize, best->warp_size, best->pinned};
         int sums = 0;
         for (const VkCooperativeMatrixPropertiesKHR *other = listed; other < listed + count; other++)
             if (other->MSize == one->MSize && other->NSize == one->NSize && other->KSize == one->KSize)
@@ -87,8 +87,8 @@ static void take_largest_listed(VkInstance instance, VkPhysicalDevice device, nr
 
 nr_matrix_shape nr_vulkan_choose_matrices(VkInstance instance, VkPhysicalDevice device)
 {
-    nr_matrix_shape shape = has_features(device) ? choose_team(device) : (nr_matrix_shape){0};
-    if (shape.team_size)
+    nr_matrix_shape shape = has_features(device) ? choose_warp(device) : (nr_matrix_shape){0};
+    if (shape.warp_size)
         take_largest_listed(instance, device, &shape);
     return shape.rows ? shape : (nr_matrix_shape){0};
 }

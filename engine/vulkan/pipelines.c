@@ -60,33 +60,33 @@ PIXEL_SHADER(search);
 PIXEL_SHADER(analysis);
 PIXEL_SHADER(finishing);
 
-enum { PIXEL_TEAMS = PIXEL_COLUMNS * PIXEL_ROWS / PLAIN_TEAM };
+enum { PIXEL_WARPS = PIXEL_COLUMNS * PIXEL_ROWS / PLAIN_WARP };
 
 static const struct recipe {
     const embedded (*shader)[2];
-    uint32_t teams, form;
+    uint32_t warps, form;
 } recipes[NR_KERNEL_COUNT] = {
     [NR_KERNEL_pre] = {pre_shader, 1},
     [NR_KERNEL_post] = {post_shader, 1},
     [NR_KERNEL_window32] = {window_shader, 1},
     [NR_KERNEL_window64] = {window_shader, 2},
     [NR_KERNEL_window128] = {window_shader, 4},
-    [NR_KERNEL_window256] = {window_shader, MOST_TEAMS},
-    [NR_KERNEL_split_paths] = {split_paths_shader, WIDE_TEAMS},
-    [NR_KERNEL_split_attention] = {split_attention_shader, WIDE_TEAMS},
-    [NR_KERNEL_product] = {product_shader, WIDE_TEAMS, FORM_TENSOR},
-    [NR_KERNEL_global_hidden] = {product_shader, WIDE_TEAMS, FORM_HIDDEN},
-    [NR_KERNEL_global_qkv] = {product_shader, WIDE_TEAMS, FORM_QKV},
-    [NR_KERNEL_global_attention] = {global_attention_shader, WIDE_TEAMS},
+    [NR_KERNEL_window256] = {window_shader, MOST_WARPS},
+    [NR_KERNEL_split_paths] = {split_paths_shader, WIDE_WARPS},
+    [NR_KERNEL_split_attention] = {split_attention_shader, WIDE_WARPS},
+    [NR_KERNEL_product] = {product_shader, WIDE_WARPS, FORM_TENSOR},
+    [NR_KERNEL_global_hidden] = {product_shader, WIDE_WARPS, FORM_HIDDEN},
+    [NR_KERNEL_global_qkv] = {product_shader, WIDE_WARPS, FORM_QKV},
+    [NR_KERNEL_global_attention] = {global_attention_shader, WIDE_WARPS},
     [NR_KERNEL_merge] = {merge_shader, 1},
-    [NR_KERNEL_unpack] = {unpack_shader, PIXEL_TEAMS},
-    [NR_KERNEL_reproject] = {reproject_shader, PIXEL_TEAMS},
-    [NR_KERNEL_features] = {features_shader, PIXEL_TEAMS},
-    [NR_KERNEL_compose] = {compose_shader, PIXEL_TEAMS},
-    [NR_KERNEL_pack] = {pack_shader, PIXEL_TEAMS},
-    [NR_KERNEL_search] = {search_shader, PIXEL_TEAMS},
-    [NR_KERNEL_analysis] = {analysis_shader, PIXEL_TEAMS},
-    [NR_KERNEL_finishing] = {finishing_shader, PIXEL_TEAMS},
+    [NR_KERNEL_unpack] = {unpack_shader, PIXEL_WARPS},
+    [NR_KERNEL_reproject] = {reproject_shader, PIXEL_WARPS},
+    [NR_KERNEL_features] = {features_shader, PIXEL_WARPS},
+    [NR_KERNEL_compose] = {compose_shader, PIXEL_WARPS},
+    [NR_KERNEL_pack] = {pack_shader, PIXEL_WARPS},
+    [NR_KERNEL_search] = {search_shader, PIXEL_WARPS},
+    [NR_KERNEL_analysis] = {analysis_shader, PIXEL_WARPS},
+    [NR_KERNEL_finishing] = {finishing_shader, PIXEL_WARPS},
     [NR_KERNEL_instructions] = {instructions_shader, 1},
 };
 
@@ -96,17 +96,17 @@ nr_grid nr_vulkan_grid(const nr_launch *launch)
     int groups = all->target.groups;
     switch (launch->kernel) {
     case NR_KERNEL_split_paths:
-        return nr_product_grid(all, PAIR_TILES, groups, PATH_GROUPS * WIDE_TEAMS);
+        return nr_product_grid(all, PAIR_TILES, groups, PATH_GROUPS * WIDE_WARPS);
     case NR_KERNEL_split_attention:
-        return nr_window_grid(all, (uint32_t)groups / WIDE_TEAMS);
+        return nr_window_grid(all, (uint32_t)groups / WIDE_WARPS);
     case NR_KERNEL_product:
-        return nr_product_grid(all, PRODUCT_TILES, groups, WIDE_TEAMS);
+        return nr_product_grid(all, PRODUCT_TILES, groups, WIDE_WARPS);
     case NR_KERNEL_global_hidden:
-        return nr_product_grid(all, PRODUCT_TILES, groups, 2 * WIDE_TEAMS);
+        return nr_product_grid(all, PRODUCT_TILES, groups, 2 * WIDE_WARPS);
     case NR_KERNEL_global_qkv:
-        return nr_product_grid(all, PRODUCT_TILES, HEAD_GROUPS * groups, 2 * WIDE_TEAMS);
+        return nr_product_grid(all, PRODUCT_TILES, HEAD_GROUPS * groups, 2 * WIDE_WARPS);
     case NR_KERNEL_global_attention:
-        return nr_product_grid(all, PAIR_TILES * WIDE_TEAMS, groups, 1);
+        return nr_product_grid(all, PAIR_TILES * WIDE_WARPS, groups, 1);
     case NR_KERNEL_merge:
         return nr_pixel_grid(all, (nr_size){TILE_SIDE, TILE_SIDE}, (uint32_t)groups);
     case NR_KERNEL_instructions:
@@ -140,21 +140,21 @@ static void build(nr_vulkan_calls *calls, nr_vulkan_device *device, VkPipelineCa
     bool matrices = device->path == NR_PATH_MATRIX && recipe->shader[1]->start;
     bool exact = device->path == NR_PATH_EXACT;
     bool rolled = exact || device->traits.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
-    uint32_t team_size = matrices ? shape->team_size : PLAIN_TEAM;
-    const uint32_t constants[ID_COUNT] = {[ID_THREADS] = recipe->teams * team_size,
-                                          [ID_TEAM_SIZE] = team_size,
+    uint32_t warp_size = matrices ? shape->warp_size : PLAIN_WARP;
+    const uint32_t constants[ID_COUNT] = {[ID_THREADS] = recipe->warps * warp_size,
+                                          [ID_WARP_SIZE] = warp_size,
                                           [ID_EXACT] = exact,
                                           [ID_MATRIX_ROWS] = shape->rows,
                                           [ID_MATRIX_COLUMNS] = shape->columns,
                                           [ID_MATRIX_DEPTH] = shape->depth,
-                                          [ID_TEAMS] = recipe->teams,
+                                          [ID_WARPS] = recipe->warps,
                                           [ID_FORM] = recipe->form};
     VkSpecializationMapEntry entries[ID_COUNT];
     for (uint32_t id = 0; id < ID_COUNT; id++)
         entries[id] = (VkSpecializationMapEntry){id, id * sizeof *constants, sizeof *constants};
 
     const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups = {
-        VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, NULL, team_size};
+        VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, NULL, warp_size};
     const VkComputePipelineCreateInfo info = {
         VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
         .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,

@@ -1,8 +1,8 @@
 /* All that the frames of one size share on a Vulkan device. */
 #pragma once
 
-#include "engine/gpu/marks.h"
-#include "engine/gpu/repertoire.h"
+#include "engine/gpu/command_cache.h"
+#include "engine/gpu/timestamps.h"
 #include "engine/vulkan/recording.h"
 #include "engine/vulkan/weights.h"
 
@@ -15,16 +15,16 @@ typedef struct nr_vulkan_mirror {
 
 typedef struct nr_vulkan_routine {
     nr_vulkan_recording recording;
-    nr_gpu_marks marks;
+    nr_gpu_timestamps timestamps;
 } nr_vulkan_routine;
 
 /* One frame's way up, through the kernels, and down. */
 typedef struct nr_vulkan_slot {
     nr_vulkan_mirror up, down;
     nr_vulkan_buffer parameters; /* at a fixed address, so that one recording serves all frames */
-    nr_repertoire repertoire;
-    nr_vulkan_routine routines[NR_REPERTOIRE], *running;
-    VkQueryPool timestamps; /* if the device has them */
+    nr_command_cache cache;
+    nr_vulkan_routine routines[NR_CACHED_LISTS], *running;
+    VkQueryPool query_pool; /* if the device has them */
     nr_vulkan_moment done;
     bool busy, packs;
 } nr_vulkan_slot;

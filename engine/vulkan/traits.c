@@ -116,7 +116,7 @@ static void describe(const nr_vulkan_traits *traits, uint32_t index, nr_device_l
         if (traits->memory.memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT)
             listing->memory_bytes = NR_MAX(listing->memory_bytes, traits->memory.memoryHeaps[i].size);
     const char **kernels = listing->kernels;
-    if (traits->matrices.team_size)
+    if (traits->matrices.warp_size)
         *kernels++ = NR_VULKAN_MATRIX_KERNELS;
     if (traits->usable)
         *kernels = NR_VULKAN_PLAIN_KERNELS;

@@ -9,7 +9,7 @@
 
 typedef struct nr_matrix_shape {
     uint32_t rows, columns, depth; /* each 8 or 16 */
-    uint32_t team_size;            /* the subgroups', or 0 if there are no usable matrices */
+    uint32_t warp_size;            /* the subgroups', or 0 if there are no usable matrices */
     bool pinned;                   /* the subgroups have that size only if it is asked for */
 } nr_matrix_shape;
 

@@ -1,7 +1,7 @@
 #include "engine/vulkan/weights.h"
 
+#include "base/numbers.h"
 #include "base/util.h"
-#include "engine/model/numbers.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
-/* The network's 16 inputs at a position of the field. They are made in three pieces, gathering apart from
- * arithmetic, so that a processor can do the arithmetic for many pixels at once. */
+/* The network's 16 inputs at a position of the padded picture. They are made in three pieces, gathering apart
+ * from arithmetic, so that a processor can do the arithmetic for many pixels at once. */
 #ifndef NR_COMMON_FEATURES_H
 #define NR_COMMON_FEATURES_H
 
@@ -48,10 +48,10 @@ NR_STRUCT(feature_sources)
     float structure;
 };
 
-NR_SHARED feature_sources gather_sources(frame_parameters p, int field_x, int field_y)
+NR_SHARED feature_sources gather_sources(frame_parameters p, int padded_x, int padded_y)
 {
-    int x = mirror(field_x, p.width);
-    int y = mirror(field_y, p.height);
+    int x = mirror(padded_x, p.width);
+    int y = mirror(padded_y, p.height);
     feature_sources sources;
     sources.colour = load_pixel(p.colour, y * p.width + x);
     sources.past = p.has_history != 0 ? load_pixel(p.past, y * p.width + x) : sources.colour;
@@ -65,9 +65,9 @@ NR_STRUCT(pixel_noise)
     float value[3];
 };
 
-NR_SHARED pixel_noise noise_at(int field_x, int field_y, uint index)
+NR_SHARED pixel_noise noise_at(int padded_x, int padded_y, uint index)
 {
-    uint m = pixel_hash(as_uint(field_x), as_uint(field_y), index);
+    uint m = pixel_hash(as_uint(padded_x), as_uint(padded_y), index);
     float r0 = gaussian_radius(m * 0x2c9277b5U + 0xac564b05U);
     float r1 = gaussian_radius(m * 0xcaa5b80dU + 0x21dd796bU);
     uint a0 = uniform_count(m * 0xfa6dc5f9U + 0x4712a88eU);

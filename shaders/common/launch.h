@@ -49,11 +49,11 @@ NR_STRUCT(launch_arguments)
 
 /* What `instructions` makes of each tile of halves in `source`, as the groups of `target`. `skip` is the E4M3
  * operand of the products. */
-#define TRIED_CODES 0
-#define TRIED_OPERAND 1
-#define TRIED_PRODUCT 2
-#define TRIED_HALF_PRODUCT 3
-#define TRIED_TRANSPOSE 4 /* CUDA only */
-#define TRIED_COUNT 5
+#define TESTED_CODES 0
+#define TESTED_OPERAND 1
+#define TESTED_PRODUCT 2
+#define TESTED_HALF_PRODUCT 3
+#define TESTED_TRANSPOSE 4 /* CUDA only */
+#define TESTED_COUNT 5
 
 #endif

@@ -100,7 +100,7 @@ NR_SHARED void pack_chroma(frame_parameters p, int column, int row)
 NR_SHARED void pack(frame_parameters p, int x, int y)
 {
     if (x == 0 && y == 0)
-        store_pixel(p.verdict, 0, make_vec4(is_cut(p) ? 1.0F : 0.0F, 0.0F, 0.0F, 0.0F));
+        store_pixel(p.cut_flag, 0, make_vec4(is_cut(p) ? 1.0F : 0.0F, 0.0F, 0.0F, 0.0F));
     pack_pixel(p, x, y);
     int column = x >> p.coding.across.shift, row = y >> p.coding.down.shift;
     if (p.coding.subsampled != 0 && column << p.coding.across.shift == x && row << p.coding.down.shift == y)

@@ -168,7 +168,7 @@ NR_LARGE_STRUCT(frame_parameters)
     memory trust; /* bytes */
 
     memory findings;
-    memory verdict; /* a pixel that is not zero after a cut, for the host */
+    memory cut_flag; /* a pixel that is not zero after a cut, for the host */
 };
 
 #endif

@@ -1,4 +1,4 @@
-/* One pass over a grid of independent threads. engine/frame/course.c puts them in order. */
+/* One pass over a grid of independent threads. engine/frame/pass_list.c puts them in order. */
 #ifndef NR_COMMON_PASS_H
 #define NR_COMMON_PASS_H
 
@@ -11,13 +11,13 @@
 #define PASS_NETWORK 6   /* colour, past -> head */
 
 /* Those of run_analysis_pass(). */
-#define PASS_REMEMBER 7 /* judge.h */
+#define PASS_REMEMBER 7 /* cut_detection.h */
 #define PASS_SAMPLE_NOISE 8
 #define PASS_RANK_NOISE 9
 #define PASS_HALVE 10   /* pyramid.h */
 #define PASS_DENSIFY 11 /* flow.h */
 #define PASS_SPREAD 12
-#define PASS_JUDGE 13 /* judge.h */
+#define PASS_COMPARE 13 /* cut_detection.h */
 #define PASS_ERODE 14
 #define PASS_TALLY 15
 

@@ -2,8 +2,8 @@
 #ifndef NR_COMMON_PASSES_H
 #define NR_COMMON_PASSES_H
 
+#include "shaders/common/cut_detection.h"
 #include "shaders/common/finish.h"
-#include "shaders/common/judge.h"
 #include "shaders/common/pack.h"
 #include "shaders/common/reproject.h"
 #include "shaders/common/resample.h"
@@ -37,8 +37,8 @@ NR_SHARED void run_analysis_pass(frame_parameters p, pass_arguments a, int kind,
     case PASS_SPREAD:
         spread(p, a, x, y);
         break;
-    case PASS_JUDGE:
-        judge(p, a, x, y);
+    case PASS_COMPARE:
+        compare_pixel(p, a, x, y);
         break;
     case PASS_ERODE:
         erode(a, x, y);

@@ -6,7 +6,7 @@
  * only be one operation on values that a float holds exactly. */
 #pragma once
 
-#include "engine/model/numbers.h"
+#include "base/numbers.h"
 
 #include <stdbool.h>
 #include <stddef.h>

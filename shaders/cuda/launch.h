@@ -2,7 +2,8 @@
  * Include a prelude first. */
 #pragma once
 
-#include "engine/model/layout.h"
+#include "shaders/common/parts.h"
+
 #include "shaders/common/launch.h"
 
 enum {

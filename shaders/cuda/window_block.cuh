@@ -1,6 +1,6 @@
 /* Blocks of 64 to 256 channels: a window to a block of threads, and a path, a head and a group of the output
- * to each of its warps. Warps swap operands on two boards in shared memory. No two read the same weight, so
- * weights go straight to registers. */
+ * to each of its warps. Warps swap operands on two sets of tiles in shared memory. No two read the same
+ * weight, so weights go straight to registers. */
 #pragma once
 
 #include "shaders/cuda/narrow_block.cuh"
@@ -8,19 +8,19 @@
 template <int GROUPS> struct window_block {
     using weights = matrix<stored_panel<GROUPS>>;
 
-    /* Each product reads one board, and its results go to the other. */
+    /* Each product reads one set of shared tiles, and its results go to the other. */
     static constexpr int TRUNK = 0, BRANCH = GROUPS * WINDOW_TILES;
 
     const launch_arguments &all;
 
-    DEVICE static int slot(int board, int group, int tile)
+    DEVICE static int slot(int tiles, int group, int tile)
     {
-        return board + group * WINDOW_TILES + tile;
+        return tiles + group * WINDOW_TILES + tile;
     }
 
-    /* Waits for the board to fill, with the first weights already on their way. */
+    /* Waits for the set of shared tiles to fill, with the first weights already on their way. */
     template <int COLUMNS>
-    DEVICE static void product(halves (&sums)[WINDOW_TILES][COLUMNS], int board, weights w)
+    DEVICE static void product(halves (&sums)[WINDOW_TILES][COLUMNS], int tiles, weights w)
     {
         stored_panel<GROUPS> next[COLUMNS];
         UNROLL
@@ -32,7 +32,7 @@ template <int GROUPS> struct window_block {
             operand a[WINDOW_TILES];
             UNROLL
             for (int t = 0; t < WINDOW_TILES; t++)
-                a[t] = take_shared<operand>(slot(board, k, t));
+                a[t] = take_shared<operand>(slot(tiles, k, t));
             UNROLL
             for (int c = 0; c < COLUMNS; c++) {
                 panel now = convert<panel>(next[c]);

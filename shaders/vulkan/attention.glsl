@@ -1,10 +1,10 @@
-/* One head's attention within a window, in one team. Its queries, keys and values stay in registers. */
+/* One head's attention within a window, in one warp. Its queries, keys and values stay in registers. */
 #include "shaders/vulkan/norms.glsl"
 
 uvec4 queries[WINDOW_TILES][LANE_PIECES][2]; /* as halves, which take half the room of sums */
 panel keys[2], values[2];
 
-/* The team's head, before Q. A window block keeps the team's path here first. */
+/* The warp's head, before Q. A window block keeps the warp's path here first. */
 sums branch[WINDOW_TILES];
 
 /* These two take the products. */
@@ -24,7 +24,7 @@ void keep_keys_and_values()
     FOR_LARGE(t, WINDOW_TILES) {
         put(scratch(), products[t][0], unchanged);
         FOR_PIECES(p) write_piece(scratch(), p, quantised(normalised(scratch(), p)));
-        sync_team();
+        sync_warp();
         set_columns(keys[t / 2], t % 2, scratch());
         put(scratch(), products[t][1], quantise);
         set_rows(values[t / 2], t % 2, scratch());
@@ -34,9 +34,9 @@ void keep_keys_and_values()
 /* Makes one tile's branch. It overwrites the unit `spare` and the next. */
 void attend(int head, int t, int spare)
 {
-    sync_team();
+    sync_warp();
     FOR_PIECES(p) FOR(i, 2) store_quad(piece_quad(scratch(), p) + i, queries[t][turn][i]);
-    sync_team();
+    sync_warp();
 
     /* The scratch may be the first spare unit, so that one comes last. */
     FOR_LARGE(back, 2) {
@@ -49,7 +49,7 @@ void attend(int head, int t, int spare)
         float share = inverse_of(sum64(spare, p));
         FOR_LARGE(i, 2) write_piece(spare + i, p, quantised(scaled(read_piece(spare + i, p), share)));
     }
-    sync_team();
+    sync_warp();
     clear_sums(branch[t]);
     FOR_LARGE(i, 2) multiply(branch[t], spare + i, values[i]);
 }

@@ -1,4 +1,4 @@
-/* The network's inputs at a position of the field, from the shared per-pixel source. */
+/* The network's inputs at a position of the padded picture, from the shared per-pixel source. */
 #include "shaders/common/features.h"
 
 void make_features(out float features[16], ivec2 pixel)

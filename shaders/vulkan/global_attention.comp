@@ -1,4 +1,4 @@
-/* One head's keys stream across the board, past two tiles of queries in each team. No maximum is subtracted,
+/* One head's keys stream across the shared tiles, past two tiles of queries in each warp. No maximum is subtracted,
  * so sums never need rescaling. */
 #version 460
 #extension GL_GOOGLE_include_directive : require
@@ -6,7 +6,7 @@
 
 #define TILES PAIR_TILES
 #define RUN_UNITS (2 * RUN_TILES)
-#define BOARD_UNITS RUN_UNITS
+#define SHARED_UNITS RUN_UNITS
 #define SCRATCH_UNITS (2 + TILES)
 
 #include "shaders/vulkan/pieces.glsl"
@@ -18,7 +18,7 @@ float totals[TILES][4]; /* for each of this thread's pieces */
 
 int own_piece(int t, int p)
 {
-    int tile = tile_or_outside(args.source, (workgroup().x * TEAMS + team()) * TILES + t);
+    int tile = tile_or_outside(args.source, (workgroup().x * WARPS + warp()) * TILES + t);
     return piece_index(args.source, tile, workgroup().z, p);
 }
 
@@ -27,17 +27,17 @@ int query_unit(int t)
     return scratch() + 2 + t;
 }
 
-/* Each team brings one tile's keys and values. Past the last tile they are the padding's zeros. */
+/* Each warp brings one tile's keys and values. Past the last tile they are the padding's zeros. */
 void bring_run(int run)
 {
     tensor_view both = args.source;
     both.data = args.keys;
     both.groups *= 2;
-    int tile = tile_or_outside(both, run * RUN_TILES + team());
+    int tile = tile_or_outside(both, run * RUN_TILES + warp());
     barrier();
     FOR_LARGE(i, 2) FOR_PIECES(p) {
         uvec4 codes = fetch_codes(both, piece_index(both, tile, 2 * workgroup().z + i, p));
-        write_piece(i * RUN_TILES + team(), p, from_codes(codes));
+        write_piece(i * RUN_TILES + warp(), p, from_codes(codes));
     }
     barrier();
 }
@@ -60,7 +60,7 @@ void attend_to_run()
             totals[t][turn] = H(totals[t][turn] + sum64(scratch(), p));
             FOR_LARGE(i, 2) write_piece(scratch() + i, p, quantised(read_piece(scratch() + i, p)));
         }
-        sync_team();
+        sync_warp();
         FOR_LARGE(i, 2) multiply(mixed[t], scratch() + i, values[i]);
     }
 }

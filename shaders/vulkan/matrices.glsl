@@ -1,4 +1,4 @@
-/* A team as a subgroup with cooperative matrices: half operands and float sums, in the device's shape.
+/* A warp as a subgroup with cooperative matrices: half operands and float sums, in the device's shape.
  * Nothing here assumes which lane holds which element. plain.glsl is this file's twin. */
 layout(constant_id = ID_MATRIX_ROWS) const int M = 16;
 layout(constant_id = ID_MATRIX_COLUMNS) const int N = 16;
@@ -17,9 +17,9 @@ const int SUMS_PARTS = DOWN * ACROSS, PANEL_PARTS = DEEP * ACROSS;
 
 shared uvec4 shared_quads[SHARED_QUADS];
 
-int team()
+int warp()
 {
-    return TEAMS == 1 ? 0 : int(gl_SubgroupID);
+    return WARPS == 1 ? 0 : int(gl_SubgroupID);
 }
 
 int lane()
@@ -27,7 +27,7 @@ int lane()
     return int(gl_SubgroupInvocationID);
 }
 
-void sync_team()
+void sync_warp()
 {
     controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
 }

@@ -1,9 +1,9 @@
-/* The bridge: a team for each group of each tile. */
+/* The bridge: a warp for each group of each tile. */
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/vulkan/prelude.glsl"
 
-#define BOARD_UNITS 0
+#define SHARED_UNITS 0
 #define SCRATCH_UNITS 1
 #include "shaders/vulkan/pieces.glsl"
 

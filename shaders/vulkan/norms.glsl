@@ -31,7 +31,7 @@ float sum64(int unit, int p)
 float sum_of_squares(int unit, int p)
 {
     piece s = read_piece(unit, p & ~1), high = read_piece(unit, p | 1);
-    sync_team();
+    sync_warp();
     FOR(c, 16) s.at[c] = fused(s.at[c], s.at[c], H(high.at[c] * high.at[c]));
     FOR(fold, 4) FOR(c, 8) {
         if (c < 8 >> fold)
@@ -47,7 +47,7 @@ float sum64(int unit, int p)
         piece e = read_piece(unit + i / 2, (p & ~1) + i % 2);
         FOR(j, 8) t[j] = H((i == 0 ? 0 : t[j]) + H(e.at[j] + e.at[j + 8]));
     }
-    sync_team();
+    sync_warp();
     return H(H(H(H(t[0] + t[2]) + t[4]) + t[6]) + H(H(H(t[1] + t[3]) + t[5]) + t[7]));
 }
 

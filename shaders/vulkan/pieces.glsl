@@ -1,6 +1,6 @@
 /* Pieces: in units, in tensors, and the merging and pooling on their way. Within a tile's group, a tensor
- * lies as [token][channel], so that a team reads consecutive bytes. */
-#include "shaders/vulkan/teams.glsl"
+ * lies as [token][channel], so that a warp reads consecutive bytes. */
+#include "shaders/vulkan/warps.glsl"
 
 struct piece {
     float at[16];

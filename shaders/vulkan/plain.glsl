@@ -1,5 +1,5 @@
-/* A team as 32 threads of any subgroups, each with eight tokens of two columns. matrices.glsl is this file's
- * twin. Teams wait for each other here, so all must take the same path. */
+/* A warp as 32 threads of any subgroups, each with eight tokens of two columns. matrices.glsl is this file's
+ * twin. Warps wait for each other here, so all must take the same path. */
 #include "shaders/vulkan/exact_dot.glsl"
 
 /* A part of the sums is one token. A part of a panel is four channels, each a pair of halves. */
@@ -9,14 +9,14 @@ const int SUMS_PARTS = TILE_TOKENS / 2, PANEL_PARTS = GROUP_CHANNELS / 4;
 
 shared uint shared_words[4 * SHARED_QUADS];
 
-int team()
+int warp()
 {
-    return TEAMS == 1 ? 0 : int(gl_LocalInvocationIndex / PLAIN_TEAM);
+    return WARPS == 1 ? 0 : int(gl_LocalInvocationIndex / PLAIN_WARP);
 }
 
 int lane()
 {
-    return int(gl_LocalInvocationIndex % PLAIN_TEAM);
+    return int(gl_LocalInvocationIndex % PLAIN_WARP);
 }
 
 int column_pair()
@@ -30,7 +30,7 @@ int own_token(int part)
     return 2 * part + lane() / 16;
 }
 
-void sync_team()
+void sync_warp()
 {
     barrier();
 }

@@ -20,19 +20,19 @@ piece features_at(tile_place place, int token)
 
 void main()
 {
-    /* A token has 16 features, so a thread makes a whole token, and the team two tiles at a time. */
-    [[dont_unroll]] for (int i = lane(); i < TILES * TILE_TOKENS; i += TEAM_SIZE) {
+    /* A token has 16 features, so a thread makes a whole token, and the warp two tiles at a time. */
+    [[dont_unroll]] for (int i = lane(); i < TILES * TILE_TOKENS; i += WARP_SIZE) {
         int t = i / TILE_TOKENS, token = i % TILE_TOKENS;
-        write_piece(board_unit(0, t), 2 * token, features_at(window_tile(t), token));
-        write_piece(board_unit(0, t), 2 * token + 1, no_piece());
+        write_piece(shared_unit(0, t), 2 * token, features_at(window_tile(t), token));
+        write_piece(shared_unit(0, t), 2 * token + 1, no_piece());
     }
-    sync_team();
+    sync_warp();
     panel adapter;
     fetch_panel(adapter, args.parts[NR_ADAPTER], 0);
     FOR_LARGE(t, TILES) {
         sums r;
         clear_sums(r);
-        multiply_halves(r, board_unit(0, t), adapter);
+        multiply_halves(r, shared_unit(0, t), adapter);
         put(scratch(), r, unchanged);
         write_trunk_from_scratch(t);
     }

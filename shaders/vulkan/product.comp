@@ -4,8 +4,8 @@
 #include "shaders/vulkan/prelude.glsl"
 
 #define TILES PRODUCT_TILES
-#define SLICE_GROUPS WIDE_TEAMS
-#define BOARD_UNITS (SLICE_GROUPS * TILES)
+#define SLICE_GROUPS WIDE_WARPS
+#define SHARED_UNITS (SLICE_GROUPS * TILES)
 #define SCRATCH_UNITS 1
 #define tile_index(t) tile_or_outside(args.source, workgroup().x * TILES + (t))
 
@@ -14,29 +14,29 @@
 
 #include "shaders/vulkan/norms.glsl"
 
-/* Which of the layer's teams this is, along the columns. */
-int column_team()
+/* Which of the layer's warps this is, along the columns. */
+int column_warp()
 {
-    return workgroup().z * TEAMS + team();
+    return workgroup().z * WARPS + warp();
 }
 
 void start_from_skip(int group)
 {
     FOR_LARGE(t, TILES) {
-        sync_team();
+        sync_warp();
         FOR_PIECES(p) {
             piece skip = from_codes(fetch_tile_codes(args.skip, t, group, p));
             write_piece(scratch(), p, scaled(skip, fetch_scale(args.skip_scale, group, p)));
         }
-        sync_team();
+        sync_warp();
         load_sums(products[t][0], scratch());
     }
 }
 
-/* Where the target has fewer groups than there are teams, the rest bring tiles and store nothing. */
+/* Where the target has fewer groups than there are warps, the rest bring tiles and store nothing. */
 void make_tensor()
 {
-    int group = column_team() % args.target.groups;
+    int group = column_warp() % args.target.groups;
     if (is_present(args.skip))
         start_from_skip(group);
     else
@@ -44,7 +44,7 @@ void make_tensor()
     add_tensor(args.source, weights(args.matrix, args.target.groups, group), 1, args.span);
     FOR_LARGE(t, TILES) {
         tile_place place = place_of(args.target, workgroup().x * TILES + t);
-        place.index = group == column_team() ? place.index : OUTSIDE;
+        place.index = group == column_warp() ? place.index : OUTSIDE;
         put(scratch(), products[t][0], unchanged);
         if (args.target.halves == 0)
             store_block_output(place, group);
@@ -56,11 +56,11 @@ void make_tensor()
 void make_hidden()
 {
     clear_products(2);
-    weights w1 = weights(args.parts[NR_W1], args.target.groups, 2 * column_team());
+    weights w1 = weights(args.parts[NR_W1], args.target.groups, 2 * column_warp());
     add_tensor(args.source, w1, 2, args.source.groups);
     FOR_LARGE(t, TILES) FOR_LARGE(c, 2) {
         put(scratch(), products[t][c], act);
-        store_scratch(args.target, tile_index(t), 2 * column_team() + c);
+        store_scratch(args.target, tile_index(t), 2 * column_warp() + c);
     }
 }
 
@@ -84,11 +84,11 @@ void store_qkv(int t, int group, int p)
 void make_qkv()
 {
     clear_products(2);
-    weights wqkv = weights(args.parts[NR_WQKV], HEAD_GROUPS * args.source.groups, 2 * column_team());
+    weights wqkv = weights(args.parts[NR_WQKV], HEAD_GROUPS * args.source.groups, 2 * column_warp());
     add_tensor(args.source, wqkv, 2, args.span);
     FOR_LARGE(t, TILES) FOR_LARGE(c, 2) {
         put(scratch(), products[t][c], unchanged);
-        FOR_PIECES(p) store_qkv(t, 2 * column_team() + c, p);
+        FOR_PIECES(p) store_qkv(t, 2 * column_warp() + c, p);
     }
 }
 

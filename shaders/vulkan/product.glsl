@@ -1,5 +1,5 @@
-/* The tiled product. A workgroup's teams share TILES tiles, and each has one or two groups of columns. The
- * tiles cross the board a slice of groups at a time, widened once for all teams, while the next slice is on
+/* The tiled product. A workgroup's warps share TILES tiles, and each has one or two groups of columns. The
+ * tiles cross the shared tiles a slice of groups at a time, widened once for all warps, while the next slice is on
  * its way. Weights go straight to registers, and each serves all the tiles.
  *
  * Define TILES, SLICE_GROUPS and tile_index() first; and REREADS if the shader has written what it
@@ -20,7 +20,7 @@ struct weights {
 #define fetch_weights(to, w, row_group, column) \
     fetch_panel(to, w.data, w.first + (row_group) * w.column_groups + (column))
 
-int board_unit(int group, int t)
+int shared_unit(int group, int t)
 {
     return group * TILES + t;
 }
@@ -30,14 +30,14 @@ void clear_products(int columns)
     FOR_LARGE(t, TILES) FOR_LARGE(c, columns) clear_sums(products[t][c]);
 }
 
-/* Adds what is on the board, which holds that many groups from `first` on. */
+/* Adds what is in the shared tiles, which hold that many groups from `first` on. */
 void add_slice(weights w, int columns, int first, int groups)
 {
     [[dont_unroll]] for (int k = 0; k < groups; k++) {
         FOR_LARGE(c, columns) {
             panel factors;
             fetch_weights(factors, w, first + k, c);
-            FOR_LARGE(t, TILES) multiply(products[t][c], board_unit(k, t), factors);
+            FOR_LARGE(t, TILES) multiply(products[t][c], shared_unit(k, t), factors);
         }
     }
 }
@@ -48,14 +48,14 @@ uvec4 fetch_tile_codes(tensor_view tensor, int t, int group, int p)
     return REREADS && index != OUTSIDE ? fresh_quads(tensor.data).at[index] : fetch_codes(tensor, index);
 }
 
-/* Of a slice's units, those that this team brings. */
-const int BROUGHT = SLICE_GROUPS * TILES / TEAMS;
+/* Of a slice's units, those that this warp brings. */
+const int BROUGHT = SLICE_GROUPS * TILES / WARPS;
 uvec4 arriving[4][4];
 
 void ask_for_slice(tensor_view tensor, int first)
 {
     FOR_LARGE(i, BROUGHT) {
-        int unit = team() * BROUGHT + i;
+        int unit = warp() * BROUGHT + i;
         FOR_PIECES(p) arriving[i][turn] = fetch_tile_codes(tensor, unit % TILES, first + unit / TILES, p);
     }
 }
@@ -82,7 +82,7 @@ void add_tensor(tensor_view tensor, weights w, int columns, int span)
     [[dont_unroll]] for (int first = 0; first < tensor.groups; first += SLICE_GROUPS) {
         barrier();
         FOR_LARGE(i, BROUGHT) FOR_PIECES(p)
-            write_piece(team() * BROUGHT + i, p, from_codes(arriving[i][turn]));
+            write_piece(warp() * BROUGHT + i, p, from_codes(arriving[i][turn]));
         int next = first + SLICE_GROUPS;
         ask_for_slice(tensor, next);
         barrier();

@@ -4,24 +4,24 @@
 
 /* The numbers of the specialisation constants. */
 #define ID_THREADS 0
-#define ID_TEAM_SIZE 1
+#define ID_WARP_SIZE 1
 #define ID_EXACT 2
 #define ID_MATRIX_ROWS 3
 #define ID_MATRIX_COLUMNS 4
 #define ID_MATRIX_DEPTH 5
-#define ID_TEAMS 6
+#define ID_WARPS 6
 #define ID_FORM 7
 #define ID_COUNT 8
 
-/* A team without cooperative matrices. With them it is a subgroup, of at most this size. */
-#define PLAIN_TEAM 32
+/* A warp without cooperative matrices. With them it is a subgroup, of at most this size. */
+#define PLAIN_WARP 32
 
-/* The split and global blocks: a workgroup's teams, and the tiles that each takes. */
-#define WIDE_TEAMS 4
+/* The split and global blocks: a workgroup's warps, and the tiles that each takes. */
+#define WIDE_WARPS 4
 #define PRODUCT_TILES 4
 #define PAIR_TILES 2
 
-/* The forms of product.comp. The last two give each team two groups of columns. */
+/* The forms of product.comp. The last two give each warp two groups of columns. */
 #define FORM_TENSOR 0
 #define FORM_HIDDEN 1
 #define FORM_QKV 2
@@ -31,7 +31,7 @@
 #define PIXEL_ROWS 4
 
 /* The most that any shader takes. Its shared memory is 24 units. */
-#define MOST_TEAMS 8
+#define MOST_WARPS 8
 #define MOST_THREADS 256
 #define MOST_SHARED_BYTES 30720
 

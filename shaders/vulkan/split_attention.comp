@@ -1,11 +1,11 @@
-/* A split block's Wqkv and attention: a window to a workgroup, and a head to each team. */
+/* A split block's Wqkv and attention: a window to a workgroup, and a head to each warp. */
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/vulkan/prelude.glsl"
 
 #define TILES WINDOW_TILES
-#define SLICE_GROUPS WIDE_TEAMS
-#define BOARD_UNITS (SLICE_GROUPS * TILES)
+#define SLICE_GROUPS WIDE_WARPS
+#define SHARED_UNITS (SLICE_GROUPS * TILES)
 #define SCRATCH_UNITS 2
 #define tile_index(t) window_tile(t).index
 
@@ -16,7 +16,7 @@
 
 void main()
 {
-    int head = workgroup().z * TEAMS + team(), groups = args.source.groups;
+    int head = workgroup().z * WARPS + warp(), groups = args.source.groups;
     clear_products(1);
     add_tensor(args.source, head_weights(groups, head, QUERY), 1, groups);
     keep_queries(head);

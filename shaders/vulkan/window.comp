@@ -10,9 +10,9 @@ void main()
     FOR_LARGE(t, TILES) FOR_PIECES(p) {
         tile_place place = window_tile(t);
         if (is_present(args.skip)) {
-            write_trunk(t, p, fetch_merged(place, team(), p), false);
+            write_trunk(t, p, fetch_merged(place, warp(), p), false);
         } else {
-            int index = piece_index(args.source, place.index, team(), p);
+            int index = piece_index(args.source, place.index, warp(), p);
             write_trunk(t, p, from_codes(fetch_codes(args.source, index)), true);
         }
     }

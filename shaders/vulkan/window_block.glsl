@@ -1,15 +1,15 @@
-/* A whole window block of 32 to 256 channels. A workgroup has the window, and each team a path, a head and a
+/* A whole window block of 32 to 256 channels. A workgroup has the window, and each warp a path, a head and a
  * group of the output.
  *
- * The *trunk*, x and then Q(y), lies on the board. At 256 channels that would take 40 KiB, more than some
- * devices have, so there it lies in the window's own tiles of the output tensor, and crosses the board in two
- * slices. At 32 channels the board also keeps the halves that the trunk was rounded from. */
+ * The *trunk*, x and then Q(y), lies in the shared tiles. At 256 channels that would take 40 KiB, more than some
+ * devices have, so there it lies in the window's own tiles of the output tensor, and crosses the shared tiles in two
+ * slices. At 32 channels the shared tiles also keep the halves that the trunk was rounded from. */
 #define TILES WINDOW_TILES
-#define NARROW (TEAMS == 1)
-#define SLICED (TEAMS > 4)
+#define NARROW (WARPS == 1)
+#define SLICED (WARPS > 4)
 #define REREADS SLICED
-#define SLICE_GROUPS (SLICED ? 4 : TEAMS)
-#define BOARD_UNITS ((NARROW ? 2 : SLICE_GROUPS) * TILES)
+#define SLICE_GROUPS (SLICED ? 4 : WARPS)
+#define SHARED_UNITS ((NARROW ? 2 : SLICE_GROUPS) * TILES)
 #define SCRATCH_UNITS (SLICED ? 1 : 2)
 #define tile_index(t) window_tile(t).index
 
@@ -18,16 +18,16 @@
 
 #include "shaders/vulkan/attention.glsl"
 
-const int UNROUNDED = 1; /* the board's group for a narrow block's halves */
+const int UNROUNDED = 1; /* the shared tiles' group for a narrow block's halves */
 
 void write_trunk(int t, int p, piece value, bool is_rounded)
 {
     if (NARROW)
-        write_piece(board_unit(UNROUNDED, t), p, value);
+        write_piece(shared_unit(UNROUNDED, t), p, value);
     if (SLICED)
-        store_codes(args.target, piece_index(args.target, tile_index(t), team(), p), value);
+        store_codes(args.target, piece_index(args.target, tile_index(t), warp(), p), value);
     else
-        write_piece(board_unit(team(), t), p, is_rounded ? value : quantised(value));
+        write_piece(shared_unit(warp(), t), p, is_rounded ? value : quantised(value));
 }
 
 void write_trunk_from_scratch(int t)
@@ -46,21 +46,21 @@ void multiply_trunk(weights w, int columns)
 {
     clear_products(columns);
     if (SLICED)
-        add_tensor(args.target, w, columns, TEAMS);
+        add_tensor(args.target, w, columns, WARPS);
     else
-        add_slice(w, columns, 0, TEAMS);
+        add_slice(w, columns, 0, WARPS);
 }
 
-/* Puts the team's group of the trunk, times a scale, in the scratch. */
+/* Puts the warp's group of the trunk, times a scale, in the scratch. */
 void put_skip(int t, int scale)
 {
-    sync_team();
+    sync_warp();
     FOR_PIECES(p) {
-        piece x = SLICED ? from_codes(fetch_tile_codes(args.target, t, team(), p))
-                         : read_piece(board_unit(NARROW ? UNROUNDED : team(), t), p);
-        write_piece(scratch(), p, scaled(x, fetch_scale(args.parts[scale], team(), p)));
+        piece x = SLICED ? from_codes(fetch_tile_codes(args.target, t, warp(), p))
+                         : read_piece(shared_unit(NARROW ? UNROUNDED : warp(), t), p);
+        write_piece(scratch(), p, scaled(x, fetch_scale(args.parts[scale], warp(), p)));
     }
-    sync_team();
+    sync_warp();
 }
 
 void run_path()
@@ -74,10 +74,10 @@ void run_path()
         }
     }
     [[dont_unroll]] for (int hidden = 0; hidden < PATH_HIDDEN_GROUPS; hidden++) {
-        int first_panel = team() * TEAMS * PATH_HIDDEN_GROUPS + hidden;
+        int first_panel = warp() * WARPS * PATH_HIDDEN_GROUPS + hidden;
         multiply_trunk(weights(args.parts[NR_W1], PATH_HIDDEN_GROUPS, first_panel), 1);
         panel w2;
-        fetch_panel(w2, args.parts[NR_W2], team() * PATH_HIDDEN_GROUPS + hidden);
+        fetch_panel(w2, args.parts[NR_W2], warp() * PATH_HIDDEN_GROUPS + hidden);
         FOR_LARGE(t, TILES) {
             put(scratch(), products[t][0], gate);
             multiply(branch[t], scratch(), w2);
@@ -85,31 +85,31 @@ void run_path()
     }
 }
 
-/* products = dot(every team's Q(branch), matrix; trunk * scale). It overwrites the board. */
+/* products = dot(every warp's Q(branch), matrix; trunk * scale). It overwrites the shared tiles. */
 void rejoin(int matrix, int scale)
 {
     FOR_LARGE(t, TILES) {
         put_skip(t, scale);
         load_sums(products[t][0], scratch());
     }
-    [[dont_unroll]] for (int first = 0; first < TEAMS; first += SLICE_GROUPS) {
+    [[dont_unroll]] for (int first = 0; first < WARPS; first += SLICE_GROUPS) {
         barrier();
-        if (team() >= first && team() < first + SLICE_GROUPS)
-            FOR_LARGE(t, TILES) store_sums(board_unit(team() - first, t), branch[t], quantise);
+        if (warp() >= first && warp() < first + SLICE_GROUPS)
+            FOR_LARGE(t, TILES) store_sums(shared_unit(warp() - first, t), branch[t], quantise);
         barrier();
-        add_slice(weights(args.parts[matrix], TEAMS, team()), 1, first, SLICE_GROUPS);
+        add_slice(weights(args.parts[matrix], WARPS, warp()), 1, first, SLICE_GROUPS);
     }
 }
 
 void run_head()
 {
-    multiply_trunk(head_weights(TEAMS, team(), QUERY), 1);
-    keep_queries(team());
-    multiply_trunk(head_weights(TEAMS, team(), KEY), 2);
+    multiply_trunk(head_weights(WARPS, warp(), QUERY), 1);
+    keep_queries(warp());
+    multiply_trunk(head_weights(WARPS, warp(), KEY), 2);
     keep_keys_and_values();
     if (SLICED)
         barrier();
-    FOR_LARGE(t, TILES) attend(team(), t, SLICED ? 2 * team() : scratch());
+    FOR_LARGE(t, TILES) attend(warp(), t, SLICED ? 2 * warp() : scratch());
 }
 
 /* From `r`, given to write_trunk, to `raw`, in products[t][0]. */
@@ -136,6 +136,6 @@ void store_window()
 {
     FOR_LARGE(t, TILES) {
         put(scratch(), products[t][0], unchanged);
-        store_block_output(window_tile(t), team());
+        store_block_output(window_tile(t), warp());
     }
 }

@@ -1,4 +1,4 @@
-/* Estimates the flow of each pair of 8-bit RGB frames on stdin, on one thread, for scripts/flow.py.
+/* Estimates the flow of each pair of 8-bit RGB frames on stdin, on one thread, for tools/flow.py.
  * For each pair it writes the flow view as floats, and then the median seconds of the flow stage as a double.
  */
 #include "base/program.h"
@@ -73,9 +73,9 @@ int main(int argc, char **argv)
     if (status)
         return nr_program_end_usage(status, &error);
 
-    nr_treatment treatment = nr_default_treatment(true);
-    treatment.scene_cut = 0;
-    treatment.view = NR_VIEW_FLOW;
+    nr_stream_settings settings = nr_default_stream_settings(true);
+    settings.scene_cut = 0;
+    settings.view = NR_VIEW_FLOW;
     nr_engine engine = {0};
     nr_model *model = NULL;
     nr_stream *stream = NULL;
@@ -85,7 +85,7 @@ int main(int argc, char **argv)
     if (!status)
         status = nr_network_load(engine.device, model, &engine.network, &error);
     if (!status)
-        status = nr_stream_open(engine.network, all.size, &treatment, &stream, &error);
+        status = nr_stream_open(engine.network, all.size, &settings, &stream, &error);
     if (!status)
         status = measure_all(stream, &all, &error);
     nr_stream_close(stream);

@@ -2,7 +2,7 @@
 #include "base/statistics.h"
 #include "base/util.h"
 #include "clients/lib/nrclient.h"
-#include "transport/channel.h"
+#include "protocol/transport/channel.h"
 
 #include <cjson/cJSON.h>
 #include <err.h>

@@ -1,7 +1,7 @@
 /* Halves and E4M3 codes, as PTX converts them. */
 #pragma once
 
-#include "engine/model/numbers.h"
+#include "base/numbers.h"
 
 #include <cmath>
 

@@ -76,20 +76,20 @@ inline uint32_t shuffle_xor(uint32_t value, int lane_bits)
 /* One meeting serves every gather until the next shared instruction. */
 template <int ROWS, int SHARE> struct across_warp {
     static_assert(ROWS * SHARE <= sim::meeting::WORDS);
-    using board = uint32_t[sim::WARP / 4][ROWS][4][SHARE];
+    using tiles = uint32_t[sim::WARP / 4][ROWS][4][SHARE];
 
     explicit across_warp(const float (&own)[ROWS][SHARE])
     {
         const int lane = thread_index() % sim::WARP;
         for (int row = 0; row < ROWS; row++)
-            memcpy(reinterpret_cast<board &>(sim::here.lanes->in)[lane / 4][row][lane % 4], own[row],
+            memcpy(reinterpret_cast<tiles &>(sim::here.lanes->in)[lane / 4][row][lane % 4], own[row],
                    sizeof own[row]);
         sim::meet(sim::publish);
     }
 
     void gather(float (&all)[4 * SHARE], int foursome, int row) const
     {
-        memcpy(all, reinterpret_cast<board &>(sim::here.lanes->out)[foursome][row], sizeof all);
+        memcpy(all, reinterpret_cast<tiles &>(sim::here.lanes->out)[foursome][row], sizeof all);
     }
 };
 

@@ -1,4 +1,4 @@
-#include "engine/package/fatbin.h"
+#include "engine/model/package/fatbin.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 #include "protocol/message.h"
 #include "base/util.h"
 #include "protocol/frame_request.h"
-#include "server/state.h"
+#include "protocol/state.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { SHARED_BYTES = 4096, LARGEST = 1 << 20 };

@@ -1,4 +1,4 @@
-#include "engine/package/import.h"
+#include "engine/model/package/import.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 #include "base/util.h"
-#include "protocol/video.h"
+#include "media/video.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { LARGEST_FRAME = 1 << 20 };

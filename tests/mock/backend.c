@@ -94,16 +94,17 @@ static int style_of(const frame_parameters *p)
     return (int)(p->style * 128);
 }
 
-static int run_job(void *plan, const nr_frame_job *job, nr_job_outcome *outcome, nr_error *error)
+static int run_submission(void *plan, const nr_submission *submission, nr_submission_outcome *outcome,
+                          nr_error *error)
 {
     (void)outcome;
     mock *device = ((object *)plan)->device;
-    device->slots[job->slot] = job->parameters;
-    device->packs[job->slot] = nr_course_packs(&job->course);
-    return style_of(&job->parameters) == NO_MEMORY_STYLE ? nr_fail_memory(error, "the frame") : 0;
+    device->slots[submission->slot] = submission->parameters;
+    device->packs[submission->slot] = nr_pass_list_packs(&submission->list);
+    return style_of(&submission->parameters) == NO_MEMORY_STYLE ? nr_fail_memory(error, "the frame") : 0;
 }
 
-static int await_job(void *plan, uint32_t slot, nr_job_outcome *outcome, nr_error *error)
+static int await_submission(void *plan, uint32_t slot, nr_submission_outcome *outcome, nr_error *error)
 {
     (void)outcome;
     const mock *device = ((const object *)plan)->device;
@@ -152,8 +153,8 @@ static const nr_backend mock_backend = {
     .make_buffer = make_buffer,
     .drop_buffer = free,
     .copy_buffer = copy_buffer,
-    .run_job = run_job,
-    .await_job = await_job,
+    .run_submission = run_submission,
+    .await_submission = await_submission,
     .finish_frame = finish_frame,
 };
 

@@ -9,7 +9,7 @@ import pytest
 from programs import BUILD, THOROUGH, run, small_video
 
 # What comes down with each picture, to say whether it was a cut.
-VERDICT_BYTES = 16
+CUT_FLAG_BYTES = 16
 
 SIMULATOR = BUILD / "cuda-sim"
 needs_cuda = pytest.mark.skipif(not (SIMULATOR / "libcuda.so.1").exists(), reason="this build has no CUDA")

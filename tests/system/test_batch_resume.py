@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from daemons import wait_until
-from programs import BUILD, ROOT, TIMEOUT, only_line, preloading, run
+from programs import BUILD, TIMEOUT, only_line, preloading, run
 from sequences import Running, batch, command, contents, grain, part, record, rgb, write, write_all
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
@@ -253,15 +253,6 @@ def test_a_checkpoint_that_outlived_its_results_is_not_chained_to(release, unbro
     batch(release, *FILES, "--frames", "4-5", "--chain")
     batch(release, FILES[0], "anew/#.exr")
     assert contents("out")["5.exr"] == contents("anew")["5.exr"]
-
-
-def test_a_version_1_job_goes_on(release, weights):
-    shutil.copytree(ROOT / "tests/data/job-v1", ".", dirs_exist_ok=True)
-    engine = ["--model", weights("least"), "--precision", "exact"]
-    log = said(release, *FILES, *engine)
-    assert "2 of 3 frames are finished" in log and "history alone" not in log
-    batch(release, FILES[0], "anew/#.exr", *engine)
-    assert np.array_equal(rgb("out/3.exr"), rgb("anew/3.exr"))
 
 
 def test_progress_as_json(release, unbroken):

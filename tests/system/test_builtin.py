@@ -1,4 +1,4 @@
-"""The built-in model, on a real clip that it has never seen. scripts/quality.py measures it at length."""
+"""The built-in model, on a real clip that it has never seen. tools/quality.py measures it at length."""
 
 import json
 

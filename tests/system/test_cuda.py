@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 from daemons import wait_until
-from gpus import VERDICT_BYTES, announcement, events, held, needs_cuda, simulating
+from gpus import CUT_FLAG_BYTES, announcement, events, held, needs_cuda, simulating
 from programs import BUILD, ROOT, SANITIZED, noise, only_line, run, small_video
 from wire import Client
 
@@ -64,7 +64,7 @@ def test_auto_warns_of_a_gpu_that_it_cannot_use_but_not_of_having_none(release):
     assert "warning" not in announcement(release, env=simulating(""))
 
 
-def test_kernels_that_fail_their_trial_are_never_used(release):
+def test_kernels_that_fail_their_self_test_are_never_used(release):
     environment = simulating(120, broken="mma_e4m3")
     assert re.search(
         "fp8 kernels .* failed their trial.*\n.* half kernels", announcement(release, env=environment)
@@ -128,7 +128,7 @@ def test_through_the_daemon_only_planes_and_pictures_cross_the_bus(start_daemon,
 
     assert Counter(event for event, _ in during) == {"up": 3, "graph": 3, "down": 3, "wait": 3}
     assert all(0 < size - len(pixels + motion) < 1024 for event, size in during if event == "up")
-    assert all(size == len(pixels) + VERDICT_BYTES for event, size in during if event == "down")
+    assert all(size == len(pixels) + CUT_FLAG_BYTES for event, size in during if event == "down")
     wait_until(lambda: held(log) == baseline and held(log, "pin", "unpin") == 0)
 
 

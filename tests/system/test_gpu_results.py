@@ -8,20 +8,20 @@ from footage import noisy, panning, photo, with_cuts
 from gpus import ALL_EXACT, ALL_FAST, EACH_BACKEND, EXACT, FAST
 from programs import BUILD, ROOT, THOROUGH, UNHIDDEN, run
 from test_frames import CASES, COLOUR, MOTION, render, score
-from test_network import CARDS, digests, head_drift_after_checking_each_block, published
+from test_network import PATTERNS, digests, head_drift_after_checking_each_block, published
 from wire import Client
 
 
 @pytest.mark.parametrize("gpu", ALL_EXACT)
 def test_exact_reproduces_the_quick_vector(release, weights, gpu):
-    assert digests(release, weights("quick"), *CARDS["quick"], gpu=gpu) == published("quick")
+    assert digests(release, weights("quick"), *PATTERNS["quick"], gpu=gpu) == published("quick")
 
 
 @pytest.mark.parametrize("gpu", EXACT)
 def test_exact_equals_the_cpu_over_several_runs_of_keys(release, weights, gpu):
     """Level 5 has 144 tokens, and every level an odd count of tiles."""
-    card = [weights("tame"), "--size", "2060x4", "--field", "2060x4"]
-    assert digests(release, *card, gpu=gpu) == digests(release, *card)
+    pattern = [weights("tame"), "--size", "2060x4", "--field", "2060x4"]
+    assert digests(release, *pattern, gpu=gpu) == digests(release, *pattern)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -35,11 +35,11 @@ def test_exact_gives_the_cpus_bytes_on_the_frame_vectors(release, gpu, case):
 
 
 def played(clips, *arguments, **options):
-    """Each clip is frames, a treatment and a coding. They share a server, since a trial is slow."""
+    """Each clip is frames, stream settings and a coding. They share a server, since a self-test is slow."""
     results = []
     with Client.stdio([BUILD / "nr-server", "--stdio", *arguments], **options) as client:
-        for session, (frames, treatment, coding) in enumerate(clips):
-            client.open(session, frames.shape[2], frames.shape[1], credits=len(frames), **treatment)
+        for session, (frames, settings, coding) in enumerate(clips):
+            client.open(session, frames.shape[2], frames.shape[1], credits=len(frames), **settings)
             for index, frame in enumerate(frames):
                 client.send_frame(
                     session, index, frame.tobytes(), colour={"layout": "rgb", "sample": "f32", **coding}
@@ -50,7 +50,7 @@ def played(clips, *arguments, **options):
 
 
 @pytest.mark.parametrize("gpu", EXACT)
-def test_exact_gives_the_cpus_bytes_and_state_in_every_treatment(gpu):
+def test_exact_gives_the_cpus_bytes_and_state_in_every_stream_setting(gpu):
     """On the built-in model. One frame is in flight behind the cut."""
     frames = with_cuts((32, 24))[:4].copy()
     frames[:, :3] = frames[:, :, -2:] = 0
@@ -81,7 +81,9 @@ def test_fast_finds_the_cpus_flow_and_restores_as_well(gpu):
 @pytest.mark.parametrize("gpu", ALL_FAST)
 def test_fast_keeps_its_limits(release, weights, gpu):
     """This vector has partial windows, and all four phases."""
-    assert head_drift_after_checking_each_block(release, weights("quick"), *CARDS["quick"], gpu=gpu) <= 0.08
+    assert (
+        head_drift_after_checking_each_block(release, weights("quick"), *PATTERNS["quick"], gpu=gpu) <= 0.08
+    )
 
 
 @pytest.mark.parametrize("gpu", FAST)

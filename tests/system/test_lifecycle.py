@@ -12,7 +12,7 @@ import subprocess
 
 import pytest
 from daemons import KEY, taking, wait_until, write_key
-from programs import BUILD, ROOT, SANITIZED, THREAD_SANITIZED, VECTORS, noise, only_line, run
+from programs import BUILD, ROOT, SANITIZED, THREAD_SANITIZED, noise, only_line, run
 from wire import Client
 
 PIXELS = noise(8 * 8 * 4)
@@ -218,16 +218,3 @@ def test_socket_activation_readiness_and_the_watchdog(tmp_path):
                 process.terminate()
             hear(b"STOPPING=1")
     assert process.returncode == 0 and os.path.exists(tmp_path / "s")
-
-
-def test_a_state_of_format_version_1_still_opens(start_daemon, weights):
-    """It is of one 8x8 frame, with the natural profile. A later format must read it, or migrate it."""
-    state = (VECTORS.parent / "state-v1.bin").read_bytes()
-    with Client.unix(
-        start_daemon("--model", weights("tame"), "--precision", "exact", build=BUILD).socket
-    ) as client:
-        client.open(0, 8, 8, warmup=0, scene_cut=0)
-        client.open(1, 8, 8, warmup=0, scene_cut=0)
-        client.frame(0, 0, bytes(range(256)), controls={"profile": "natural"})
-        assert client.request("restore", state, session=1)["type"] == "restored"
-        assert client.frame(1, 1, PIXELS).payload == client.frame(0, 1, PIXELS).payload

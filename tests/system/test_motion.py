@@ -12,9 +12,9 @@ ASTRONAUT = photo()
 FLOATS = {"colour": {"layout": "rgb", "sample": "f32"}}
 
 
-def resets(build, frames, **treatment):
+def resets(build, frames, **settings):
     with Client.stdio([build.folder / "nr-server", "--stdio"]) as client:
-        client.open(0, frames.shape[2], frames.shape[1], warmup=0, **treatment)
+        client.open(0, frames.shape[2], frames.shape[1], warmup=0, **settings)
         replies = [client.frame(0, i, one.astype("<f4").tobytes(), **FLOATS) for i, one in enumerate(frames)]
     return [index for index, reply in enumerate(replies) if reply["reset"] == "scene-cut"]
 
@@ -158,12 +158,12 @@ def test_estimated_motion_keeps_the_history_across_late_frames(start_daemon, mot
     assert replies[2]["reset"] == reset
 
 
-def test_a_saved_state_covers_the_whole_treatment(build):
+def test_a_saved_state_covers_every_stream_setting(build):
     frames = with_cuts()[:4]
-    treatment = {"passes": 2, "processing_scale": 0.5, "warmup": 1, "detail_strength": 0.5}
+    settings = {"passes": 2, "processing_scale": 0.5, "warmup": 1, "detail_strength": 0.5}
     with Client.stdio([build.folder / "nr-server", "--stdio", "--model", build.shallow]) as client:
-        client.open(1, 96, 64, **treatment)
-        size = client.open(2, 96, 64, **treatment)["state_bytes"]
+        client.open(1, 96, 64, **settings)
+        size = client.open(2, 96, 64, **settings)["state_bytes"]
         for index, frame in enumerate(frames):
             state = client.request("save", session=1).payload
             client.frame(2, 99, noise(frame.nbytes), **FLOATS)

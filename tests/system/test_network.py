@@ -8,7 +8,7 @@ import binaries
 import pytest
 from programs import VECTORS, only_line
 
-CARDS = {
+PATTERNS = {
     "large": ["--size", "64x64"],
     "small": ["--size", "200x330"],
     "quick": ["--size", "90x70", "--field", "96x80"],
@@ -54,18 +54,18 @@ def test_synthetic_weights_have_the_published_digest(weights, name, digest):
 @pytest.mark.parametrize("name", ["large", "small"])
 def test_exact_reproduces_the_full_vectors(release, weights, instruction_sets, name):
     for threads, device in enumerate(instruction_sets[:-1] or instruction_sets, start=2):
-        found = digests(release, weights(name), *CARDS[name], "--device", device, "--threads", threads)
+        found = digests(release, weights(name), *PATTERNS[name], "--device", device, "--threads", threads)
         assert found == published(name)
 
 
 def test_exact_reproduces_the_quick_vector_on_every_instruction_set(build, weights, instruction_sets):
     for device in instruction_sets:
-        assert digests(build, weights("quick"), *CARDS["quick"], "--device", device) == published("quick")
+        assert digests(build, weights("quick"), *PATTERNS["quick"], "--device", device) == published("quick")
 
 
 @pytest.mark.parametrize("threads", [1, 3, 17])
 def test_exact_reproduces_the_quick_vector_at_any_thread_count(release, weights, threads):
-    assert digests(release, weights("quick"), *CARDS["quick"], "--threads", threads) == published("quick")
+    assert digests(release, weights("quick"), *PATTERNS["quick"], "--threads", threads) == published("quick")
 
 
 def head_drift_after_checking_each_block(build, model, *arguments, gpu=None):
@@ -80,13 +80,13 @@ def head_drift_after_checking_each_block(build, model, *arguments, gpu=None):
     return float(head)
 
 
-@pytest.mark.parametrize("name", CARDS)
+@pytest.mark.parametrize("name", PATTERNS)
 def test_fast_keeps_its_limits(release, weights, name):
-    assert head_drift_after_checking_each_block(release, weights(name), *CARDS[name]) <= 0.08
+    assert head_drift_after_checking_each_block(release, weights(name), *PATTERNS[name]) <= 0.08
 
 
 def test_fast_gives_the_same_bytes_on_any_threads_and_instruction_set(build, weights, instruction_sets):
-    arguments = [weights("quick"), *CARDS["quick"], "--precision", "fast"]
+    arguments = [weights("quick"), *PATTERNS["quick"], "--precision", "fast"]
     first = digests(build, *arguments)
     assert first != published("quick")
     for threads, device in zip([1, 7, 2], instruction_sets, strict=False):
@@ -107,8 +107,8 @@ def test_fast_keeps_its_block_limits_with_large_activations(release, weights, tm
     louder = [24 * value for value in struct.unpack_from("<512e", pre, at)]
     records["block0.layer0.layer"] = pre[:at] + struct.pack("<512e", *louder) + pre[at + 1024 :]
     (tmp_path / "loud").write_bytes(binaries.container(records.items()))
-    assert float(digests(release, tmp_path / "loud", *CARDS["quick"])[0].split()[2]) > 20
-    head_drift_after_checking_each_block(release, tmp_path / "loud", *CARDS["quick"])
+    assert float(digests(release, tmp_path / "loud", *PATTERNS["quick"])[0].split()[2]) > 20
+    head_drift_after_checking_each_block(release, tmp_path / "loud", *PATTERNS["quick"])
 
 
 def test_dump_writes_the_bytes_behind_each_digest(build, weights, tmp_path):

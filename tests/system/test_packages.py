@@ -15,7 +15,7 @@ from test_network import digests
 from test_weights import inspect, refusal
 from wire import Client
 
-CARD = ["--size", "8x8", "--field", "8x8"]
+PATTERN = ["--size", "8x8", "--field", "8x8"]
 NAME = "block2.layer0.qkv_weight"
 
 
@@ -82,7 +82,7 @@ def test_a_container_is_exported_byte_for_byte_and_a_package_keeps_its_digests(b
     for source, target in [("in.dll", "copy"), ("copy", "p.DLSSMODEL"), ("p.DLSSMODEL", "back")]:
         build.model("export", tmp_path / source, tmp_path / target)
     assert (tmp_path / "copy").read_bytes() == odd != (tmp_path / "back").read_bytes()
-    assert digests(build, tmp_path / "back", *CARD) == digests(build, tmp_path / "copy", *CARD)
+    assert digests(build, tmp_path / "back", *PATTERN) == digests(build, tmp_path / "copy", *PATTERN)
 
 
 @pytest.mark.parametrize("name", ["out", "out.dlssmodel"])

@@ -166,7 +166,7 @@ def test_a_real_clip_goes_through_the_large_network_between_two_ffmpegs(release,
 
 
 def test_the_demo_leaves_its_results_and_says_where(release):
-    said = run(ROOT / "scripts/demo", release.folder).stdout.decode()
+    said = run(ROOT / "tools/demo", release.folder).stdout.decode()
     assert "listening on unix:" in (release.folder / "demo/daemon.log").read_text()
     degraded, restored = map(float, re.findall(r"PSNR (\S+) dB", said))
     assert restored > degraded + 6

@@ -15,7 +15,7 @@ def set_up(tmp_path):
             path = tmp_path / name.replace("_", "-")
             path.write_text(f"#!/bin/sh\n{script}\n")
             path.chmod(0o755)
-        result = run(ROOT / "scripts/setup", "demo", env={"PATH": str(tmp_path)}, status=status)
+        result = run(ROOT / "tools/setup", "demo", env={"PATH": str(tmp_path)}, status=status)
         return result.stdout.decode().splitlines(), result.log
 
     return with_tools
@@ -52,4 +52,4 @@ def test_other_systems_get_a_list(set_up):
 
 def test_plain_make_installs_nothing(tmp_path):
     plan = run("make", "-n", f"BUILD={tmp_path}", cwd=ROOT).stdout.decode()
-    assert "nr-server" in plan and "scripts/setup" not in plan and "apt-get" not in plan
+    assert "nr-server" in plan and "tools/setup" not in plan and "apt-get" not in plan

@@ -68,7 +68,7 @@ def test_a_named_backend_never_falls_back(build, backend):
     assert backend in only_line(result.log).lower() and not result.stdout
 
 
-def test_a_field_must_cover_the_card_in_whole_tiles(build):
+def test_a_padded_size_must_cover_the_pattern_in_whole_tiles(build):
     for field in ["10x8", "4x8"]:
         assert (
             "multiples of 4"

@@ -105,15 +105,15 @@ UNEVEN = [
         ("in.mkv", "out.mov", UNEVEN),
     ],
 )
-def test_every_frame_keeps_its_time_and_its_companions(build, source, target, options):
+def test_every_frame_keeps_its_time_and_the_other_streams(build, source, target, options):
     make_film(source, "24000/1001", *options)
     assert not video(build, source, target).log
     slack = 0 if source[-3:] == target[-3:] else 0.0011
     assert len(times(source, "v")) >= 12
     for kind in "va":
         assert times(target, kind) == pytest.approx(times(source, kind), abs=slack)
-    for companion in (["-map", "0:a", "-c", "copy", "-f", "data"], ["-map", "0:s", "-f", "srt"]):
-        before, after = (ffmpeg("-copyts", "-i", one, *companion, "-") for one in (source, target))
+    for other in (["-map", "0:a", "-c", "copy", "-f", "data"], ["-map", "0:s", "-f", "srt"]):
+        before, after = (ffmpeg("-copyts", "-i", one, *other, "-") for one in (source, target))
         assert before == after and before
     before, after = (
         probe(one, "-show_chapters", "-show_format", "-show_streams") for one in (source, target)

@@ -7,9 +7,9 @@ from collections import Counter
 import pytest
 from daemons import Daemon, wait_until
 from gpus import (
+    CUT_FLAG_BYTES,
     LAVAPIPE,
     SHAPES,
-    VERDICT_BYTES,
     announcement,
     events,
     held,
@@ -100,9 +100,9 @@ def test_pipe_mode_writes_the_frames_before_a_lost_device(release, weights, tmp_
 
 @with_exact
 def test_a_launch_cut_into_dispatches_gives_the_same_bytes(release, weights):
-    card = [weights("tame"), "--size", "90x70", "--field", "96x80"]
-    cut = release.model("digests", *card, *EXACT, env=watching(workgroups=5)).stdout
-    assert cut.decode().splitlines() == digests(release, *card)
+    pattern = [weights("tame"), "--size", "90x70", "--field", "96x80"]
+    cut = release.model("digests", *pattern, *EXACT, env=watching(workgroups=5)).stdout
+    assert cut.decode().splitlines() == digests(release, *pattern)
 
 
 def recorded(release, weights, log, size, *arguments):
@@ -132,7 +132,7 @@ def test_the_pipeline_cache_is_reused_unless_it_is_damaged(release, tmp_path):
     def cached_bytes():
         log = tmp_path / "log"
         log.write_text("")
-        # Pipelines are built at once, and this device then has no room for a trial.
+        # Pipelines are built at once, and this device then has no room for a self-test.
         environment = {**watching(log=log, allocations=1), "XDG_CACHE_HOME": str(tmp_path / "new/cache")}
         announcement(release, *PLAIN, env=environment, status=1)
         return sum(amounts(log, "cached"))
@@ -201,7 +201,7 @@ def test_sessions_stay_separate_and_only_planes_and_pictures_cross_the_bus(on_bo
     counts = Counter(event for event, _ in during)
     assert counts.pop("work") >= len(frames) and counts == dict.fromkeys(["up", "down", "wait"], len(frames))
     assert all(0 < size - len(payload(0)) < 1024 for event, size in during if event == "up")
-    assert all(size == WIDTH * HEIGHT * 4 + VERDICT_BYTES for event, size in during if event == "down")
+    assert all(size == WIDTH * HEIGHT * 4 + CUT_FLAG_BYTES for event, size in during if event == "down")
     wait_until(lambda: held(log) == baseline)
     assert pictures == play(cpu)[0] and len(set(pictures.values())) == len(frames)
 

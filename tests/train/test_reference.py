@@ -12,7 +12,12 @@ from programs import BUILD, Build, run
 from safetensors import safe_open
 from test_frames import COLOUR, MOTION, load, render, score
 
-FIELDS = {(64, 64): (336, 320), (512, 512): (576, 512), (640, 360): (640, 384), (1920, 1080): (1920, 1152)}
+PADDED_SIZES = {
+    (64, 64): (336, 320),
+    (512, 512): (576, 512),
+    (640, 360): (640, 384),
+    (1920, 1080): (1920, 1152),
+}
 FULL, SHALLOW = "1,1,1,1,1/1", "1,1,2"
 
 
@@ -35,9 +40,9 @@ def test_the_exponentials_have_the_slope_of_their_trend(function):
     assert s.grad.numpy() == pytest.approx(trend, rel=0.01)
 
 
-def drift(model, size, field, folder):
+def drift(model, size, padded, folder):
     """Returns the errors of the head, and of the worst block that is given exact inputs."""
-    geometry = "--size", "{}x{}".format(*size), "--field", "{}x{}".format(*field)
+    geometry = "--size", "{}x{}".format(*size), "--field", "{}x{}".format(*padded)
     exact = read_dump(
         folder, run(BUILD / "nr-model", "digests", model, *geometry, "--dump", folder).stdout.decode()
     )
@@ -48,16 +53,16 @@ def drift(model, size, field, folder):
                 given = exact.get(f"transition-{i - 1}-{i}", exact[f"block-{i - 1}"])
                 errors.append(relative_error(numbers.quantise(block(given)), exact[f"block-{i}"]))
         assert len(errors) >= len(network.depths.stages)
-        return relative_error(network(card_features(*size, field)), exact["head"]), max(errors)
+        return relative_error(network(pattern_features(*size, padded)), exact["head"]), max(errors)
 
 
 @pytest.mark.parametrize(
-    ("depths", "seed", "size", "field"),
-    [("2,2,2,2,2/1", 2, (90, 70), (96, 80)), ("4,4,6,8,8", 1, (64, 64), FIELDS[64, 64])],
+    ("depths", "seed", "size", "padded"),
+    [("2,2,2,2,2/1", 2, (90, 70), (96, 80)), ("4,4,6,8,8", 1, (64, 64), PADDED_SIZES[64, 64])],
     ids=["quick", "large"],
 )
-def test_the_forward_pass_keeps_the_fast_limits(synthetic, tmp_path, depths, seed, size, field):
-    head, block = drift(synthetic(depths, seed=seed), size, field, tmp_path)
+def test_the_forward_pass_keeps_the_fast_limits(synthetic, tmp_path, depths, seed, size, padded):
+    head, block = drift(synthetic(depths, seed=seed), size, padded, tmp_path)
     assert head <= 0.08 and block <= 0.05
 
 
@@ -90,18 +95,20 @@ def read_dump(folder, listing):
     return tensors
 
 
-def card_features(width, height, field):
-    """As docs/network.md describes the test card."""
+def pattern_features(width, height, padded):
+    """As docs/network.md describes the test pattern."""
 
-    def card(x, y):
+    def pattern(x, y):
         disc = (2 * x + 1 - width) ** 2 + (2 * y + 1 - height) ** 2 < (0.66 * min(width, height)) ** 2
         green = (y + 0.5) / height / 2 + 0.125 + 0.25 * ((x // 8 + y // 8) % 2)
         blue = np.where((x % 16 == 0) | (y % 16 == 0), 1, 0.125 + 0.75 * disc)
         return torch.tensor(np.stack([(x + 0.5) / width, green, blue], -1)).float()[None]
 
     x, y = np.meshgrid(range(width), range(height))
-    features = frame.features(card(x, y), card((x - 2).clip(0), (y - 1).clip(0)), frame.Controls(), 0, field)
-    state = frame.pixel_hashes(*field, 1)
+    features = frame.features(
+        pattern(x, y), pattern((x - 2).clip(0), (y - 1).clip(0)), frame.Controls(), 0, padded
+    )
+    state = frame.pixel_hashes(*padded, 1)
     for channel in range(3):
         for shift in (13, -17, 5):
             state ^= (state << shift if shift > 0 else state >> -shift) & frame.WORD
@@ -140,10 +147,10 @@ def test_a_shallow_networks_frames_are_the_engines(synthetic, tmp_path):
     assert relative_error(found - torch.tensor(COLOUR), torch.tensor(wanted - COLOUR)) <= 0.10
 
 
-def test_fields_are_those_of_the_engine():
+def test_padded_sizes_are_those_of_the_engine():
     large = Depths.parse("4,4,6,8,8")
     assert len(large.shapes()) == 71
-    assert [large.field(*size) for size in FIELDS] == list(FIELDS.values())
+    assert [large.padded_size(*size) for size in PADDED_SIZES] == list(PADDED_SIZES.values())
 
 
 def test_every_tensor_gets_a_finite_gradient_that_is_not_zero(synthetic):

@@ -1,5 +1,6 @@
 """The training recipe, for a few steps."""
 
+import lzma
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import pytest
 import torch
 from nr_train import canvases, files, frame, scenes, train
 from nr_train.muon import orthogonalised
+from programs import ROOT
 
 RECIPE = train.Recipe(depths="1,1", steps=12)
 
@@ -50,6 +52,19 @@ def test_an_interrupted_run_ends_with_the_same_weights(start_run, tmp_path):
     torch.testing.assert_close(resumed.network.state_dict(), whole.network.state_dict(), rtol=0, atol=0)
     with pytest.raises(files.ModelError, match="other settings"):
         start_run(train.Recipe(depths="1,1", steps=13)).restore(tmp_path / "resumed")
+
+
+def test_a_checkpoint_of_the_first_release_opens_whole_and_goes_on(start_run, tmp_path):
+    path, again = tmp_path / "released", tmp_path / "again"
+    path.write_bytes(lzma.decompress((ROOT / "tests/data/release-0.1.0/training.checkpoint.xz").read_bytes()))
+    run = start_run(train.Recipe(depths="1,1", steps=4))
+    run.restore(path)
+    run.save(again)
+    stored, saved = torch.load(path), torch.load(again)
+    assert saved.pop("recipe") == stored.pop("recipe") and stored["step"] == 1
+    torch.testing.assert_close(saved, stored, rtol=0, atol=0)
+    train.train(run, path, print)
+    assert run.step == 4
 
 
 def test_it_learns_to_remove_noise(start_run):

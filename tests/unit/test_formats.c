@@ -1,5 +1,5 @@
 /* Integer, YUV and premultiplied pictures on their way in and out. */
-#include "engine/model/numbers.h"
+#include "base/numbers.h"
 #include "tests/unit/support/rig.h"
 
 static const nr_size size = {9, 7};

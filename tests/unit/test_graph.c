@@ -17,7 +17,7 @@ static nr_depths random_depths(void)
     return depths;
 }
 
-TEST(fields_match_the_known_sizes)
+TEST(padded_sizes_match_the_known_ones)
 {
     const nr_size known[][3] = {
         {{64, 64}, {336, 320}, {8, 8}},         {{512, 512}, {576, 512}, {12, 8}},
@@ -25,7 +25,7 @@ TEST(fields_match_the_known_sizes)
         {{1920, 1080}, {1920, 1152}, {32, 20}}, {{3840, 2160}, {3840, 2176}, {60, 36}},
     };
     for (size_t i = 0; i < NR_COUNT(known); i++) {
-        nr_size size = nr_field_of(&large, known[i][0]);
+        nr_size size = nr_padded_size(&large, known[i][0]);
         assert_true(nr_size_equal(size, known[i][1]));
         for (int level = 0; level < 6; level++)
             size = nr_halve(size);
@@ -33,12 +33,12 @@ TEST(fields_match_the_known_sizes)
     }
 }
 
-TEST(every_side_gets_a_field_of_whole_tiles)
+TEST(every_side_is_padded_to_whole_tiles)
 {
     for (uint32_t side = 1; side <= NR_MAX_SIDE; side++) {
-        nr_size field = nr_field_of(&large, (nr_size){side, NR_MAX_SIDE + 1 - side});
-        assert_true(field.width >= NR_MAX(side, 320) && field.height >= NR_MAX_SIDE + 1 - side);
-        assert_true(field.width % NR_TILE_SIDE == 0 && field.height % NR_TILE_SIDE == 0);
+        nr_size padded = nr_padded_size(&large, (nr_size){side, NR_MAX_SIDE + 1 - side});
+        assert_true(padded.width >= NR_MAX(side, 320) && padded.height >= NR_MAX_SIDE + 1 - side);
+        assert_true(padded.width % NR_TILE_SIDE == 0 && padded.height % NR_TILE_SIDE == 0);
     }
 }
 
@@ -49,7 +49,7 @@ TEST(the_large_network_costs_what_is_published)
         double multiply_adds;
     } known[] = {{{64, 64}, 29.8e9}, {{512, 512}, 69.2e9}, {{1920, 1080}, 510e9}};
     for (size_t i = 0; i < NR_COUNT(known); i++) {
-        nr_graph_build(&graph, &large, known[i].size, nr_field_of(&large, known[i].size), false);
+        nr_graph_build(&graph, &large, known[i].size, nr_padded_size(&large, known[i].size), false);
         double sum = 0;
         for (uint32_t step = 0; step < graph.step_count; step++)
             sum += nr_step_multiply_adds(&graph.steps[step]);
@@ -96,7 +96,7 @@ TEST(no_tensor_is_overwritten_before_its_last_use)
     for (int round = 0; round < 40; round++) {
         nr_depths depths = round ? random_depths() : (nr_depths){{32, 32, 32, 32, 32}, 32};
         nr_size size = {1 + random_below(NR_MAX_SIDE), 1 + random_below(NR_MAX_SIDE)};
-        nr_graph_build(&graph, &depths, size, nr_field_of(&depths, size), round % 2 == 0);
+        nr_graph_build(&graph, &depths, size, nr_padded_size(&depths, size), round % 2 == 0);
         nr_place(&graph, some_scratch, &placement);
 
         bool intact[NR_MAX_TENSORS] = {round % 2 == 0};
@@ -120,8 +120,8 @@ TEST(no_tensor_is_overwritten_before_its_last_use)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(fields_match_the_known_sizes),
-        cmocka_unit_test(every_side_gets_a_field_of_whole_tiles),
+        cmocka_unit_test(padded_sizes_match_the_known_ones),
+        cmocka_unit_test(every_side_is_padded_to_whole_tiles),
         cmocka_unit_test(the_large_network_costs_what_is_published),
         cmocka_unit_test(any_depths_are_read_back_from_their_records),
         cmocka_unit_test(no_tensor_is_overwritten_before_its_last_use),

@@ -92,7 +92,7 @@ TEST(noise_is_within_a_half_step_of_the_true_value)
     }
 }
 
-TEST(the_field_mirrors_the_picture)
+TEST(the_padding_mirrors_the_picture)
 {
     const int wanted[] = {0, 1, 2, 3, 2, 1, 0, 0, 0};
     for (int i = 0; i < (int)NR_COUNT(wanted); i++) {
@@ -110,7 +110,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(elementary_functions_are_accurate),
         cmocka_unit_test(noise_matches_the_published_examples),
         cmocka_unit_test(noise_is_within_a_half_step_of_the_true_value),
-        cmocka_unit_test(the_field_mirrors_the_picture),
+        cmocka_unit_test(the_padding_mirrors_the_picture),
     };
     return run_unit_tests(tests, NR_COUNT(tests), argc, argv);
 }

@@ -6,12 +6,12 @@
 static const nr_size size = {20, 12};
 enum { VALUES = 20 * 12 * 3, BYTES = VALUES * sizeof(float) };
 
-static nr_treatment treatment;
+static nr_stream_settings settings;
 
 static nr_stream *open_stream(void)
 {
     nr_stream *stream = NULL;
-    assert_int_equal(nr_stream_open(shared_network(), size, &treatment, &stream, NULL), 0);
+    assert_int_equal(nr_stream_open(shared_network(), size, &settings, &stream, NULL), 0);
     return stream;
 }
 
@@ -103,8 +103,8 @@ TEST(oversized_streams_are_refused)
 {
     nr_stream *stream = NULL;
     assert_int_equal(
-        nr_stream_open(shared_network(), (nr_size){1, NR_MAX_SIDE + 1}, &treatment, &stream, NULL), -EINVAL);
-    assert_int_equal(nr_stream_open(shared_network(), (nr_size){0, 1}, &treatment, &stream, NULL), -EINVAL);
+        nr_stream_open(shared_network(), (nr_size){1, NR_MAX_SIDE + 1}, &settings, &stream, NULL), -EINVAL);
+    assert_int_equal(nr_stream_open(shared_network(), (nr_size){0, 1}, &settings, &stream, NULL), -EINVAL);
     assert_null(stream);
 }
 
@@ -113,7 +113,7 @@ TEST(a_cancelled_device_fails_its_frames)
     nr_engine engine;
     nr_stream *stream = NULL;
     assert_int_equal(nr_engine_open(&engine, &(nr_engine_options){0}, NULL), 0);
-    assert_int_equal(nr_stream_open(engine.network, size, &treatment, &stream, NULL), 0);
+    assert_int_equal(nr_stream_open(engine.network, size, &settings, &stream, NULL), 0);
     nr_device_cancel(engine.device);
     nr_frame frame = frame_at(0, random_floats(VALUES, 0, 1));
     nr_picture output = float_picture(size, scratch(BYTES));
@@ -124,7 +124,7 @@ TEST(a_cancelled_device_fails_its_frames)
 
 int main(int argc, char **argv)
 {
-    treatment = nr_bare_treatment();
+    settings = nr_bare_stream_settings();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_history_is_dropped_for_each_reason_and_no_other),
         cmocka_unit_test(refused_frames_and_other_streams_leave_a_history_alone),

@@ -26,7 +26,7 @@ ROW_OF(remember_row, remember(p, x, y))
 ROW_OF(halve_row, halve(p, a, x, y))
 ROW_OF(densify_row, densify(p, a, x, y))
 ROW_OF(spread_row, spread(p, a, x, y))
-ROW_OF(judge_row, judge(p, a, x, y))
+ROW_OF(compare_row, compare_pixel(p, a, x, y))
 ROW_OF(analysis_row, run_analysis_pass(p, a, a.kind, x, y))
 ROW_OF(finishing_row, run_finishing_pass(p, a, a.kind, x, y))
 
@@ -35,7 +35,7 @@ static void run_pass(const frame_parameters *frame, const pass_arguments *pass, 
     static __typeof__(run_pass) *const own[PASS_WEIGH] = {
         [PASS_UNPACK] = unpack_row,   [PASS_REPROJECT] = reproject_row, [PASS_PACK] = pack_row,
         [PASS_SEARCH] = search_row,   [PASS_REMEMBER] = remember_row,   [PASS_HALVE] = halve_row,
-        [PASS_DENSIFY] = densify_row, [PASS_SPREAD] = spread_row,       [PASS_JUDGE] = judge_row};
+        [PASS_DENSIFY] = densify_row, [PASS_SPREAD] = spread_row,       [PASS_COMPARE] = compare_row};
     (pass->kind >= PASS_WEIGH ? finishing_row
      : own[pass->kind]        ? own[pass->kind]
                               : analysis_row)(frame, pass, y);

@@ -48,8 +48,8 @@ def noise(width: int, height: int, index: int) -> Tensor:
     return torch.stack([r0 * a0.cos(), r0 * a0.sin(), r1 * a1.cos()], -1).float()
 
 
-def _mirrored(side: int, field_side: int) -> Tensor:
-    i = torch.arange(field_side)
+def _mirrored(side: int, padded_side: int) -> Tensor:
+    i = torch.arange(padded_side)
     return torch.where(i < side, i, (2 * side - 2 - i).clamp(min=0))
 
 
@@ -57,16 +57,16 @@ def _centre(colour: Tensor) -> Tensor:
     return half(half(colour) - 0.5) * 0.125
 
 
-def features(colour: Tensor, past: Tensor, controls: Controls, index: int, field: tuple[int, int]) -> Tensor:
+def features(colour: Tensor, past: Tensor, controls: Controls, index: int, padded: tuple[int, int]) -> Tensor:
     batch, height, width, _ = colour.shape
     skin = controls.structure if controls.skin < 0 else controls.skin
     last = [1, skin, controls.structure] if controls.auto_mask else [controls.structure, -1, -1]
     ones = torch.ones(batch, height, width, 1)
     planes = [ones * value for value in [controls.style / 128, controls.tone, *last, 0]]
     inside = torch.cat([ones, _centre(colour), _centre(past), *planes], -1)
-    if field != (width, height):
-        inside = inside[:, _mirrored(height, field[1])][:, :, _mirrored(width, field[0])]
-    return half(torch.cat([noise(*field, index).expand(batch, -1, -1, -1), inside], -1))
+    if padded != (width, height):
+        inside = inside[:, _mirrored(height, padded[1])][:, :, _mirrored(width, padded[0])]
+    return half(torch.cat([noise(*padded, index).expand(batch, -1, -1, -1), inside], -1))
 
 
 def sample(picture: Tensor, position: Tensor) -> Tensor:
@@ -115,8 +115,8 @@ def render(
     colour = past = colour.clamp(0, 1)
     if history is not None:
         past = colour + confidence * ((history if motion is None else reproject(history, motion)) - colour)
-    field = network.depths.field(width, height)
-    head = network(features(colour, past, controls or Controls(), index, field))[:, :height, :width]
+    padded = network.depths.padded_size(width, height)
+    head = network(features(colour, past, controls or Controls(), index, padded))[:, :height, :width]
 
     picture = (colour + head[..., :3] / 4).clamp(0, 1)
     if history is not None:

@@ -118,7 +118,7 @@ class Network(nn.Module):
         return cast(list[Block], list(self.members))
 
     def forward(self, features: Tensor) -> Tensor:
-        """From the 16 features of a field to its head."""
+        """From the 16 features of a padded picture to its head."""
         *body, post = self.blocks
         x = features @ body[0].part("adapter")
         skips: list[Tensor] = []

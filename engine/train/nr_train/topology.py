@@ -57,7 +57,7 @@ class Depths:
             shapes += [block(stage, depth + i, up=i == 0 and stage != last) for i in range(depth)]
         return [*shapes, Shape("post", HEAD_CHANNELS, 1)]
 
-    def field(self, width: int, height: int) -> tuple[int, int]:
+    def padded_size(self, width: int, height: int) -> tuple[int, int]:
         if not self.is_full:
             return round_up(width, 4 << len(self.stages)), round_up(height, 4 << len(self.stages))
         across, down = _alignment(width), _alignment(height)

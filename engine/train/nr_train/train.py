@@ -13,12 +13,12 @@ from torch import Tensor
 
 from . import files, frame
 from .canvases import make_canvases
+from .mosaics import ClipMosaic, make_mosaic
 from .network import Network
-from .reels import Reel, make_reel
 from .topology import Depths
 from .tuning import fresh_network, make_optimisers
 
-REELS = 8
+MOSAICS = 8
 CHECKPOINT_SECONDS = 60
 
 # An error of one 8-bit code. The loss is in decibels, and this keeps clean clips from ruling it.
@@ -36,7 +36,7 @@ class Recipe:
 
 @dataclass
 class Playhead:
-    reel: int
+    mosaic: int
     frame: int = 0
     history: Tensor | None = None
 
@@ -47,7 +47,7 @@ def rate_at(recipe: Recipe, step: int) -> float:
 
 
 class Run:
-    """Several reels take turns, each keeping its history, so that no frame is rendered only for that."""
+    """Several mosaics take turns, each keeping its history, so that no frame is rendered only for that."""
 
     def __init__(self, recipe: Recipe, compiled: bool) -> None:
         torch.manual_seed(recipe.seed)
@@ -59,8 +59,8 @@ class Run:
         if compiled:
             self.network.compile(dynamic=False)
         self.canvases = make_canvases(recipe.seed)
-        self.playheads = [Playhead(number) for number in range(REELS)]
-        self.reels: dict[int, Reel] = {}
+        self.playheads = [Playhead(number) for number in range(MOSAICS)]
+        self.mosaics: dict[int, ClipMosaic] = {}
 
     def save(self, path: Path) -> None:
         state = {
@@ -69,7 +69,9 @@ class Run:
             "step": self.step,
             "network": self.network.state_dict(),
             "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
-            "playheads": [asdict(playhead) for playhead in self.playheads],
+            "playheads": [
+                {"reel": one.mosaic, "frame": one.frame, "history": one.history} for one in self.playheads
+            ],
         }
         torch.save(state, path.with_suffix(".part"))
         path.with_suffix(".part").replace(path)
@@ -84,30 +86,30 @@ class Run:
         self.network.load_state_dict(state["network"])
         for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
-        self.playheads = [Playhead(**saved) for saved in state["playheads"]]
+        self.playheads = [Playhead(one["reel"], one["frame"], one["history"]) for one in state["playheads"]]
 
     def play_frame(self) -> tuple[Tensor, Tensor]:
         """Returns each clip's error in decibels, before and after."""
-        playhead = self.playheads[self.step % REELS]
-        if playhead.reel not in self.reels:
-            self.reels[playhead.reel] = make_reel(self.canvases, self.recipe.seed, playhead.reel)
-        reel, at = self.reels[playhead.reel], playhead.frame
-        colour = reel.colour[at]
+        playhead = self.playheads[self.step % MOSAICS]
+        if playhead.mosaic not in self.mosaics:
+            self.mosaics[playhead.mosaic] = make_mosaic(self.canvases, self.recipe.seed, playhead.mosaic)
+        mosaic, at = self.mosaics[playhead.mosaic], playhead.frame
+        colour = mosaic.colour[at]
         picture, history = frame.render(
             self.network,
             colour,
             colour if playhead.history is None else playhead.history,
-            reel.motion[at],
-            confidence=reel.confidence[at],
-            controls=frame.Controls(structure=reel.strength, auto_mask=reel.auto_mask),
+            mosaic.motion[at],
+            confidence=mosaic.confidence[at],
+            controls=frame.Controls(structure=mosaic.strength, auto_mask=mosaic.auto_mask),
             index=self.step,
         )
         playhead.frame, playhead.history = at + 1, history.detach()
-        if playhead.frame == len(reel.colour):
-            del self.reels[playhead.reel]
-            self.playheads[self.step % REELS] = Playhead(playhead.reel + REELS)
+        if playhead.frame == len(mosaic.colour):
+            del self.mosaics[playhead.mosaic]
+            self.playheads[self.step % MOSAICS] = Playhead(playhead.mosaic + MOSAICS)
         before, after = (
-            10 * (reel.clip_means((one - reel.target[at]).square()) + ERROR_FLOOR).log10()
+            10 * (mosaic.clip_means((one - mosaic.target[at]).square()) + ERROR_FLOOR).log10()
             for one in (colour, picture)
         )
         return before, after

@@ -2,7 +2,7 @@
 
 #include "engine/cpu/kernels.h"
 #include "engine/model/synth.h"
-#include "engine/probe/probe.h"
+#include "engine/selftest/probe.h"
 
 #define SUCCEEDS(call) expect((call) == 0, "%s", error.message)
 
@@ -67,15 +67,15 @@ static float *from_halves(const uint16_t *halves, size_t width, size_t stride, n
     return floats;
 }
 
-static void run_passes(const nr_backend *backend, void *plan, const nr_frame_job *job,
+static void run_passes(const nr_backend *backend, void *plan, const nr_submission *submission,
                        const nr_picture *output)
 {
-    nr_job_outcome outcome = {0};
+    nr_submission_outcome outcome = {0};
     nr_error error;
-    SUCCEEDS(backend->run_job(plan, job, &outcome, &error));
-    if (backend->await_job) {
-        SUCCEEDS(backend->await_job(plan, job->slot, &outcome, &error));
-        backend->finish_frame(plan, job->slot, output);
+    SUCCEEDS(backend->run_submission(plan, submission, &outcome, &error));
+    if (backend->await_submission) {
+        SUCCEEDS(backend->await_submission(plan, submission->slot, &outcome, &error));
+        backend->finish_frame(plan, submission->slot, output);
     }
 }
 
@@ -83,52 +83,51 @@ static void run_on(nr_network *network, rig_run *run)
 {
     const nr_backend *backend = network->backend;
     const nr_size size = run->size,
-                  field = {(uint32_t)nr_round_up(size.width, 4), (uint32_t)nr_round_up(size.height, 4)};
+                  padded = {(uint32_t)nr_round_up(size.width, 4), (uint32_t)nr_round_up(size.height, 4)};
     const nr_format *format = &run->frame.colour.format;
     nr_error error;
     nr_probe probe;
     SUCCEEDS(nr_frame_check(&run->frame, size, &error));
-    SUCCEEDS(nr_probe_open(&probe, network, size, field, &error));
+    SUCCEEDS(nr_probe_open(&probe, network, size, padded, &error));
     void *plan = probe.plan->state;
 
     run->output = nr_picture_packed(format, size, scratch(nr_picture_packed_bytes(format, size)));
-    const nr_treatment bare = nr_bare_treatment();
+    const nr_stream_settings bare = nr_bare_stream_settings();
     const size_t history_bytes = nr_size_area(size) * NR_HISTORY_PIXEL_BYTES;
     nr_buffer before, after;
-    SUCCEEDS(backend->make_buffer(plan, nr_memory_bytes(&bare, size), &before, &error));
-    SUCCEEDS(backend->make_buffer(plan, nr_memory_bytes(&bare, size), &after, &error));
+    SUCCEEDS(backend->make_buffer(plan, nr_history_bytes(&bare, size), &before, &error));
+    SUCCEEDS(backend->make_buffer(plan, nr_history_bytes(&bare, size), &after, &error));
     to_halves(probe.host, size.width, 4, run->history, size, 3);
     SUCCEEDS(backend->copy_buffer(before.state, probe.host, history_bytes, NR_TO_DEVICE, &error));
 
-    const nr_frame_order order = {run->frame,
-                                  run->output,
-                                  &bare,
-                                  run->blend_scale,
-                                  probe.plan->surfaces.address,
-                                  before.address,
-                                  after.address,
-                                  run->history != NULL,
-                                  run->history != NULL};
-    nr_frame_job whole;
-    nr_frame_job_prepare(&whole, &order, 0);
+    const nr_frame_context context = {run->frame,
+                                      run->output,
+                                      &bare,
+                                      run->blend_scale,
+                                      probe.plan->surfaces.address,
+                                      before.address,
+                                      after.address,
+                                      run->history != NULL,
+                                      run->history != NULL};
+    nr_submission whole;
+    nr_submission_prepare(&whole, &context, 0);
     whole.uploads = true;
     uint32_t network_at = 0;
-    while (whole.course.passes[network_at].kind != PASS_NETWORK)
+    while (whole.list.passes[network_at].kind != PASS_NETWORK)
         network_at++;
 
-    nr_frame_job half = whole;
-    half.course.count = network_at + 1;
-    half.course.passes[network_at] =
-        (pass_arguments){.kind = PASS_FEATURES, .columns = (int)field.width, .rows = (int)field.height};
+    nr_submission half = whole;
+    half.list.count = network_at + 1;
+    half.list.passes[network_at] =
+        (pass_arguments){.kind = PASS_FEATURES, .columns = (int)padded.width, .rows = (int)padded.height};
     run_passes(backend, plan, &half, NULL);
     SUCCEEDS(nr_probe_read(&probe, probe.graph->features, &error));
-    run->features = from_halves(probe.host, field.width, NR_FEATURES, size, NR_FEATURES);
+    run->features = from_halves(probe.host, padded.width, NR_FEATURES, size, NR_FEATURES);
 
-    to_halves(probe.host, field.width, NR_OUTPUTS, run->head, size, NR_OUTPUTS);
+    to_halves(probe.host, padded.width, NR_OUTPUTS, run->head, size, NR_OUTPUTS);
     SUCCEEDS(nr_probe_write(&probe, probe.graph->head, probe.host, &error));
-    half.course.count = whole.course.count - network_at - 1;
-    memcpy(half.course.passes, whole.course.passes + network_at + 1,
-           half.course.count * sizeof(pass_arguments));
+    half.list.count = whole.list.count - network_at - 1;
+    memcpy(half.list.passes, whole.list.passes + network_at + 1, half.list.count * sizeof(pass_arguments));
     run_passes(backend, plan, &half, &run->output);
     SUCCEEDS(backend->copy_buffer(after.state, probe.host, history_bytes, NR_TO_HOST, &error));
     run->new_history = from_halves(probe.host, size.width, 4, size, 3);

@@ -1,0 +1,115 @@
+#include "clients/farm/resume_scan.h"
+
+#include "clients/farm/store.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+int nr_scan_open(nr_scan *scan, nr_inputs *inputs, cJSON *identity, nr_error *error)
+{
+    nr_frames frames = inputs->job->frames;
+    *scan = (nr_scan){inputs, identity, .needed = calloc((frames.last - frames.first) / 8 + 1, 1)};
+    return identity && scan->needed ? 0 : nr_fail_memory(error, "the list of frames");
+}
+
+void nr_scan_close(nr_scan *scan)
+{
+    cJSON_Delete(scan->identity);
+    free(scan->needed);
+    *scan = (nr_scan){0};
+}
+
+bool nr_scan_needs(const nr_scan *scan, uint32_t frame)
+{
+    nr_frames frames = scan->inputs->job->frames;
+    uint32_t place = frame - frames.first;
+    return frame >= frames.first && frame <= frames.last && scan->needed[place / 8] >> place % 8 & 1;
+}
+
+void nr_scan_mark(nr_scan *scan, uint32_t frame, bool needed)
+{
+    uint32_t place = frame - scan->inputs->job->frames.first;
+    uint8_t *byte = &scan->needed[place / 8];
+    *byte = (uint8_t)((*byte & ~(1U << place % 8)) | (unsigned)needed << place % 8);
+}
+
+static int check_inputs(nr_scan *scan, const nr_lineage *claimed, nr_error *error)
+{
+    nr_lineage *traced = &scan->traced;
+    bool goes_on = scan->has_traced && traced->since == claimed->since && traced->frame <= claimed->frame;
+    for (uint32_t frame = goes_on ? traced->frame + 1 : claimed->since; frame <= claimed->frame; frame++) {
+        nr_sha256 digest;
+        int status = nr_inputs_digest(scan->inputs, frame, &digest, error);
+        if (status)
+            return status == -ENOENT ? -EINVAL : status;
+        *traced = frame == claimed->since ? nr_lineage_start(frame, claimed->cut, &digest)
+                                          : nr_lineage_next(traced, &digest);
+        scan->has_traced = true;
+    }
+    if (strcmp(traced->inputs.hex, claimed->inputs.hex) != 0)
+        return nr_fail(error, -EEXIST, "was made from other inputs than frames %u-%u now have",
+                       claimed->since, claimed->frame);
+    return 0;
+}
+
+/* Not even --overwrite allows that. */
+static int check_is_no_input(const nr_farm_job *job, uint32_t frame, nr_error *error)
+{
+    nr_path path = nr_sequence_path(&job->output, frame);
+    struct stat out, in;
+    if (stat(path.text, &out) < 0)
+        return 0;
+    for (const nr_sequence *source = job->sources; source < job->sources + NR_PASS_KINDS; source++)
+        if (source->pattern && stat(nr_sequence_path(source, frame).text, &in) == 0 &&
+            in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+            return nr_fail(error, -EINVAL, "%s is an input itself; choose another name", path.text);
+    return 0;
+}
+
+static int check_result(nr_scan *scan, const nr_chunk *chunk, uint32_t frame, nr_error *error)
+{
+    const nr_farm_job *job = scan->inputs->job;
+    nr_lineage claimed;
+    int status = check_is_no_input(job, frame, error);
+    if (status || (status = nr_store_read_result(&job->output, frame, scan->identity, &claimed, error)))
+        return status;
+    if (!nr_lineage_fits(&claimed, chunk))
+        return nr_fail(error, -EEXIST, "has its history from frame %u, not from %u", claimed.since,
+                       chunk->origin);
+    return check_inputs(scan, &claimed, error);
+}
+
+static int refuse(const nr_farm_job *job, uint32_t frame, const char *remedy, nr_error *error)
+{
+    nr_error why = *error;
+    return nr_fail(error, -EEXIST, "%s %s; results are never mixed, so choose another name, or %s",
+                   nr_sequence_path(&job->output, frame).text, why.message, remedy);
+}
+
+int nr_scan_chunk(nr_scan *scan, const nr_chunk *chunk, nr_error *error)
+{
+    const nr_farm_job *job = scan->inputs->job;
+    int count = 0;
+    for (uint32_t frame = chunk->frames.first; frame <= chunk->frames.last; frame++) {
+        int status = check_result(scan, chunk, frame, error);
+        if (status == -EEXIST && !job->overwrite)
+            return refuse(job, frame, "replace them with --overwrite", error);
+        if (status && status != -EEXIST && status != -ENOENT)
+            return status;
+        nr_scan_mark(scan, frame, status != 0);
+        count += status != 0;
+    }
+    return count;
+}
+
+int nr_scan_neighbours(nr_scan *scan, nr_error *error)
+{
+    const nr_farm_job *job = scan->inputs->job;
+    const uint32_t sides[] = {job->frames.first - 1, job->frames.last + 1};
+    nr_lineage lineage;
+    for (int i = 0; i < 2 && !job->overwrite; i++)
+        if (nr_store_read_result(&job->output, sides[i], scan->identity, &lineage, error) == -EEXIST)
+            return refuse(job, sides[i], "allow it with --overwrite", error);
+    return 0;
+}

@@ -1,0 +1,35 @@
+/* A checked frame, turned into the passes and parameters that a backend runs. A frame is one submission for
+ * each time that it runs the network. */
+#pragma once
+
+#include "base/frame.h"
+#include "engine/frame/pass_list.h"
+#include "shaders/common/parameters.h"
+
+/* All that a frame's submissions are made from. */
+typedef struct nr_frame_context {
+    nr_frame frame;
+    nr_picture output;
+    const nr_stream_settings *settings;
+    float blend_scale;
+    uint64_t surfaces;      /* the address of the plan's */
+    uint64_t before, after; /* and of the stream's two history buffers */
+    bool has_history;
+    bool reads_guides; /* all of them: it had a history when its planes went to the device */
+} nr_frame_context;
+
+/* The parameters' views point into host memory, and `cut_flag` is left for the backend to fill in. */
+typedef struct nr_submission {
+    frame_parameters parameters;
+    nr_pass_list list;
+    const nr_frame_context *context;
+    bool uploads;  /* otherwise the planes are in the slot already, and the host's may be gone */
+    uint32_t slot; /* below NR_MAX_IN_FLIGHT, and not that of any other unfinished frame */
+    bool time_stages;
+} nr_submission;
+
+uint32_t nr_submission_count(const nr_frame_context *context);
+void nr_submission_prepare(nr_submission *submission, const nr_frame_context *context, uint32_t number);
+
+/* Points the views at a frame's planes, wherever those lie. */
+void nr_frame_view(frame_parameters *parameters, const nr_frame *frame, const nr_picture *output);

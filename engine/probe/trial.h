@@ -1,8 +1,0 @@
-/* The short test that a GPU's kernels must pass each time it is opened. */
-#pragma once
-
-#include "engine/engine.h"
-
-/* Tries its instructions, then each kind of block against exact precision on the CPU. Returns -ENODEV
- * for a wrong result. */
-int nr_try_device(nr_device *device, nr_error *error);

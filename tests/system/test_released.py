@@ -1,0 +1,50 @@
+"""What users stored with a release, or built against it, goes on working."""
+
+import shutil
+
+import numpy as np
+import pytest
+from programs import BUILD, ROOT, run
+from sequences import command, record, rgb
+from wire import Client
+
+RELEASED = ROOT / "tests/data/release-0.1.0"
+CONTROLS = {"profile": "natural", "auto_mask": True, "skin_structure": 0.25, "intensity": 0.75}
+
+
+@pytest.fixture
+def engine(weights):
+    return ["--model", weights("least"), "--precision", "exact"]
+
+
+def test_a_saved_state_restores_and_is_still_what_is_saved(engine):
+    state = (RELEASED / "state").read_bytes()
+    with Client.stdio([BUILD / "nr-server", "--stdio", *engine]) as client:
+        client.open(0, 8, 8, passes=2)
+        client.frame(0, 6, bytes(range(256)), controls=CONTROLS)
+        assert client.request("save", session=0).payload == state
+
+        client.open(1, 8, 8, passes=2)
+        assert client.request("restore", state, session=1)["type"] == "restored"
+        picture = client.frame(1, 7, bytes(range(255, -1, -1)))
+    assert (picture["reset"], picture.payload) == ("none", (RELEASED / "next-frame.rgba").read_bytes())
+
+
+def test_a_half_finished_batch_goes_on_from_its_checkpoint(release, engine, in_tmp_path):
+    shutil.copytree(RELEASED / "batch", ".", dirs_exist_ok=True)
+    look = ["--intensity", 0.8, "--passes", 2, "--local-tone", 0.3]
+    log = run(*command(release, "in_#.exr", "out/#.exr", *engine, *look)).log
+    assert "2 of 4 frames are finished" in log and "history alone" not in log
+    for name in ("3.exr", "4.exr"):
+        assert np.array_equal(rgb(f"out/{name}"), rgb(f"unbroken/{name}"))
+        assert repr(record(f"out/{name}")) == repr(record(f"unbroken/{name}"))
+
+
+def test_a_program_built_against_the_released_header_gives_the_same_bytes(
+    release, engine, start_daemon, tmp_path
+):
+    source, library = ROOT / "tests/released/caller.c", BUILD / "libnrclient.so.1"
+    run("cc", f"-I{RELEASED}", source, library, "-o", tmp_path / "caller")
+    address = start_daemon(*engine, build=BUILD).address
+    rendered = run(tmp_path / "caller", address, env={"LD_LIBRARY_PATH": str(BUILD)}).stdout
+    assert rendered == (RELEASED / "next-frame.rgba").read_bytes()

@@ -1,0 +1,43 @@
+#include "engine/model/synth.h"
+
+#include "base/file.h"
+#include "tools/nr-model/commands.h"
+
+typedef struct arguments {
+    nr_synth_recipe recipe;
+    const char *depths, *output;
+} arguments;
+
+static const nr_option options[] = {
+    {"--seed", "N", nr_read_count, offsetof(arguments, recipe.seed), .help = "default 1", .high = UINT32_MAX},
+    {"--depths", "D,D[,D,D,D[/GLOBALS]]", nr_read_text, offsetof(arguments, depths),
+     .help = "default 4,4,6,8,8/8, the large network"},
+    {"--tame", NULL, nr_read_switch, offsetof(arguments, recipe.tame), .help = "keep the picture in range"},
+    {"-o", "FILE", nr_read_text, offsetof(arguments, output), .help = "the container to write"},
+    {"--output", "FILE", nr_read_text, offsetof(arguments, output), .help = NULL},
+    {0},
+};
+
+int nr_command_synth(int argc, char **argv)
+{
+    arguments given = {.recipe.seed = 1, .depths = "4,4,6,8,8"};
+    nr_command_line line = {
+        "Usage: nr-model synth [OPTIONS] -o FILE\n"
+        "Writes seeded random weights, for tests and benchmarks. Their picture means nothing.",
+        {{"Options", options, &given}}};
+    nr_error error;
+    int status = nr_options_parse(&line, argc, argv, &error);
+    if (!status)
+        status = nr_depths_parse(given.depths, &given.recipe.depths, &error);
+    if (!status && !given.output)
+        status = nr_fail(&error, -EINVAL, "synth needs a file to write: -o FILE");
+    if (status)
+        return nr_program_end_usage(status, &error);
+
+    nr_model *model = NULL;
+    status = nr_model_synthesise(&given.recipe, &model, &error);
+    if (!status)
+        status = nr_write_file(given.output, model->container.data, model->container.bytes, &error);
+    nr_model_close(model);
+    return nr_program_end(status, &error);
+}
