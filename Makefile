@@ -1,5 +1,6 @@
 # make          the programs, in build/. Installs nothing.
 # make demo     set up, build, and restore a noisy copy of the sample clip
+# make check    set up, and run the quick tests: two minutes at most after an edit
 # make test     set up, build, and run every test
 # make install [PREFIX=/usr/local] [DESTDIR=]
 # make deb | gpu-bundle | train | test-train | lint | format | bench | bench-farm | quality | fuzz | clean
@@ -52,8 +53,8 @@ MEDIA = $(call objects,media/*.c)
 ENGINE_CORE = $(filter-out %/backends.o,$(call objects,engine/*.c $(patsubst %,engine/%/*.c,model model/package graph frame selftest)))
 ENGINE = $(call objects,$(GPU_SOURCES) engine/gpu/*.c engine/backends.c engine/cpu/*.c) $(ENGINE_CORE) \
          $(KERNELS:%=$(BUILD)/obj/kernels/%.o) $(GPU_OBJECTS)
-SERVER = $(call objects,server/*.c) $(TRANSPORT) $(PROTOCOL) $(MEDIA) $(BASE)
-CLIENT = $(call objects,clients/lib/*.c $(patsubst %,base/%.c,error file frame json picture settings) \
+SERVER = $(call objects,server/*.c server/core/*.c server/net/*.c) $(TRANSPORT) $(PROTOCOL) $(MEDIA) $(BASE)
+CLIENT = $(call objects,clients/lib/*.c $(patsubst %,base/%.c,error file frame json options picture settings settings_file settings_text) \
              $(patsubst %,protocol/%.c,message fields names frame_request compression)) $(TRANSPORT)
 COMMAND = $(call objects,clients/common/*.c) $(CLIENT) $(MEDIA) $(BASE)
 PROGRAMS = $(addprefix $(BUILD)/,nr-server nr-client nr-model) $(EXTRAS)
@@ -62,14 +63,17 @@ FUZZERS = $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 
 include make/video.mk make/farm.mk
 
-.PHONY: all demo install deb gpu-bundle test test-programs stand-ins sanitized thread-sanitized fuzzers fuzz \
+.PHONY: all python-parts demo install deb gpu-bundle check test check-programs test-programs stand-ins sanitized thread-sanitized fuzzers fuzz \
         bench quality lint tidy format clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
 
-all: $(PROGRAMS) $(BUILD)/libnrclient.so.1 $(PLUGINS:%=$(BUILD)/%)
+all: $(PROGRAMS) $(SCRIPT_PROGRAMS) $(BUILD)/libnrclient.so.1 $(PLUGINS:%=$(BUILD)/%)
 	@for line in $(LEFT_OUT); do echo "$$line" >&2; done
+
+# What the Python package carries.
+python-parts: $(BUILD)/nr-server $(BUILD)/libnrclient.so.1
 
 $(BUILD)/nr-server: $(SERVER) $(ENGINE)
 	$(LINK) -o $@ $^ -luv -lsystemd $(LIBRARIES)
@@ -78,7 +82,7 @@ $(BUILD)/nr-client: $(call objects,clients/cli/*.c) $(COMMAND)
 	$(LINK) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/libnrclient.so.1: $(CLIENT) clients/lib/exports.map
-	$(LINK) -shared -Wl,-soname,$(@F),--version-script,clients/lib/exports.map -o $@ $(CLIENT) $(LIBRARIES)
+	$(LINK) -shared -Wl,-soname,$(@F),-z,nodelete,--version-script,clients/lib/exports.map -o $@ $(CLIENT) $(LIBRARIES)
 
 $(BUILD)/nr-model: $(call objects,tools/nr-model/*.c) $(ENGINE) $(BASE)
 	$(LINK) -o $@ $^ $(LIBRARIES)
@@ -120,7 +124,7 @@ demo:
 	@tools/demo $(BUILD)
 
 bench: all $(BUILD)/tests/nr-server-mock $(BUILD)/tests/serving
-	@$(PYTHON) tools/bench.py $(BUILD)
+	@$(PYTHON) tools/bench.py $(BUILD) $(BESIDE:%=--beside %)
 
 quality:
 	@tools/setup quality $(BUILD)
@@ -136,7 +140,7 @@ install_text = install -Dm644 /dev/stdin "$(ROOT)/$(1)"
 SETTINGS = $(DESTDIR)$(SYSCONFDIR)/nr-server/nr-server.jsonc
 
 install: all
-	install -Dm755 -t "$(ROOT)/bin" $(PROGRAMS)
+	install -Dm755 -t "$(ROOT)/bin" $(PROGRAMS) $(SCRIPT_PROGRAMS)
 	install -Dm644 -t "$(ROOT)/lib" $(BUILD)/libnrclient.so.1
 	ln -sf libnrclient.so.1 "$(ROOT)/lib/libnrclient.so"
 	install -Dm644 -t "$(ROOT)/include" clients/lib/nrclient.h
@@ -150,7 +154,7 @@ install: all
 	packaging/manpage $(BUILD)/nr-server "Neural Rendering frame server" | $(call install_text,share/man/man1/nr-server.1)
 	packaging/manpage $(BUILD)/nr-client "send frames to nr-server" | $(call install_text,share/man/man1/nr-client.1)
 	packaging/manpage $(BUILD)/nr-model "inspect and test weights" | $(call install_text,share/man/man1/nr-model.1)
-	install -Dm644 -t "$(ROOT)/share/doc/nr-server" LICENSE docs/*.md examples/*.c config/nr-server.jsonc
+	install -Dm644 -t "$(ROOT)/share/doc/nr-server" LICENSE docs/*.md CHANGELOG.md examples/*.c config/nr-server.jsonc
 	test -e "$(SETTINGS)" || install -Dm644 config/nr-server.jsonc "$(SETTINGS)"
 	$(if $(DESTDIR),,-test "$$(id -u)" != 0 || ldconfig)
 
@@ -173,7 +177,17 @@ test:
 	@+$(SUBMAKE) test-programs stand-ins sanitized thread-sanitized fuzzers
 	NR_BUILD=$(BUILD) $(FIXED_ADDRESSES) $(PYTHON) -m pytest $(TESTS)
 
-test-programs: all $(UNIT_TESTS) $(addprefix $(BUILD)/tests/,nr-server-mock serving library flow)
+# With no GPU backend, whose kernels take over a minute to compile, and no sanitizer.
+CHECKED = $(BUILD)/check
+
+check:
+	@tools/setup check $(BUILD)
+	@+$(SUBMAKE) --silent BUILD=$(CHECKED) NVCC= GLSLANG= check-programs
+	NR_BUILD=$(CHECKED) NR_SANITIZED=$(CHECKED) $(PYTHON) -m pytest -m 'quick and not sanitized' $(TESTS)
+
+check-programs: $(PROGRAMS) $(BUILD)/libnrclient.so.1 $(UNIT_TESTS) $(addprefix $(BUILD)/tests/,nr-server-mock library)
+
+test-programs: all check-programs $(addprefix $(BUILD)/tests/,serving flow)
 
 stand-ins: $(STAND_INS)
 
@@ -182,11 +196,17 @@ sanitized: $(GPU_KERNELS)
 
 thread-sanitized: $(GPU_KERNELS)
 	@+$(VARIANT_MAKE) BUILD=$(BUILD)/thread-sanitized VARIANT="-fsanitize=thread" \
-	    $(addprefix $(BUILD)/thread-sanitized/,nr-server nr-client tests/nr-server-mock)
+	    $(addprefix $(BUILD)/thread-sanitized/,nr-server nr-client tests/nr-server-mock tests/test_pipeline)
 
 $(BUILD)/tests/nr-server-mock: $(SERVER) $(ENGINE_CORE) $(call objects,tests/mock/*.c)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ -luv -lsystemd $(LIBRARIES)
+
+# The scheduler's test needs the mock device, and no socket.
+$(BUILD)/tests/test_scheduler: $(call objects,tests/unit/test_scheduler.c tests/unit/support/unit.c server/core/*.c tests/mock/*.c) \
+                               $(PROTOCOL) $(ENGINE_CORE) $(BASE)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ -luv -lcmocka $(LIBRARIES)
 
 $(BUILD)/tests/serving: $(call objects,tests/bench/serving.c base/statistics.c) $(CLIENT)
 	@mkdir -p $(@D)
@@ -200,13 +220,17 @@ $(BUILD)/tests/library: $(call objects,tests/library/*.c tests/unit/support/unit
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ -lcmocka $(LIBRARIES)
 
+$(BUILD)/tests/test_pipeline: $(call objects,tests/unit/test_pipeline.c tests/unit/support/unit.c media/pipeline.c) $(BASE)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ -lcmocka $(LIBRARIES)
+
 $(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(call objects,tests/unit/support/*.c) $(PROTOCOL) $(MEDIA) $(ENGINE) $(BASE)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ -lcmocka $(LIBRARIES)
 
 fuzzers: $(FUZZERS)
 
-FUZZED = $(patsubst %,base/%.c,digest error file frame json manifest picture settings) \
+FUZZED = $(patsubst %,base/%.c,digest error file frame json manifest options picture settings settings_text) \
          $(wildcard engine/model/*.c engine/model/package/*.c) \
          $(patsubst %,media/%.c,input y4m video) $(wildcard protocol/*.c)
 
@@ -230,13 +254,14 @@ fuzz: fuzzers
 C_FILES = $(shell find base clients engine examples media protocol server shaders tests tools -path tests/data -prune -false -o \
               -name '*.[ch]' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
 PLAIN_SOURCES = $(filter-out engine/cpu/kernels/% $(UNBUILT),$(filter %.c,$(C_FILES)))
-SCRIPTS = .ci/run tools/setup tools/demo tools/has-matrices tools/quietly $(wildcard packaging/*)
+SCRIPTS = .ci/run tools/setup tools/demo tools/has-matrices tools/quietly clients/mpv/nr-mpv $(wildcard packaging/*)
 LINTERS = $(BUILD)/linters
 
 lint:
 	@tools/setup lint $(BUILD)
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
+	$(PYTHON) tools/check_includes.py
 	@+$(SUBMAKE) $(LINTERS)/ready $(TORCH)/ready tidy
 	$(LINTERS)/bin/ruff check
 	$(LINTERS)/bin/ruff format --check

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,15 @@ nr_path nr_path_in(const char *folder, const char *name)
     nr_path path;
     snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
     return path;
+}
+
+nr_path nr_folder_of(const char *path)
+{
+    nr_path folder = {""};
+    char real[PATH_MAX];
+    if (realpath(path, real))
+        snprintf(folder.text, sizeof folder.text, "%s", dirname(real));
+    return folder;
 }
 
 nr_path nr_temporary_path(const char *path)

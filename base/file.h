@@ -14,6 +14,9 @@ typedef struct nr_path {
 
 nr_path nr_path_in(const char *folder, const char *name);
 
+/* The folder that holds a file, after following links; or "" if there is no such file. */
+nr_path nr_folder_of(const char *path);
+
 /* A name beside `path` that no other process uses. */
 nr_path nr_temporary_path(const char *path);
 

@@ -3,32 +3,7 @@
 
 #include "base/settings.h"
 
-typedef enum nr_profile {
-    NR_PROFILE_STANDARD,
-    NR_PROFILE_NATURAL,
-    NR_PROFILE_CINEMATIC,
-    NR_PROFILE_NEUTRAL,
-} nr_profile;
-
-enum { NR_MAX_STYLE = 255, NR_MAX_CONTROL = 16 };
-
-/* Start from nr_profile_controls(). The floats lie within +-NR_MAX_CONTROL. */
-typedef struct nr_controls {
-    uint32_t style; /* 1 and 2 also grade the result */
-    float tone;
-    float structure;
-    float skin;     /* used with auto_mask; a negative value means `structure` */
-    bool auto_mask; /* a mask plane switches it off */
-    float intensity;
-} nr_controls;
-
 enum { NR_NOT_GIVEN = -1 };
-
-/* Controls to set, on top of a profile or of those in force. Start from nr_no_control_changes(). */
-typedef struct nr_control_changes {
-    int profile, auto_mask; /* or NR_NOT_GIVEN */
-    nr_controls values;     /* NaN, or for the style UINT32_MAX, changes nothing; its auto_mask is not used */
-} nr_control_changes;
 
 typedef enum nr_motion_units { NR_MOTION_PIXEL, NR_MOTION_UV } nr_motion_units;
 typedef enum nr_depth_mode { NR_DEPTH_UNUSED, NR_DEPTH_CLOSEST } nr_depth_mode;
@@ -65,10 +40,17 @@ typedef enum nr_reset {
     NR_RESET_CUT,
 } nr_reset;
 
-nr_controls nr_profile_controls(nr_profile profile);
-nr_control_changes nr_no_control_changes(void);
-nr_controls nr_controls_changed(nr_controls controls, const nr_control_changes *changes);
-int nr_controls_check(const nr_controls *controls, nr_error *error);
+/* All that a stream carries from one frame to the next. */
+typedef struct nr_history {
+    bool present;
+    uint32_t last_index;
+    uint8_t *bytes; /* nr_history_bytes() of the caller's; zeros when not present */
+} nr_history;
+
+/* The bytes hold each pass's history as RGBA halves, and then the last frame as 8-bit RGB and luma. */
+enum { NR_HISTORY_PIXEL_BYTES = 8, NR_REMEMBERED_PIXEL_BYTES = 4 };
+size_t nr_history_bytes(const nr_stream_settings *settings, nr_size size);
+
 nr_reprojection nr_default_reprojection(void);
 
 /* Frame 0 of the standard profile, with no guides. */

@@ -1,7 +1,9 @@
 #include "base/json.h"
 
+#include <float.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -94,4 +96,21 @@ void nr_json_add_bytes(cJSON *object, const char *key, const char *text)
     *end = '\0';
     cJSON_AddStringToObject(object, key, valid);
     free(valid);
+}
+
+cJSON *nr_json_float(float value)
+{
+    char text[32];
+    for (int digits = FLT_DIG; digits <= FLT_DECIMAL_DIG; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if (strtof(text, NULL) == value)
+            break;
+    }
+    return cJSON_CreateNumber(strtod(text, NULL));
+}
+
+void nr_json_add(cJSON *object, const char *key, cJSON *item)
+{
+    if (!cJSON_AddItemToObject(object, key, item))
+        cJSON_Delete(item);
 }

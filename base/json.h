@@ -18,3 +18,9 @@ bool nr_is_printable(const char *text);
 
 /* Adds text that may not be UTF-8, such as a file's name. Each stray byte becomes U+FFFD. */
 void nr_json_add_bytes(cJSON *object, const char *key, const char *text);
+
+/* A number with the fewest digits that tell it from every other float. */
+cJSON *nr_json_float(float value);
+
+/* Takes the item over, even if the object is NULL or memory has run out. */
+void nr_json_add(cJSON *object, const char *key, cJSON *item);

@@ -3,6 +3,7 @@
 #include "base/util.h"
 
 #include <ctype.h>
+#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -29,8 +30,11 @@ static const char *scan_number(const char *text, const char *ends, float *value)
 {
     if (!text)
         return NULL;
+    /* The library reads numbers too, inside programs whose locale may have a decimal comma. */
     char *rest;
-    *value = strtof(text, &rest);
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    *value = strtof_l(text, &rest, plain);
+    freelocale(plain);
     return isfinite(*value) ? after_end(text, rest, ends) : NULL;
 }
 
@@ -105,20 +109,49 @@ bool nr_read_choice(const nr_option *option, const char *text, void *field, nr_e
     return nr_fail(wanted, false, "%s", option->value);
 }
 
+enum { HELP_COLUMN = 32, HELP_WIDTH = 100 };
+
+/* Prints text from the help column on, in lines that are broken at spaces. */
+static void print_wrapped(const char *text)
+{
+    while (strlen(text) > HELP_WIDTH - HELP_COLUMN) {
+        const char *space = memrchr(text, ' ', HELP_WIDTH - HELP_COLUMN + 1);
+        if (!space)
+            break;
+        printf("%.*s\n%*s", (int)(space - text), text, HELP_COLUMN, "");
+        text = space + 1;
+    }
+    puts(text);
+}
+
+void nr_print_usage(FILE *to, const char *usage, const char *examples)
+{
+    fprintf(to, "%s\n\nExamples:\n", usage);
+    for (size_t length; *examples; examples += length + (examples[length] == '\n'))
+        fprintf(to, "  %.*s\n", (int)(length = strcspn(examples, "\n")), examples);
+}
+
+static void print_option(const nr_option *option)
+{
+    int used = printf("  %s %s", option->name, option->value ? option->value : "");
+    if (used >= HELP_COLUMN)
+        printf("\n");
+    printf("%*s", used >= HELP_COLUMN ? HELP_COLUMN : HELP_COLUMN - used, "");
+    print_wrapped(option->help);
+}
+
+/* Groups that follow one another with the same title show as one. */
 static void print_help(const nr_command_line *line)
 {
-    enum { COLUMN = 32 };
-    printf("%s\n", line->usage);
+    nr_print_usage(stdout, line->usage, line->examples);
+    const char *title = "";
     for (size_t i = 0; i < NR_COUNT(line->groups) && line->groups[i].options; i++) {
-        printf("\n%s:\n", line->groups[i].title);
-        for (const nr_option *option = line->groups[i].options; option->name; option++) {
-            if (!option->help)
-                continue;
-            int used = printf("  %s %s", option->name, option->value ? option->value : "");
-            if (used >= COLUMN)
-                printf("\n");
-            printf("%*s%s\n", used >= COLUMN ? COLUMN : COLUMN - used, "", option->help);
-        }
+        const nr_option_group *group = &line->groups[i];
+        if (group->title && strcmp(group->title, title) != 0)
+            printf("\n%s:\n", title = group->title);
+        for (const nr_option *option = group->options; group->title && option->name; option++)
+            if (option->help)
+                print_option(option);
     }
 }
 

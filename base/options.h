@@ -24,15 +24,16 @@ struct nr_option {
 };
 
 typedef struct nr_option_group {
-    const char *title;
+    const char *title; /* NULL keeps the group out of the help */
     const nr_option *options;
     void *target;       /* the struct that the offsets point into */
     const char **given; /* if not NULL, it is set to the name of an option of the group that was given */
 } nr_option_group;
 
 typedef struct nr_command_line {
-    const char *usage; /* the text above the options in the help */
-    nr_option_group groups[9];
+    const char *usage;    /* the forms of the command, and what it does */
+    const char *examples; /* two or three, a line each */
+    nr_option_group groups[16];
 
     /* If not NULL, it hears each argument that was read, with the text of its value or NULL. */
     void (*listener)(void *context, const nr_option *option, const char *text);
@@ -48,6 +49,9 @@ nr_option_reader nr_read_pair;   /* float[2], as X,Y */
 nr_option_reader nr_read_size;   /* nr_size, as WxH */
 nr_option_reader nr_read_rect;   /* nr_rect, as X,Y,WxH */
 nr_option_reader nr_read_choice; /* an enum: `low` plus the word's place in `value`, which is "a|b|c" */
+
+/* Prints the start of a help. */
+void nr_print_usage(FILE *to, const char *usage, const char *examples);
 
 enum { NR_HELP_SHOWN = 1 };
 

@@ -63,6 +63,24 @@ nr_picture nr_picture_packed(const nr_format *format, nr_size size, uint8_t *dat
     return picture;
 }
 
+void nr_copy_rows(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride, size_t row_bytes,
+                  size_t rows)
+{
+    if (to_stride == row_bytes && from_stride == row_bytes)
+        memcpy(to, from, rows * row_bytes);
+    else
+        for (size_t row = 0; row < rows; row++)
+            memcpy(to + row * to_stride, from + row * from_stride, row_bytes);
+}
+
+void nr_picture_copy(const nr_picture *to, const nr_picture *from)
+{
+    for (uint32_t i = 0; i < nr_format_planes(&to->format); i++)
+        nr_copy_rows(to->data[i], to->stride[i], from->data[i], from->stride[i],
+                     nr_format_row_bytes(&to->format, to->size, i),
+                     nr_format_plane_size(&to->format, to->size, i).height);
+}
+
 nr_rect nr_rect_resolve(nr_rect rect, nr_size resource)
 {
     bool whole = !rect.x && !rect.y && !rect.width && !rect.height;

@@ -85,6 +85,11 @@ size_t nr_format_row_bytes(const nr_format *format, nr_size size, uint32_t plane
 size_t nr_picture_packed_bytes(const nr_format *format, nr_size size);
 nr_picture nr_picture_packed(const nr_format *format, nr_size size, uint8_t *data);
 
+/* Copies the pixels between pictures of one format and size. */
+void nr_picture_copy(const nr_picture *to, const nr_picture *from);
+void nr_copy_rows(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride, size_t row_bytes,
+                  size_t rows);
+
 /* The rectangle itself, or the whole resource in place of an all-zero one. */
 nr_rect nr_rect_resolve(nr_rect rect, nr_size resource);
 

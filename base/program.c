@@ -1,5 +1,6 @@
 #include "base/program.h"
 
+#include "base/options.h"
 #include "base/util.h"
 
 #include <fcntl.h>
@@ -55,19 +56,21 @@ int nr_program_end_usage(int status, const nr_error *error)
     return status < 0 ? NR_EXIT_USAGE : exit_status;
 }
 
-static void print_commands(const nr_command *commands, FILE *to)
+static void print_commands(const char *examples, const nr_command *commands, FILE *to)
 {
-    fprintf(to, "Usage: %s COMMAND [ARGUMENTS]\n\n", program_name);
+    fprintf(to, "Usage: %s ", program_name);
+    nr_print_usage(to, "COMMAND [ARGUMENTS]", examples);
+    fprintf(to, "\nCommands:\n");
     for (const nr_command *command = commands; command->name; command++)
         fprintf(to, "  %-10s%s\n", command->name, command->summary);
     fprintf(to, "\nEach command has its own --help.\n");
 }
 
-int nr_program_run(const char *name, const nr_command *commands, int argc, char **argv)
+int nr_program_run(const char *name, const char *examples, const nr_command *commands, int argc, char **argv)
 {
     nr_program_start(name);
     if (argc < 2) {
-        print_commands(commands, stderr);
+        print_commands(examples, commands, stderr);
         return NR_EXIT_USAGE;
     }
     for (const nr_command *command = commands; command->name; command++)
@@ -75,7 +78,7 @@ int nr_program_run(const char *name, const nr_command *commands, int argc, char 
             return command->run(argc - 1, argv + 1);
 
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
-        print_commands(commands, stdout);
+        print_commands(examples, commands, stdout);
     } else if (strcmp(argv[1], "--version") == 0) {
         printf("%s " NR_VERSION "\n", name);
     } else {

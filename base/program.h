@@ -5,9 +5,6 @@
 
 #include <stdbool.h>
 
-#define NR_BUILTIN_NOTICE \
-    "the built-in model removes noise; NVIDIA's look needs your own --model nvngx_dlssnr.dll"
-
 /* Ignores the signals that a failed write would die of, and keeps descriptors 0 to 2 from being reused: one
  * that was closed becomes one that fails with EBADF. */
 void nr_program_start(const char *name);
@@ -33,4 +30,4 @@ typedef struct nr_command {
 } nr_command;
 
 /* All of main() for a program of several commands, whose list ends with one that has no name. */
-int nr_program_run(const char *name, const nr_command *commands, int argc, char **argv);
+int nr_program_run(const char *name, const char *examples, const nr_command *commands, int argc, char **argv);

@@ -1,12 +1,14 @@
 /* Small things that every part uses. */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
-#define NR_VERSION "0.1.0"
+#define NR_VERSION "0.2.0"
 
 #define NR_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define NR_MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -35,6 +37,17 @@ static inline uint64_t nr_load_le(const void *bytes, size_t size)
 static inline void nr_store_le(void *bytes, uint64_t value, size_t size)
 {
     memcpy(bytes, &value, size);
+}
+
+/* Adds to the string in a buffer of `size` bytes, as much as fits. */
+__attribute__((format(printf, 3, 4))) static inline void nr_append(char *text, size_t size,
+                                                                   const char *format, ...)
+{
+    size_t used = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, size - used, format, arguments);
+    va_end(arguments);
 }
 
 static inline void nr_sleep(double seconds)

@@ -179,3 +179,21 @@ void nr_device_cancel(nr_device *device)
 {
     device->backend->cancel(device->state);
 }
+
+const char *nr_precision_name(nr_precision precision)
+{
+    return precision == NR_EXACT ? "exact" : "fast";
+}
+
+nr_device_text nr_device_format(const nr_device_info *info)
+{
+    nr_device_text result;
+    char detail[32];
+    if (info->kernels)
+        snprintf(detail, sizeof detail, "%s kernels", info->kernels);
+    else
+        snprintf(detail, sizeof detail, "%u thread%s", info->threads, info->threads == 1 ? "" : "s");
+    snprintf(result.text, sizeof result.text, "%s (%s, %s), %s precision", nr_backend_name(info->backend),
+             info->name, detail, nr_precision_name(info->precision));
+    return result;
+}

@@ -16,15 +16,15 @@ typedef struct nr_stream nr_stream;   /* one sequence of frames, and its history
 /* Which network to take from a DLL. ANY prefers the large one. */
 typedef enum nr_network_choice { NR_NETWORK_ANY, NR_NETWORK_LARGE, NR_NETWORK_SMALL } nr_network_choice;
 
-/* Opens any model of docs/models.md. A file is mapped, and must not change while it is open. */
+/* Opens any model of docs/models.md. A file is mapped, and must not change while it is open. NULL and
+ * "builtin" name the model that needs no file: a shallow network that removes noise. */
 int nr_model_open(const char *path, nr_network_choice choice, nr_model **model, nr_error *error);
 
-/* The model that needs no file: a shallow network that removes noise. */
-int nr_model_builtin(nr_model **model, nr_error *error);
+bool nr_is_builtin(const char *path);
 
 void nr_model_close(nr_model *model);
 
-/* What opening it had to change, or "". */
+/* What opening it had to change or ignore, or "". */
 const char *nr_model_warning(const nr_model *model);
 
 /* The SHA-256 of the weights' container, which is the same in any DLL that holds it. */
@@ -39,6 +39,7 @@ typedef enum nr_backend_kind {
 const char *nr_backend_name(nr_backend_kind backend);
 
 typedef enum nr_precision { NR_FAST, NR_EXACT } nr_precision;
+const char *nr_precision_name(nr_precision precision);
 
 enum { NR_MAX_THREADS = 256, NR_MAX_LISTED = 32, NR_MAX_KERNEL_SETS = 3, NR_MAX_IN_FLIGHT = 2 };
 
@@ -90,6 +91,12 @@ int nr_device_open(const nr_device_options *options, nr_device **device, nr_erro
 void nr_device_close(nr_device *device);
 const nr_device_info *nr_device_describe(const nr_device *device);
 
+/* As in "cpu (avx2, 2 threads), fast precision". */
+typedef struct nr_device_text {
+    char text[224];
+} nr_device_text;
+nr_device_text nr_device_format(const nr_device_info *info);
+
 /* Makes the work in progress, and all later work, fail soon with -ECANCELED. Any thread may call this. */
 void nr_device_cancel(nr_device *device);
 
@@ -113,13 +120,6 @@ nr_footprint nr_network_footprint(const nr_network *network, nr_size size,
 int nr_stream_open(nr_network *network, nr_size size, const nr_stream_settings *settings, nr_stream **stream,
                    nr_error *error);
 void nr_stream_close(nr_stream *stream);
-
-/* All that a stream carries from one frame to the next. */
-typedef struct nr_history {
-    bool present;
-    uint32_t last_index;
-    uint8_t *bytes; /* nr_history_bytes() of the caller's; zeros when not present */
-} nr_history;
 
 int nr_stream_save(nr_stream *stream, nr_history *history, nr_error *error);
 
@@ -153,8 +153,18 @@ void nr_stream_time_stages(nr_stream *stream);
 int nr_stream_process(nr_stream *stream, const nr_frame *frame, const nr_picture *output,
                       nr_frame_report *report, nr_error *error);
 
-/* The same in two halves, so that one frame's copies overlap the next one's work. Submitting is done with the
- * frame when it returns, and collecting fills the output of the stream's oldest. Submitting also returns
- * -EBUSY if the device has its `in_flight` frames, or if the size changes while this stream has any. */
+/* The same in two halves, so that one frame's copies overlap the next one's work. Collecting fills the output
+ * of the stream's oldest frame, whose planes must stay as they are until then. Submitting also returns -EBUSY
+ * if the device has its `in_flight` frames, or if the size changes while this stream has any. */
 int nr_stream_submit(nr_stream *stream, const nr_frame *frame, const nr_picture *output, nr_error *error);
 int nr_stream_collect(nr_stream *stream, nr_frame_report *report, nr_error *error);
+
+/* A warm-up and several passes run the network more than once for a frame. These three start at most one run
+ * each, so that a scheduler can let other streams in between; the bytes are the same. Starting and finishing
+ * are submitting and collecting, but may return NR_PAUSED. The stream's oldest paused frame is then resumed
+ * until that returns 0, as a finished submitting does. If finishing pauses, the frame has turned out to be a
+ * cut, and the frames behind it are paused too. A paused frame does not count towards `in_flight`. */
+enum { NR_PAUSED = 1 };
+int nr_stream_start(nr_stream *stream, const nr_frame *frame, const nr_picture *output, nr_error *error);
+int nr_stream_resume(nr_stream *stream, nr_error *error);
+int nr_stream_finish(nr_stream *stream, nr_frame_report *report, nr_error *error);

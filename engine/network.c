@@ -38,7 +38,7 @@ nr_footprint nr_network_footprint(const nr_network *network, nr_size size, const
         nr_graph_build(&graph, &network->depths, surfaces.size,
                        nr_padded_size(&network->depths, surfaces.size), false);
         footprint.shared = network->backend->plan_bytes(&graph) + surfaces.bytes;
-        footprint.stream = 2 * nr_history_bytes(settings, size);
+        footprint.stream = 2 * nr_history_bytes(settings, size) + nr_feed_bytes(settings, size);
     }
     return footprint;
 }

@@ -28,6 +28,7 @@ struct nr_plan {
     nr_network *network;
     nr_plan *next;
     uint32_t users;
+    uint64_t submissions; /* so far; each overwrites the surfaces, and perhaps a slot */
     void *state;
     nr_buffer surfaces;
     size_t surface_bytes;

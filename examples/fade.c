@@ -6,7 +6,7 @@
 int main(int argc, char **argv)
 {
     nrc_options options = NRC_OPTIONS_INIT;
-    options.server.address = argc > 1 ? argv[1] : NULL;
+    options.server.address = argc > 1 ? argv[1] : "auto";
     options.width = 160;
     options.height = 90;
     nrc_session *session = NULL;

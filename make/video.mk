@@ -13,12 +13,17 @@ LEFT_OUT += "nr-client video is left out: it needs FFmpeg's libraries, 5.1 or la
 UNBUILT += clients/video/%
 endif
 
-# A plugin has the library inside it, so that it works wherever it is copied.
-LINK_PLUGIN = mkdir -p $(@D) && $(LINK) -shared -Wl,--version-script,$(filter %.map,$^),-z,defs \
+# A plugin has the library inside it, so that it works wherever it is copied. It stays loaded, since mpv unloads a
+# filter at each seek, and its private server must outlast that.
+LINK_PLUGIN = mkdir -p $(@D) && $(LINK) -shared -Wl,--version-script,$(filter %.map,$^),-z,defs,-z,nodelete \
                   -o $@ $(filter %.o,$^) $(LIBRARIES)
 
 ifneq ($(wildcard /usr/include/frei0r.h /usr/local/include/frei0r.h),)
 PLUGINS += frei0r-1/nr_server.so
+SCRIPT_PROGRAMS += $(BUILD)/nr-mpv
+$(BUILD)/nr-mpv: clients/mpv/nr-mpv clients/mpv/nr-server.lua
+	install -Dm644 -t $(@D) clients/mpv/nr-server.lua
+	install -m755 $< $@
 $(BUILD)/frei0r-1/nr_server.so: $(call objects,clients/frei0r/*.c) $(CLIENT) clients/frei0r/exports.map
 	$(LINK_PLUGIN)
 else

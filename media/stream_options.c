@@ -1,5 +1,6 @@
 #include "media/stream_options.h"
 
+#include "base/program.h"
 #include "base/util.h"
 
 #include <stdlib.h>
@@ -32,117 +33,107 @@ static bool read_transfer(const nr_option *option, const char *text, void *field
 static bool read_motion(const nr_option *option, const char *text, void *field, nr_error *wanted)
 {
     nr_stream_options *options = field;
-    bool estimates = strcasecmp(text, "auto") == 0;
-    options->settings.motion = estimates ? NR_MOTION_AUTO : NR_MOTION_ZERO;
+    const nr_setting *row = nr_setting_find("motion");
     options->guides[NR_MOTION].path = NULL;
     options->motion_given = true;
-    return estimates || strcasecmp(text, "zero") == 0 ||
-           nr_read_text(option, text, &options->guides[NR_MOTION].path, wanted);
+    if (nr_setting_read(row, text, &options->changes, NULL))
+        return true;
+    nr_change(&options->changes, row, NR_MOTION_ZERO);
+    return nr_read_text(option, text, &options->guides[NR_MOTION].path, wanted);
 }
 
-static bool read_on(const nr_option *option, const char *text, void *field, nr_error *wanted)
+static bool read_color_strength(const nr_option *option, const char *text, void *field, nr_error *wanted)
 {
-    bool on;
-    *(int *)field = true;
-    return nr_read_switch(option, text, &on, wanted);
+    (void)option;
+    return nr_setting_read(nr_setting_find("colour_strength"), text, field, wanted);
 }
 
 #define AT(field) offsetof(nr_stream_options, field)
-#define CONTROL .low = -NR_MAX_CONTROL, .high = NR_MAX_CONTROL
 
-const nr_option nr_stream_option_table[] = {
+const nr_option nr_raw_options[] = {
     {"--raw", "rgb24|rgba|rgb48le|rgbf32le", nr_read_choice, AT(raw),
-     .help = "headerless frames instead of Y4M", .low = NR_RAW_RGB24},
-    {"--size", "WxH", nr_read_size, AT(size), .help = "of raw frames"},
-    {"--premultiplied", NULL, nr_read_switch, AT(premultiplied),
-     .help = "the colour has been multiplied by alpha"},
-    {"--mask", "FILE", nr_read_text, AT(guides[NR_MASK].path),
-     .help = "f32 intensity, tone and structure; for each frame, or one for all"},
-    {"--mask-size", "WxH", nr_read_size, AT(guides[NR_MASK].size), .help = "default: the frame's"},
-    {"--mask-rect", "X,Y,WxH", nr_read_rect, AT(guides[NR_MASK].rect), .help = "the part of it to use"},
+     .help = "read and write frames of this format with no header, instead of Y4M", .low = NR_RAW_RGB24},
+    {"--size", "WxH", nr_read_size, AT(size), .help = "the size of the raw frames"},
+    {0},
+};
 
-    {"--motion-format", "pixel|uv", nr_read_choice, AT(reprojection.units), .help = "default pixel"},
-    {"--motion-scale", "X,Y", nr_read_pair, AT(reprojection.scale), .help = "multiplies motion in pixels"},
-    {"--motion-size", "WxH", nr_read_size, AT(guides[NR_MOTION].size), .help = "default: the frame's"},
-    {"--motion-rect", "X,Y,WxH", nr_read_rect, AT(guides[NR_MOTION].rect), .help = "the part of it to use"},
+const nr_option nr_yuv_options[] = {
+    {"--matrix", "bt601|bt709|bt2020", read_colour_choice, AT(matrix),
+     .help = "how YUV turns into RGB (default: as the input says, or else bt601 up to 576 lines and bt709 "
+             "above)"},
+    {"--range", "limited|full", read_colour_choice, AT(range),
+     .help = "the range of YUV (default: as the input says, or else limited)"},
+    {0},
+};
+
+const nr_option nr_colour_options[] = {
+    {"--transfer", "srgb|linear|pq|hlg", read_transfer, AT(transfer),
+     .help = "the input's curve; srgb stands for any SDR one (default: as the input says, or else srgb)"},
+    {"--primaries", "bt709|bt2020|p3|acescg", read_colour_choice, AT(primaries),
+     .help = "the input's primaries (default: as the input says, or else bt2020 for pq and hlg, and bt709)"},
+    {"--premultiplied", NULL, nr_read_switch, AT(premultiplied),
+     .help = "the input's colour has been multiplied by its alpha"},
+    {0},
+};
+
+const nr_option nr_motion_options[] = {
+    {"--motion", "auto|zero|FILE", read_motion, 0,
+     .help =
+         "estimate the motion between frames (the default), assume none, or read it from a file of f32 pairs "
+         "that point from each pixel to where it was"},
+    {"--first-index", "N", nr_read_count, AT(first_index),
+     .help = "the first frame's index, which seeds the network's noise", .high = UINT32_MAX},
+    {"--color-strength", "X", read_color_strength, AT(changes)},
+    {0},
+};
+
+const nr_option nr_guide_file_options[] = {
+    {"--mask", "FILE", nr_read_text, AT(guides[NR_MASK].path),
+     .help = "where to apply the effect: three f32 values a pixel, which multiply the intensity, the tone "
+             "and the "
+             "structure; for each frame, or once for all"},
+    {"--mask-size", "WxH", nr_read_size, AT(guides[NR_MASK].size),
+     .help = "the mask's size, if it is not the frame's"},
+    {"--mask-rect", "X,Y,WxH", nr_read_rect, AT(guides[NR_MASK].rect),
+     .help = "use only this part of the mask"},
+
+    {"--motion-format", "pixel|uv", nr_read_choice, AT(reprojection.units),
+     .help = "whether the motion is in pixels (the default), or in fractions of the picture"},
+    {"--motion-scale", "X,Y", nr_read_pair, AT(reprojection.scale),
+     .help = "multiplies motion that is in pixels; -1 reverses an axis"},
+    {"--motion-size", "WxH", nr_read_size, AT(guides[NR_MOTION].size),
+     .help = "the motion's size, if it is not the frame's"},
+    {"--motion-rect", "X,Y,WxH", nr_read_rect, AT(guides[NR_MOTION].rect),
+     .help = "use only this part of the motion"},
     {"--jitter", "FILE", nr_read_text, AT(jitter),
-     .help = "an f32 pair for each frame: the previous jitter minus its own"},
+     .help = "a renderer's camera jitter, as an f32 pair for each frame: the previous frame's minus its own"},
     {"--confidence", "FILE", nr_read_text, AT(guides[NR_CONFIDENCE].path),
-     .help = "f32 trust in the history, 0 to 1; for each frame, or one for all"},
+     .help = "how far to trust earlier frames: an f32 from 0 to 1 a pixel; for each frame, or once for all"},
     {"--confidence-size", "WxH", nr_read_size, AT(guides[NR_CONFIDENCE].size),
-     .help = "default: the frame's"},
-    {"--depth", "FILE", nr_read_text, AT(guides[NR_DEPTH].path), .help = "f32 depth for each frame"},
+     .help = "the confidence's size, if it is not the frame's"},
+    {"--depth", "FILE", nr_read_text, AT(guides[NR_DEPTH].path),
+     .help = "an f32 depth a pixel for each frame, for --depth-mode closest-depth"},
     {"--depth-mode", "unused|closest-depth", nr_read_choice, AT(reprojection.depth_mode),
      .help = "closest-depth moves an edge with its foreground (default unused)"},
-    {"--depth-inverted", NULL, nr_read_switch, AT(reprojection.depth_inverted), .help = "larger is closer"},
-    {"--depth-size", "WxH", nr_read_size, AT(guides[NR_DEPTH].size), .help = "default: the frame's"},
+    {"--depth-inverted", NULL, nr_read_switch, AT(reprojection.depth_inverted),
+     .help = "a larger depth is closer"},
+    {"--depth-size", "WxH", nr_read_size, AT(guides[NR_DEPTH].size),
+     .help = "the depth's size, if it is not the frame's"},
     {0},
 };
 
-const nr_option nr_look_option_table[] = {
-    {"--matrix", "bt601|bt709|bt2020", read_colour_choice, AT(matrix),
-     .help = "of YUV that does not say: bt601 up to 576 lines, bt709 above"},
-    {"--range", "limited|full", read_colour_choice, AT(range), .help = "of YUV that does not say: limited"},
-    {"--transfer", "srgb|linear|pq|hlg", read_transfer, AT(transfer),
-     .help = "srgb, the default, stands for any SDR curve"},
-    {"--primaries", "bt709|bt2020|p3|acescg", read_colour_choice, AT(primaries),
-     .help = "default bt2020 for pq and hlg, else bt709"},
-    {"--paper-white", "NITS", nr_read_number, AT(settings.paper_white),
-     .help = "default 203, which is 1 in linear light", .low = 1, .high = NR_MAX_NITS},
-
-    {"--profile", "standard|natural|cinematic|neutral", nr_read_choice, AT(controls.profile),
-     .help = "sets the next three controls, unless they are given"},
-    {"--style-index", "N", nr_read_count, AT(controls.values.style), .help = "default 0",
-     .high = NR_MAX_STYLE},
-    {"--local-tone", "X", nr_read_number, AT(controls.values.tone), .help = "default 1", CONTROL},
-    {"--local-structure", "X", nr_read_number, AT(controls.values.structure), .help = "default 1", CONTROL},
-    {"--auto-mask", NULL, read_on, AT(controls.auto_mask), .help = "let the network treat skin apart"},
-    {"--skin-structure", "X", nr_read_number, AT(controls.values.skin),
-     .help = "with --auto-mask (default: the local structure)", CONTROL},
-    {"--intensity", "X", nr_read_number, AT(controls.values.intensity),
-     .help = "0 returns the input, and 1 (default) the full effect", CONTROL},
-    {"--detail-strength", "X", nr_read_number, AT(settings.detail_strength),
-     .help = "of the fine part of the change; default 1", .high = NR_MAX_STRENGTH},
-    {"--colour-strength", "X", nr_read_number, AT(settings.colour_strength),
-     .help = "of its broad part; default 1", .high = NR_MAX_STRENGTH},
-    {"--color-strength", "X", nr_read_number, AT(settings.colour_strength), .high = NR_MAX_STRENGTH},
-    {"--transfer-strength", "X", nr_read_number, AT(settings.transfer_strength),
-     .help = "of the change to a linear or HDR picture; default 1", .high = NR_MAX_STRENGTH},
-
-    {"--motion", "auto|zero|FILE", read_motion, 0,
-     .help = "default auto; a file has f32 pairs, from each pixel to where it was"},
-    {"--scene-cut", "X", nr_read_number, AT(settings.scene_cut),
-     .help = "the change in luma that drops the history; default 0.3, and 0 is off", .high = 1},
-    {"--warmup", "N", nr_read_count, AT(settings.warmup),
-     .help = "extra renders of a shot's first frame; default 4, or 0 if live", .high = NR_MAX_WARMUP},
-    {"--passes", "N", nr_read_count, AT(settings.passes), .help = "times through the network; default 1",
-     .low = 1, .high = NR_MAX_PASSES},
-    {"--processing-scale", "X", nr_read_number, AT(settings.scale),
-     .help = "of the size that the network sees; default 1", .low = NR_LEAST_SCALE, .high = NR_MOST_SCALE},
-    {"--black-bars", "keep|render", nr_read_choice, AT(settings.bars), .help = "default keep"},
-    {"--view", "result|side-by-side|split|difference|flow|confidence", nr_read_choice, AT(settings.view),
-     .help = "default result"},
-    {"--first-index", "N", nr_read_count, AT(first_index),
-     .help = "the first frame's index, which seeds its noise", .high = UINT32_MAX},
-    {0},
-};
-
-const nr_option nr_message_option_table[] = {
+const nr_option nr_message_options[] = {
     {"--quiet", NULL, nr_read_switch, AT(quiet), .help = "print warnings and errors only"},
     {0},
 };
 
 nr_stream_options nr_default_stream_options(void)
 {
-    nr_stream_options options = {.matrix = NR_NOT_GIVEN,
-                                 .range = NR_NOT_GIVEN,
-                                 .transfer = NR_NOT_GIVEN,
-                                 .primaries = NR_NOT_GIVEN,
-                                 .reprojection = nr_default_reprojection(),
-                                 .controls = nr_no_control_changes(),
-                                 .settings = nr_default_stream_settings(false)};
-    options.settings.warmup = UINT32_MAX;
-    return options;
+    return (nr_stream_options){.matrix = NR_NOT_GIVEN,
+                               .range = NR_NOT_GIVEN,
+                               .transfer = NR_NOT_GIVEN,
+                               .primaries = NR_NOT_GIVEN,
+                               .reprojection = nr_default_reprojection()};
 }
 
 int nr_stream_options_check(const nr_stream_options *options, nr_error *error)
@@ -167,7 +158,7 @@ int nr_stream_options_check(const nr_stream_options *options, nr_error *error)
 
 nr_controls nr_stream_controls(const nr_stream_options *options)
 {
-    return nr_controls_changed(nr_profile_controls(NR_PROFILE_STANDARD), &options->controls);
+    return nr_controls_changed(nr_profile_controls(NR_PROFILE_STANDARD), &options->changes);
 }
 
 nr_format nr_stream_raw_format(const nr_stream_options *options)
@@ -182,10 +173,7 @@ nr_format nr_stream_raw_format(const nr_stream_options *options)
 
 nr_stream_settings nr_stream_settings_of(const nr_stream_options *options, bool live)
 {
-    nr_stream_settings settings = options->settings;
-    if (settings.warmup == UINT32_MAX)
-        settings.warmup = nr_default_stream_settings(live).warmup;
-    return settings;
+    return nr_stream_settings_changed(nr_default_stream_settings(live), &options->changes);
 }
 
 void nr_stream_override_format(const nr_stream_options *options, nr_format *format)
@@ -198,4 +186,14 @@ void nr_stream_override_format(const nr_stream_options *options, nr_format *form
         format->matrix = (nr_matrix)options->matrix;
     if (options->range != NR_NOT_GIVEN)
         format->range = (nr_range)options->range;
+}
+
+void nr_announce_builtin(const nr_stream_options *options)
+{
+    if (!options->quiet)
+        nr_say("the built-in model removes noise; NVIDIA's look needs your own --model nvngx_dlssnr.dll");
+    nr_controls controls = nr_stream_controls(options);
+    NR_FOR_SETTINGS (row)
+        if (nr_builtin_ignores(&options->changes, row, &controls))
+            nr_say("warning: the built-in model ignores --%s", nr_setting_spelt(row, '-').text);
 }

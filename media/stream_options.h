@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/frame.h"
-#include "base/options.h"
+#include "base/settings_text.h"
 
 typedef enum nr_raw_format {
     NR_RAW_NONE,
@@ -30,13 +30,23 @@ typedef struct nr_stream_options {
     nr_reprojection reprojection;
     uint32_t first_index;
 
-    nr_control_changes controls;
-    nr_stream_settings settings; /* read it through nr_stream_settings_of() */
+    nr_setting_changes changes;
     bool quiet;
 } nr_stream_options;
 
-/* Offsets into nr_stream_options. The first is for streams in pipes, and the second for any video. */
-extern const nr_option nr_stream_option_table[], nr_look_option_table[], nr_message_option_table[];
+/* Offsets into nr_stream_options. */
+extern const nr_option nr_raw_options[], nr_yuv_options[], nr_colour_options[], nr_motion_options[],
+    nr_guide_file_options[], nr_message_options[];
+
+/* The groups of any command that renders. `given` is as in nr_option_group. */
+#define NR_RENDER_OPTION_GROUPS(options, given)                                                    \
+    {"Colour", nr_colour_options, (options), (given)},                                             \
+        {"Look", nr_setting_options(), &(options)->changes, (given)},                              \
+        {"Look", nr_motion_options, (options), (given)},                                           \
+        {"Guides: masks, motion and depth from files", nr_guide_file_options, (options), (given)}, \
+    {                                                                                              \
+        "Messages", nr_message_options, (options)                                                  \
+    }
 
 nr_stream_options nr_default_stream_options(void);
 
@@ -49,3 +59,7 @@ nr_stream_settings nr_stream_settings_of(const nr_stream_options *options, bool 
 
 /* Overrides what the options name. */
 void nr_stream_override_format(const nr_stream_options *options, nr_format *format);
+
+/* Says what the built-in model does, unless the options are quiet, and warns of each option that it ignores.
+ */
+void nr_announce_builtin(const nr_stream_options *options);

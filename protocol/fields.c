@@ -1,5 +1,7 @@
 #include "protocol/fields.h"
 
+#include "base/util.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -111,8 +113,7 @@ int nr_get_choice(nr_fields *fields, const char *key, int fallback, const char *
     for (int i = 0; member && words[i]; i++) {
         if (cJSON_IsString(member) && strcmp(member->valuestring, words[i]) == 0)
             return i;
-        size_t used = strlen(wanted);
-        snprintf(wanted + used, sizeof wanted - used, "%s \"%s\"", i ? "," : "", words[i]);
+        nr_append(wanted, sizeof wanted, "%s \"%s\"", i ? "," : "", words[i]);
     }
     accepted(fields, key, member, false, wanted);
     return fallback;

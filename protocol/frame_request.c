@@ -8,21 +8,12 @@
 
 #define LARGEST_FACTOR 1e9
 
-static void get_controls(nr_fields *message, nr_control_changes *changes)
+static nr_setting_changes get_controls(nr_fields *message)
 {
     nr_fields controls = nr_get_object(message, "controls");
-    nr_controls *values = &changes->values;
-    *changes = nr_no_control_changes();
-    changes->profile = nr_get_choice(&controls, "profile", NR_NOT_GIVEN, nr_profile_names);
-    if (nr_get(&controls, "auto_mask"))
-        changes->auto_mask = nr_get_flag(&controls, "auto_mask", false);
-    values->style = (uint32_t)nr_get_count(&controls, "style_index", values->style, 0, NR_MAX_STYLE);
-
-    float *const fields[] = {&values->tone, &values->structure, &values->skin, &values->intensity};
-    for (size_t i = 0; i < NR_COUNT(fields); i++)
-        *fields[i] =
-            (float)nr_get_number(&controls, nr_strength_keys[i], *fields[i], -NR_MAX_CONTROL, NR_MAX_CONTROL);
+    nr_setting_changes changes = nr_get_changes(&controls, NR_PER_FRAME);
     nr_fields_finish(&controls);
+    return changes;
 }
 
 static void get_pair(nr_fields *fields, const char *key, float pair[2])
@@ -182,7 +173,7 @@ void nr_get_frame_request(nr_fields *message, const nr_frame_bounds *bounds, nr_
     nr_require(message, "index");
     frame->index = (uint32_t)nr_get_count(message, "index", 0, 0, UINT32_MAX);
     frame->reset = nr_get_flag(message, "reset", false);
-    get_controls(message, &request->changes);
+    request->changes = get_controls(message);
     get_pair(message, "jitter", frame->reprojection.jitter);
     frame->reprojection.history_rect = get_rect(message, "history_rect");
 

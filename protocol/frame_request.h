@@ -15,7 +15,7 @@ enum { NR_PIECES = NR_MAX_PLANES + NR_GUIDE_COUNT };
 
 typedef struct nr_frame_request {
     nr_frame frame; /* without its controls, and without its data until it is bound */
-    nr_control_changes changes;
+    nr_setting_changes changes;
     nr_piece pieces[NR_PIECES]; /* the colour's planes, then the guides */
     uint64_t decoded_bytes;     /* the room that the compressed pieces need */
     nr_piece output;

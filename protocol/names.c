@@ -7,16 +7,10 @@ const char *const nr_matrix_names[] = {"bt601", "bt709", "bt2020", NULL};
 const char *const nr_range_names[] = {"limited", "full", NULL};
 const char *const nr_transfer_names[] = {"srgb", "linear", "pq", "hlg", NULL};
 const char *const nr_primaries_names[] = {"bt709", "bt2020", "p3", "acescg", NULL};
-const char *const nr_missing_motion_names[] = {"auto", "zero", NULL};
-const char *const nr_bars_names[] = {"keep", "render", NULL};
-const char *const nr_view_names[] = {"result", "side-by-side", "split", "difference",
-                                     "flow",   "confidence",   NULL};
-const char *const nr_profile_names[] = {"standard", "natural", "cinematic", "neutral", NULL};
 const char *const nr_guide_keys[] = {"motion", "depth", "mask", "confidence", NULL};
 const char *const nr_units_names[] = {"pixel", "uv", NULL};
 const char *const nr_depth_mode_names[] = {"unused", "closest-depth", NULL};
 const char *const nr_reset_names[] = {"none", "first-frame", "requested", "size", "index", "scene-cut", NULL};
-const char *const nr_strength_keys[] = {"local_tone", "local_structure", "skin_structure", "intensity", NULL};
 
 /* Three horizontal shifts for each vertical one. */
 static const char *const subsampling_names[] = {"444", "422", "411", "440", "420", "410", NULL};
@@ -46,26 +40,31 @@ nr_format nr_get_format(nr_fields *colour)
     return format;
 }
 
-static float get_strength(nr_fields *open, const char *key)
+static double get_setting(nr_fields *fields, const nr_setting *row)
 {
-    return (float)nr_get_number(open, key, 1, 0, NR_MAX_STRENGTH);
+    if (row->type == NR_FLAG)
+        return nr_get_flag(fields, row->key, false);
+    if (row->type == NR_CHOICE)
+        return nr_get_choice(fields, row->key, 0, row->words);
+    if (row->type == NR_INTEGER)
+        return (double)nr_get_count(fields, row->key, 0, (uint64_t)row->low, (uint64_t)row->high);
+    return nr_get_number(fields, row->key, 0, row->low, row->high);
+}
+
+nr_setting_changes nr_get_changes(nr_fields *fields, nr_setting_scope scope)
+{
+    nr_setting_changes changes = {0};
+    NR_FOR_SETTINGS (row)
+        if (row->scope == scope && nr_get(fields, row->key))
+            nr_change(&changes, row, get_setting(fields, row));
+    return changes;
 }
 
 nr_stream_settings nr_get_stream_settings(nr_fields *open, nr_size size, bool live)
 {
-    nr_stream_settings t = nr_default_stream_settings(live);
-    t.motion = nr_get_choice(open, "motion", (int)t.motion, nr_missing_motion_names);
-    t.scene_cut = (float)nr_get_number(open, "scene_cut", t.scene_cut, 0, 1);
-    t.warmup = (uint32_t)nr_get_count(open, "warmup", t.warmup, 0, NR_MAX_WARMUP);
-    t.passes = (uint32_t)nr_get_count(open, "passes", t.passes, 1, NR_MAX_PASSES);
-    t.scale = (float)nr_get_number(open, "processing_scale", t.scale, NR_LEAST_SCALE, NR_MOST_SCALE);
-    t.detail_strength = get_strength(open, "detail_strength");
-    t.colour_strength = get_strength(open, "colour_strength");
-    t.transfer_strength = get_strength(open, "transfer_strength");
-    t.paper_white = (float)nr_get_number(open, "paper_white", t.paper_white, 1, NR_MAX_NITS);
-    t.bars = nr_get_choice(open, "black_bars", (int)t.bars, nr_bars_names);
-    t.view = nr_get_choice(open, "view", (int)t.view, nr_view_names);
+    nr_setting_changes changes = nr_get_changes(open, NR_PER_STREAM);
+    nr_stream_settings settings = nr_stream_settings_changed(nr_default_stream_settings(live), &changes);
     if (!*open->status)
-        *open->status = nr_stream_settings_check(&t, size, open->error);
-    return t;
+        *open->status = nr_stream_settings_check(&settings, size, open->error);
+    return settings;
 }

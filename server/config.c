@@ -1,75 +1,19 @@
 #include "server/config.h"
 
 #include "base/file.h"
+#include "base/settings_file.h"
 #include "base/util.h"
-#include "protocol/fields.h"
+#include "server/core/limits.h"
 
 #include <unistd.h>
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-#define MIB ((uint64_t)1 << 20)
-#define LONGEST_SECONDS 1e9
-
-#define LIMIT(name) #name, offsetof(nr_limits, name)
-
-static const struct {
-    const char *name;
-    size_t offset;
-    uint64_t fallback, low, high;
-} count_limits[] = {
-    {LIMIT(max_connections), 256, 1, 1 << 16},
-    {LIMIT(max_handshakes), 64, 1, 1 << 16},
-    {LIMIT(max_requests), 256, 1, 1 << 16},
-    {LIMIT(max_sessions), 64, 1, 1 << 14},
-    {LIMIT(max_credits), 8, 1, 256},
-    {LIMIT(max_pixels), (uint64_t)NR_MAX_SIDE *NR_MAX_SIDE, 1, (uint64_t)NR_MAX_SIDE *NR_MAX_SIDE},
-    {LIMIT(max_text_bytes), 16384, 4096, MIB},
-    {LIMIT(max_connection_bytes), 1024 * MIB, 1, NR_MAX_COUNT},
-    {LIMIT(max_queued_bytes), 4096 * MIB, 1, NR_MAX_COUNT},
-    {LIMIT(max_shared_bytes), 2048 * MIB, 0, NR_MAX_COUNT},
-    {LIMIT(max_device_bytes), 8192 * MIB, 1, NR_MAX_COUNT},
-    {LIMIT(live_burst), 8, 1, 1 << 20},
-};
-
-static const struct {
-    const char *name;
-    size_t offset;
-    double fallback;
-} time_limits[] = {
-    {LIMIT(handshake_seconds), 10}, {LIMIT(message_seconds), 60}, {LIMIT(idle_seconds), 86400},
-    {LIMIT(drain_seconds), 30},     {LIMIT(hang_seconds), 3600},
-};
-
-static void get_limits(nr_fields *root, nr_limits *limits)
-{
-    nr_fields fields = nr_get_object(root, "limits");
-    for (size_t i = 0; i < NR_COUNT(count_limits); i++)
-        *(uint64_t *)((char *)limits + count_limits[i].offset) =
-            nr_get_count(&fields, count_limits[i].name, count_limits[i].fallback, count_limits[i].low,
-                         count_limits[i].high);
-    for (size_t i = 0; i < NR_COUNT(time_limits); i++)
-        *(double *)((char *)limits + time_limits[i].offset) =
-            nr_get_number(&fields, time_limits[i].name, time_limits[i].fallback, 0.01, LONGEST_SECONDS);
-    nr_fields_finish(&fields);
-}
-
-cJSON *nr_limits_json(const nr_limits *limits)
-{
-    cJSON *json = cJSON_CreateObject();
-    for (size_t i = 0; i < NR_COUNT(count_limits); i++)
-        cJSON_AddNumberToObject(json, count_limits[i].name,
-                                (double)*(const uint64_t *)((const char *)limits + count_limits[i].offset));
-    for (size_t i = 0; i < NR_COUNT(time_limits); i++)
-        cJSON_AddNumberToObject(json, time_limits[i].name,
-                                *(const double *)((const char *)limits + time_limits[i].offset));
-    return json;
-}
 
 /* A relative path counts from the file's folder, since a service has no useful working directory. */
 static void get_path(nr_fields *fields, const char *key, const char *file, char path[PATH_MAX])
 {
     const char *text = nr_get_text(fields, key, ""), *slash = strrchr(file, '/');
-    bool relative = slash && *text && *text != '/' && strcmp(text, "builtin") != 0;
+    bool relative = slash && *text && *text != '/' && !nr_is_builtin(text);
     if (snprintf(path, PATH_MAX, "%.*s%s", relative ? (int)(slash + 1 - file) : 0, file, text) >= PATH_MAX)
         nr_reject(fields, key, "a shorter path");
 }
@@ -105,7 +49,7 @@ static nr_fields get_entry(nr_fields *list, size_t place, size_t most, char name
     return nr_get_object(list, entry->string);
 }
 
-static void get_models(nr_fields *root, const char *file, nr_config *config)
+static void get_models(nr_fields *root, const char *file, nr_core_config *config)
 {
     static const char *const networks[] = {"large", "small", NULL};
     nr_fields list = nr_get_object(root, "models"), fields;
@@ -122,7 +66,7 @@ static void get_models(nr_fields *root, const char *file, nr_config *config)
     nr_fields_finish(&list);
 }
 
-static void get_devices(nr_fields *root, nr_config *config)
+static void get_devices(nr_fields *root, nr_core_config *config)
 {
     static const char *const backends[] = {"auto", "cpu", "cuda", "vulkan", NULL}, *const precisions[] = {
                                                                                        "fast", "exact", NULL};
@@ -177,15 +121,35 @@ static int parse_file(const char *file, cJSON **json, nr_error *error)
                    file, line);
 }
 
-/* --model takes the default model's place, and any option of a device replaces all the devices. */
-static void apply_command_line(nr_config *config, const nr_config_sources *sources)
+/* A private server has one model and one device: those that the options call by name, or else the first. */
+static void keep_one_of_each(nr_core_config *config, nr_config_sources *sources)
 {
-    const nr_engine_options *engine = &sources->engine;
-    if (sources->listen.count)
-        config->listen = sources->listen;
-    if (sources->key_file)
-        snprintf(config->key_file, sizeof config->key_file, "%s", sources->key_file);
+    nr_engine_options *engine = &sources->engine;
+    for (size_t i = 0; engine->model && i < config->model_count; i++) {
+        if (strcmp(engine->model, config->models[i].name) == 0 && access(engine->model, F_OK) != 0) {
+            config->models[0] = config->models[i];
+            engine->model = NULL;
+        }
+    }
+    for (size_t i = 0; engine->device.device && i < config->device_count; i++) {
+        if (strcmp(engine->device.device, config->devices[i].name) == 0) {
+            config->devices[0] = config->devices[i];
+            engine->device.device = NULL;
+        }
+    }
+    config->model_count = NR_MIN(config->model_count, 1);
+    config->device_count = NR_MIN(config->device_count, 1);
+    /* The precision decides the result, so it outlasts a choice of threads or of a backend. */
+    if (!sources->precision_given)
+        engine->device.precision = config->devices[0].options.precision;
+}
 
+/* --model takes the default model's place, and any option of a device replaces all the devices. */
+static void apply_engine_options(nr_core_config *config, nr_config_sources sources)
+{
+    if (sources.mode == NR_PRIVATE_MODE)
+        keep_one_of_each(config, &sources);
+    const nr_engine_options *engine = &sources.engine;
     nr_model_config *model = &config->models[0];
     if (!config->model_count) {
         *model = (nr_model_config){"default", "builtin", NR_NETWORK_ANY};
@@ -198,7 +162,7 @@ static void apply_command_line(nr_config *config, const nr_config_sources *sourc
 
     const nr_device_options *given = &engine->device;
     if (!config->device_count || given->backend || given->device || given->kernels || given->threads ||
-        sources->precision_given) {
+        sources.precision_given) {
         nr_device_config *device = &config->devices[0];
         *device = (nr_device_config){"default",
                                      .options = {given->backend, NULL, given->threads, given->precision}};
@@ -208,25 +172,41 @@ static void apply_command_line(nr_config *config, const nr_config_sources *sourc
     }
 }
 
-int nr_config_load(nr_config *config, const nr_config_sources *sources, nr_error *error)
+static int read_settings(nr_config *config, nr_error *error)
 {
-    memset(config, 0, sizeof *config);
-    const char *file = sources->file ? sources->file : "";
+    const char *file = config->file.text;
     cJSON *json = NULL;
-    int status = sources->file ? parse_file(file, &json, error) : 0;
+    int status = *file ? parse_file(file, &json, error) : 0;
     if (!status) {
         nr_fields root = nr_fields_of(json, &status, error);
         get_listen(&root, &config->listen);
         get_path(&root, "key_file", file, config->key_file);
-        get_models(&root, file, config);
-        get_devices(&root, config);
-        get_limits(&root, &config->limits);
+        get_models(&root, file, &config->core);
+        get_devices(&root, &config->core);
+        nr_get_limits(&root, &config->core.limits);
         nr_fields_finish(&root);
         if (status)
             nr_error_prefix(error, "%s", file);
     }
     cJSON_Delete(json);
-    if (!status)
-        apply_command_line(config, sources);
     return status;
+}
+
+int nr_config_load(nr_config *config, const nr_config_sources *sources, nr_error *error)
+{
+    memset(config, 0, sizeof *config);
+    if (sources->file)
+        snprintf(config->file.text, sizeof config->file.text, "%s", sources->file);
+    else if (sources->mode != NR_STDIO_MODE)
+        config->file = nr_find_settings_file("/proc/self/exe");
+    int status = read_settings(config, error);
+    if (status)
+        return status;
+    /* Only a file that is named may open ports. */
+    if (sources->listen.count || !sources->file)
+        config->listen = sources->listen;
+    if (sources->key_file || !sources->file)
+        snprintf(config->key_file, sizeof config->key_file, "%s", sources->key_file ? sources->key_file : "");
+    apply_engine_options(&config->core, *sources);
+    return 0;
 }

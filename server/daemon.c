@@ -2,9 +2,11 @@
 
 #include "base/program.h"
 #include "base/util.h"
-#include "server/connection.h"
-#include "server/deadlines.h"
-#include "server/models.h"
+#include "media/stream_options.h"
+#include "server/core/devices.h"
+#include "server/net/connection.h"
+#include "server/net/control_socket.h"
+#include "server/net/deadlines.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -16,9 +18,42 @@
 enum { TICK_MILLISECONDS = 100 };
 
 /* After the deadline, how long clients have to read that their frames were cancelled. */
-#define LAST_WORD_SECONDS 1.0
+#define FINAL_ERROR_SECONDS 1.0
 
-void nr_daemon_note_failure(nr_daemon *daemon, int status, const nr_error *error)
+/* A private server with no connection gives its memory back after this long. The library starts another. */
+#define PRIVATE_IDLE_SECONDS 60
+
+typedef enum daemon_phase {
+    STARTING,
+    SERVING,
+    DRAINING,   /* finishing what it has accepted */
+    CANCELLING, /* out of time, and telling clients so */
+    CLOSING,
+} daemon_phase;
+
+/* The loop's thread owns all of this, with no locks. */
+typedef struct nr_daemon {
+    uv_loop_t loop;
+    uv_signal_t signals[3];
+    uv_timer_t tick;
+    const nr_config_sources *sources;
+    nr_server_mode mode;
+    nr_config config; /* as last read; the core has what is in force */
+
+    daemon_phase phase;
+    double deadline, last_connected, watchdog_seconds, watchdog_fed;
+    bool reload_wanted;
+    int status;
+    nr_error error;
+
+    nr_core core;
+    nr_net net;
+    nr_listeners listeners;
+    nr_control_socket control;
+} nr_daemon;
+
+/* The first failure noted becomes the program's. */
+static void note_failure(nr_daemon *daemon, int status, const nr_error *error)
 {
     if (daemon->status)
         return;
@@ -26,23 +61,21 @@ void nr_daemon_note_failure(nr_daemon *daemon, int status, const nr_error *error
     daemon->error = *error;
 }
 
-/* Stopping */
-
-static void cancel_devices(nr_daemon *daemon)
+/* Any other server may have the variables of a service that started it, and must not speak for that. */
+static void notify_systemd(const nr_daemon *daemon, const char *state)
 {
-    for (size_t i = 0; i < daemon->station_count; i++)
-        if (daemon->stations[i].opened)
-            nr_device_cancel(daemon->stations[i].device);
+    if (daemon->mode == NR_DAEMON_MODE)
+        sd_notify(false, state);
 }
+
+/* Stopping */
 
 static void close_if_drained(nr_daemon *daemon)
 {
-    if (daemon->phase < NR_DRAINING || daemon->phase == NR_CLOSING || daemon->connection_count)
+    if (daemon->phase < DRAINING || daemon->phase == CLOSING || daemon->net.connection_count)
         return;
-    daemon->phase = NR_CLOSING;
-    cancel_devices(daemon);
-    for (size_t i = 0; i < daemon->station_count; i++)
-        nr_station_close(&daemon->stations[i]);
+    daemon->phase = CLOSING;
+    nr_core_close(&daemon->core);
     uv_close((uv_handle_t *)&daemon->tick, NULL);
     for (size_t i = 0; i < NR_COUNT(daemon->signals); i++)
         uv_unref((uv_handle_t *)&daemon->signals[i]);
@@ -50,15 +83,15 @@ static void close_if_drained(nr_daemon *daemon)
 
 static void drain(nr_daemon *daemon, int status, const nr_error *why)
 {
-    if (daemon->phase >= NR_DRAINING)
+    if (daemon->phase >= DRAINING)
         return;
-    daemon->phase = NR_DRAINING;
-    daemon->deadline = nr_now() + daemon->config.limits.drain_seconds;
-    if (!daemon->on_stdio)
-        sd_notify(false, "STOPPING=1");
+    daemon->phase = DRAINING;
+    daemon->deadline = nr_now() + daemon->core.config.limits.drain_seconds;
+    notify_systemd(daemon, "STOPPING=1");
     nr_listeners_close(&daemon->listeners);
+    nr_control_socket_close(&daemon->control);
     nr_connection *connection;
-    TAILQ_FOREACH (connection, &daemon->connections, link)
+    TAILQ_FOREACH (connection, &daemon->net.connections, link)
         nr_connection_end(connection, status, NULL, why);
     close_if_drained(daemon);
 }
@@ -69,57 +102,57 @@ static void stop(nr_daemon *daemon)
           &(nr_error){"the daemon is stopping; requests that have had no reply were not carried out"});
 }
 
-static void run_out_of_time(nr_daemon *daemon)
+static void abort_connections(nr_net *net)
 {
-    if (daemon->phase == NR_CANCELLING) {
-        while (!TAILQ_EMPTY(&daemon->connections))
-            nr_connection_abort(TAILQ_FIRST(&daemon->connections));
-        return;
-    }
-    daemon->phase = NR_CANCELLING;
-    daemon->deadline = nr_now() + LAST_WORD_SECONDS;
-    nr_daemon_note_failure(daemon, -ECANCELED,
-                           &(nr_error){"stopped with requests unfinished or replies unread (drain_seconds)"});
-    cancel_devices(daemon);
+    while (!TAILQ_EMPTY(&net->connections))
+        nr_connection_abort(TAILQ_FIRST(&net->connections));
 }
 
-void nr_daemon_connection_closed(nr_daemon *daemon, bool was_stdio)
+static void run_out_of_time(nr_daemon *daemon)
 {
-    if (was_stdio)
+    if (daemon->phase == CANCELLING) {
+        abort_connections(&daemon->net);
+        return;
+    }
+    daemon->phase = CANCELLING;
+    daemon->deadline = nr_now() + FINAL_ERROR_SECONDS;
+    note_failure(daemon, -ECANCELED,
+                 &(nr_error){"stopped with requests unfinished or replies unread (drain_seconds)"});
+    nr_core_cancel(&daemon->core);
+}
+
+static void on_connection_broken(nr_net *net, int status, const nr_error *why)
+{
+    nr_daemon *daemon = NR_OWNER(net, nr_daemon, net);
+    if (daemon->mode == NR_STDIO_MODE)
+        note_failure(daemon, status, why);
+}
+
+static void on_connection_closed(nr_net *net)
+{
+    nr_daemon *daemon = NR_OWNER(net, nr_daemon, net);
+    daemon->last_connected = nr_now();
+    if (daemon->mode == NR_STDIO_MODE)
         stop(daemon);
     close_if_drained(daemon);
 }
 
-void nr_daemon_lose(nr_daemon *daemon, nr_station *station, const nr_error *why)
+static void on_parent_gone(nr_net *net)
 {
-    station->lost = true;
+    abort_connections(net);
+    stop(NR_OWNER(net, nr_daemon, net));
+}
+
+static void on_device_lost(nr_core *core, const char *device, const nr_error *why)
+{
+    nr_daemon *daemon = NR_OWNER(core, nr_daemon, core);
     nr_error error = *why;
-    nr_error_prefix(&error, "device %s is lost, so the daemon is stopping", station->config.name);
-    nr_daemon_note_failure(daemon, -ECONNABORTED, &error);
+    nr_error_prefix(&error, "device %s is lost, so the daemon is stopping", device);
+    note_failure(daemon, -ECONNABORTED, &error);
     drain(daemon, -ENODEV, &error);
 }
 
-int nr_daemon_why_refusing(const nr_station *station, nr_error *error, const char **limit)
-{
-    if (station->lost)
-        return nr_fail(error, -ENODEV, "device %s is lost, and the session's history with it",
-                       station->config.name);
-    if (station->daemon->phase < NR_CANCELLING)
-        return 0;
-    *limit = "drain_seconds";
-    return nr_fail(error, -ECANCELED, "the daemon stopped before this was done (%s)", *limit);
-}
-
 /* Starting and reloading */
-
-static void update_models(nr_daemon *daemon)
-{
-    /* Held, so that nothing counts as finished before all has been asked for. */
-    daemon->loading++;
-    for (size_t i = 0; i < daemon->station_count; i++)
-        nr_models_update(&daemon->stations[i], &daemon->config);
-    nr_daemon_loaded(daemon, 0, NULL);
-}
 
 static void reload(nr_daemon *daemon)
 {
@@ -133,64 +166,75 @@ static void reload(nr_daemon *daemon)
         return;
     }
     sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, (uint64_t)(nr_now() * 1e6));
-    nr_config *current = &daemon->config;
-    current->limits = config->limits;
-    current->model_count = config->model_count;
-    memcpy(current->models, config->models, sizeof config->models);
+    nr_core_reconfigure(&daemon->core, &config->core);
     free(config);
-
     nr_connection *connection;
-    TAILQ_FOREACH (connection, &daemon->connections, link)
+    TAILQ_FOREACH (connection, &daemon->net.connections, link)
         nr_connection_wake(connection);
-    update_models(daemon);
 }
 
-static void announce(const nr_daemon *daemon)
+static void announce(nr_daemon *daemon)
 {
-    for (const nr_station *station = daemon->stations; station < daemon->stations + daemon->station_count;
-         station++)
-        nr_say("device %s: %s", station->config.name,
-               nr_device_format(nr_device_describe(station->device)).text);
-    if (nr_resident_is_builtin(nr_models_find(&daemon->stations[0], daemon->config.models[0].name)))
-        nr_say(NR_BUILTIN_NOTICE);
+    if (!daemon->sources->file && daemon->config.file.text[0])
+        nr_say("the models, devices and limits are those of %s", daemon->config.file.text);
+    NR_FOR_QUEUES (queue, &daemon->core)
+        nr_say("device %s: %s", queue->config.name, nr_device_format(nr_device_describe(queue->device)).text);
+    if (nr_is_builtin(daemon->core.config.models[0].path))
+        nr_announce_builtin(&(nr_stream_options){0});
     for (size_t i = 0; i < daemon->listeners.count; i++)
         nr_say("listening on %s", daemon->listeners.all[i].name);
 }
 
+static int serve_stdio(nr_net *net, nr_error *error)
+{
+    /* On copies, because libuv will not close a standard descriptor. */
+    int in = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (in < 0 || out < 0 || nr_connection_open(net, in, out, NULL, NR_ON_STDIO))
+        return nr_fail_errno(error, "cannot serve standard input");
+    return 0;
+}
+
 static void begin_serving(nr_daemon *daemon)
 {
-    daemon->phase = NR_SERVING;
-    nr_error error;
-    if (!daemon->on_stdio) {
-        nr_listeners_accept(daemon);
+    daemon->phase = SERVING;
+    if (daemon->mode == NR_DAEMON_MODE) {
+        nr_listeners_accept(&daemon->listeners);
         announce(daemon);
         return;
     }
-    /* On copies, because libuv will not close a standard descriptor. */
-    int in = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (in < 0 || out < 0 || nr_connection_open(daemon, in, out, NULL, true)) {
-        nr_daemon_note_failure(daemon, nr_fail_errno(&error, "cannot serve standard input"), &error);
+    nr_error error;
+    int status = daemon->mode == NR_STDIO_MODE ? serve_stdio(&daemon->net, &error)
+                                               : nr_control_socket_open(&daemon->control, &error);
+    if (status) {
+        note_failure(daemon, status, &error);
         stop(daemon);
     }
 }
 
-void nr_daemon_loaded(nr_daemon *daemon, int status, const nr_error *error)
+static void on_loaded(nr_core *core, int status, const nr_error *error)
 {
-    if (status && daemon->phase == NR_STARTING)
-        nr_daemon_note_failure(daemon, status, error);
-    else if (status && daemon->phase == NR_SERVING)
+    nr_daemon *daemon = NR_OWNER(core, nr_daemon, core);
+    if (status && daemon->phase == STARTING)
+        note_failure(daemon, status, error);
+    else if (status && daemon->phase == SERVING)
         nr_say("a model was not reloaded: %s", error->message);
-    if (--daemon->loading > 0 || daemon->phase >= NR_DRAINING)
+    if (core->loading > 0 || daemon->phase >= DRAINING)
         return;
 
-    if (daemon->phase == NR_SERVING)
+    if (daemon->phase == SERVING)
         nr_say("reloaded the limits and the models");
     else if (daemon->status)
         stop(daemon);
     else
         begin_serving(daemon);
-    if (daemon->phase == NR_SERVING && !daemon->on_stdio)
-        sd_notify(false, "READY=1");
+    if (daemon->phase == SERVING)
+        notify_systemd(daemon, "READY=1");
+}
+
+static void on_warning(nr_core *core, const char *warning)
+{
+    (void)core;
+    nr_say("warning: %s", warning);
 }
 
 /* The watchdog is fed only while every device still gets its work done. */
@@ -198,12 +242,11 @@ static void feed_watchdog(nr_daemon *daemon, double now)
 {
     if (daemon->watchdog_seconds <= 0 || now - daemon->watchdog_fed < daemon->watchdog_seconds / 4)
         return;
-    for (const nr_station *station = daemon->stations; station < daemon->stations + daemon->station_count;
-         station++)
-        if (station->worker.current && now - station->worker.since > daemon->config.limits.hang_seconds)
+    NR_FOR_QUEUES (queue, &daemon->core)
+        if (queue->worker.current && now - queue->worker.since > daemon->core.config.limits.hang_seconds)
             return;
     daemon->watchdog_fed = now;
-    sd_notify(false, "WATCHDOG=1");
+    notify_systemd(daemon, "WATCHDOG=1");
 }
 
 static void on_tick(uv_timer_t *handle)
@@ -211,24 +254,27 @@ static void on_tick(uv_timer_t *handle)
     nr_daemon *daemon = handle->data;
     double now = nr_now();
     feed_watchdog(daemon, now);
-    if (daemon->phase == NR_SERVING) {
-        nr_listeners_accept(daemon);
-        if (daemon->reload_wanted && !daemon->loading) {
+    if (daemon->phase == SERVING) {
+        nr_listeners_accept(&daemon->listeners);
+        if (daemon->reload_wanted && !daemon->core.loading) {
             daemon->reload_wanted = false;
             reload(daemon);
         }
+        if (daemon->mode == NR_PRIVATE_MODE && !daemon->net.connection_count &&
+            now - daemon->last_connected > PRIVATE_IDLE_SECONDS)
+            stop(daemon);
     }
-    nr_enforce_deadlines(daemon);
-    if ((daemon->phase == NR_DRAINING || daemon->phase == NR_CANCELLING) && now > daemon->deadline)
+    nr_enforce_deadlines(&daemon->net);
+    if ((daemon->phase == DRAINING || daemon->phase == CANCELLING) && now > daemon->deadline)
         run_out_of_time(daemon);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
 {
     nr_daemon *daemon = handle->data;
-    if (number == SIGHUP && !daemon->on_stdio)
+    if (number == SIGHUP && daemon->mode == NR_DAEMON_MODE)
         daemon->reload_wanted = true;
-    else if (daemon->phase == NR_DRAINING && number == SIGINT)
+    else if (daemon->phase == DRAINING && number == SIGINT)
         daemon->deadline = 0; /* a second Ctrl-C means now */
     else
         stop(daemon);
@@ -247,29 +293,34 @@ static void start_handles(nr_daemon *daemon)
     uv_timer_start(&daemon->tick, on_tick, TICK_MILLISECONDS, TICK_MILLISECONDS);
 
     uint64_t microseconds = 0;
-    if (!daemon->on_stdio && sd_watchdog_enabled(false, &microseconds) > 0)
+    if (sd_watchdog_enabled(false, &microseconds) > 0)
         daemon->watchdog_seconds = (double)microseconds / 1e6;
     struct rlimit descriptors;
     if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
 }
 
+static void connect_parts(nr_daemon *daemon)
+{
+    daemon->core.callbacks = (nr_core_callbacks){on_loaded, on_device_lost, on_warning};
+    daemon->net = (nr_net){&daemon->core, &daemon->loop, nr_now(), .broken = on_connection_broken,
+                           .closed = on_connection_closed};
+    TAILQ_INIT(&daemon->net.connections);
+    daemon->listeners.net = daemon->control.net = &daemon->net;
+    daemon->listeners.key_file = daemon->config.key_file;
+    daemon->control.ended = on_parent_gone;
+}
+
 static int start(nr_daemon *daemon, nr_error *error)
 {
     int status = nr_config_load(&daemon->config, daemon->sources, error);
-    if (!status && !daemon->on_stdio)
-        status = nr_listeners_open(daemon, error);
-    while (!status && daemon->station_count < daemon->config.device_count) {
-        size_t i = daemon->station_count;
-        status = nr_station_start(&daemon->stations[i], daemon, &daemon->config.devices[i], error);
-        daemon->station_count += !status;
-    }
-    if (!status)
-        update_models(daemon);
-    return status;
+    if (!status && daemon->mode == NR_DAEMON_MODE)
+        status = nr_listeners_open(&daemon->listeners, &daemon->config.listen, error);
+    daemon->core.config = daemon->config.core;
+    return status ? status : nr_core_start(&daemon->core, &daemon->loop, error);
 }
 
-int nr_daemon_run(const nr_config_sources *sources, bool on_stdio, nr_error *error)
+int nr_daemon_run(const nr_config_sources *sources, nr_error *error)
 {
     nr_daemon *daemon = calloc(1, sizeof *daemon);
     int status = daemon ? uv_loop_init(&daemon->loop) : -ENOMEM;
@@ -278,12 +329,11 @@ int nr_daemon_run(const nr_config_sources *sources, bool on_stdio, nr_error *err
         return nr_fail(error, status, "cannot start the loop: %s", uv_strerror(status));
     }
     daemon->sources = sources;
-    daemon->on_stdio = on_stdio;
-    daemon->started = nr_now();
-    TAILQ_INIT(&daemon->connections);
+    daemon->mode = sources->mode;
+    connect_parts(daemon);
     start_handles(daemon);
     if ((status = start(daemon, error))) {
-        nr_daemon_note_failure(daemon, status, error);
+        note_failure(daemon, status, error);
         stop(daemon);
     }
     uv_run(&daemon->loop, UV_RUN_DEFAULT);
@@ -293,7 +343,7 @@ int nr_daemon_run(const nr_config_sources *sources, bool on_stdio, nr_error *err
     uv_run(&daemon->loop, UV_RUN_DEFAULT);
     uv_loop_close(&daemon->loop);
     nr_tls_close(daemon->listeners.tls);
-    nr_buffers_free_spares(&daemon->buffers);
+    nr_buffers_free_spares(&daemon->core.memory.buffers);
     status = daemon->status;
     *error = daemon->error;
     free(daemon);

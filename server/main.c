@@ -1,14 +1,15 @@
 #include "base/program.h"
 #include "base/util.h"
-#include "protocol/message.h"
 #include "server/daemon.h"
+#include "server/net/control_socket.h"
 #include "server/pipe_mode.h"
 
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 typedef struct arguments {
-    bool stdio, version;
+    bool stdio, private, version;
     nr_config_sources sources;
     nr_stream_options stream;
     const char *stream_option; /* one that was given */
@@ -27,13 +28,18 @@ static bool read_listen(const nr_option *option, const char *text, void *field, 
 
 static const nr_option options[] = {
     {"--config", "FILE", nr_read_text, AT(sources.file),
-     .help = "the settings, which these options override"},
+     .help = "the daemon's settings file, which these options override (default: the models, devices and "
+             "limits of "
+             "nr-server/nr-server.jsonc in ~/.config, or else in /etc)"},
     {"--listen", "unix:PATH|tcp:HOST:PORT", read_listen, AT(sources.listen),
-     .help = "may be repeated (default: nr-server.sock in $XDG_RUNTIME_DIR, or in /run)"},
-    {"--key-file", "FILE", nr_read_text, AT(sources.key_file), .help = "the shared key that TCP needs"},
+     .help = "where the daemon listens; may be repeated (default: nr-server.sock in $XDG_RUNTIME_DIR, or in "
+             "/run)"},
+    {"--key-file", "FILE", nr_read_text, AT(sources.key_file),
+     .help = "the key that the daemon shares with its TCP clients"},
     {"--stdio", NULL, nr_read_switch, AT(stdio),
-     .help = "serve Y4M, raw frames or the protocol on stdin and stdout"},
+     .help = "be no daemon: render Y4M, raw frames or the protocol from stdin to stdout"},
     {"--version", NULL, nr_read_switch, AT(version), .help = "print the version"},
+    {"--private", NULL, nr_read_switch, AT(private)},
     {0},
 };
 
@@ -45,18 +51,21 @@ static int parse(arguments *given, int argc, char **argv, nr_error *error)
     nr_command_line line = {
         "Usage: nr-server [--config FILE] [--listen ADDRESS]... [OPTIONS]\n"
         "       nr-server --stdio [OPTIONS]\n"
-        "Serves the DLSS 5 Neural Rendering network to many clients, or to one pipe:\n"
-        "  ffmpeg -i in.mp4 -f yuv4mpegpipe - | nr-server --stdio --model nvngx_dlssnr.dll |\n"
-        "      ffmpeg -i - out.mp4",
+        "Runs the DLSS 5 Neural Rendering network, as a daemon for many clients or in one pipe.\n"
+        "The options from \"Frames\" on go with --stdio. For files, see nr-client video.",
+        "nr-server --model nvngx_dlssnr.dll\n"
+        "nr-server --listen tcp:0.0.0.0:7650 --key-file nr.key\n"
+        "ffmpeg -i in.mp4 -f yuv4mpegpipe - | nr-server --stdio | ffmpeg -i - out.mp4",
         {{"Options", options, given},
          {"Model", nr_model_options, &sources->engine},
          {"Device", nr_device_option_table, &sources->engine},
-         {"Stream, with --stdio", nr_stream_option_table, &given->stream, &given->stream_option},
-         {"Look, with --stdio", nr_look_option_table, &given->stream, &given->stream_option},
-         {"Messages, with --stdio", nr_message_option_table, &given->stream}}};
+         {"Frames", nr_raw_options, &given->stream, &given->stream_option},
+         {"Colour", nr_yuv_options, &given->stream, &given->stream_option},
+         NR_RENDER_OPTION_GROUPS(&given->stream, &given->stream_option)}};
     int status = nr_options_parse(&line, argc, argv, error);
     if (status)
         return status;
+    sources->mode = given->private ? NR_PRIVATE_MODE : given->stdio ? NR_STDIO_MODE : NR_DAEMON_MODE;
     sources->precision_given = sources->engine.device.precision != unset;
     if (!sources->precision_given)
         sources->engine.device.precision = NR_FAST;
@@ -87,10 +96,20 @@ static int serve_protocol_on_stdio(const arguments *given, nr_error *error)
                        given->stream_option);
     /* The loop makes them non-blocking, which the shell that shares them would not expect. */
     int in_flags = fcntl(STDIN_FILENO, F_GETFL), out_flags = fcntl(STDOUT_FILENO, F_GETFL);
-    int status = nr_daemon_run(&given->sources, true, error);
+    int status = nr_daemon_run(&given->sources, error);
     fcntl(STDIN_FILENO, F_SETFL, in_flags);
     fcntl(STDOUT_FILENO, F_SETFL, out_flags);
     return status;
+}
+
+static int serve_privately(const arguments *given)
+{
+    /* The parent's own descriptors would stay open for as long as this runs, and its pipes would never end.
+     */
+    syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
+    nr_error error;
+    int status = nr_daemon_run(&given->sources, &error);
+    return status && nr_report_failed_start(status, &error) ? NR_EXIT_FAILED : nr_program_end(status, &error);
 }
 
 int main(int argc, char **argv)
@@ -107,8 +126,10 @@ int main(int argc, char **argv)
 
     if (given.version)
         puts("nr-server " NR_VERSION);
+    else if (given.private)
+        return serve_privately(&given);
     else if (!given.stdio)
-        status = nr_daemon_run(&given.sources, false, &error);
+        status = nr_daemon_run(&given.sources, &error);
     else if (!given.stream.raw && speaks_protocol(&in.input))
         status = serve_protocol_on_stdio(&given, &error);
     else

@@ -3,26 +3,11 @@
 #include "base/program.h"
 
 typedef struct pipe_mode {
+    const nr_stream_options *options;
+    bool builtin;
     nr_engine engine;
     nr_stream *stream;
-    nr_stream_settings settings;
-    bool quiet, builtin;
 } pipe_mode;
-
-static int start(void *context, const nr_format *format, nr_size size, nr_pipelining *pipelining,
-                 nr_error *error)
-{
-    (void)format;
-    pipe_mode *mode = context;
-    const nr_device_info *device = nr_device_describe(mode->engine.device);
-    pipelining->depth = device->in_flight;
-    int status = nr_stream_open(mode->engine.network, size, &mode->settings, &mode->stream, error);
-    if (!status && !mode->quiet)
-        nr_say("%ux%u frames on %s", size.width, size.height, nr_device_format(device).text);
-    if (!status && !mode->quiet && mode->builtin)
-        nr_say(NR_BUILTIN_NOTICE);
-    return status;
-}
 
 /* Unlike a device that was never there, one that is lost on the way is worth another try. */
 static int outcome(int status)
@@ -30,15 +15,17 @@ static int outcome(int status)
     return status == -ENODEV ? -ECONNABORTED : status;
 }
 
-static int submit(void *context, const nr_frame *frame, const nr_picture *output, nr_error *error)
+static int submit(void *context, nr_item *item, nr_error *error)
 {
-    return outcome(nr_stream_submit(((pipe_mode *)context)->stream, frame, output, error));
+    return outcome(nr_stream_submit(((pipe_mode *)context)->stream, &item->frame, &item->output, error));
 }
 
-static int collect(void *context, const nr_picture *output, nr_error *error)
+static int collect(void *context, nr_item *item, nr_error *error)
 {
-    (void)output;
-    return outcome(nr_stream_collect(((pipe_mode *)context)->stream, NULL, error));
+    nr_frame_report report = {0};
+    int status = nr_stream_collect(((pipe_mode *)context)->stream, &report, error);
+    item->reset = report.reset;
+    return outcome(status);
 }
 
 static void cancel(void *context)
@@ -46,15 +33,33 @@ static void cancel(void *context)
     nr_device_cancel(((pipe_mode *)context)->engine.device);
 }
 
+static int open_stream(void *context, const nr_format *format, nr_size size, nr_renderer *renderer,
+                       nr_error *error)
+{
+    (void)format;
+    pipe_mode *mode = context;
+    const nr_device_info *device = nr_device_describe(mode->engine.device);
+    nr_stream_settings settings = nr_stream_settings_of(mode->options, false);
+    int status = nr_stream_open(mode->engine.network, size, &settings, &mode->stream, error);
+    if (status)
+        return status;
+    *renderer = (nr_renderer){mode, device->in_flight, -1, submit, collect, cancel};
+    if (!mode->options->quiet)
+        nr_say("%ux%u frames on %s", size.width, size.height, nr_device_format(device).text);
+    if (mode->builtin)
+        nr_announce_builtin(mode->options);
+    return 0;
+}
+
 int nr_run_pipe_mode(nr_standard_input *in, const nr_engine_options *engine, const nr_stream_options *stream,
                      nr_error *error)
 {
-    pipe_mode mode = {.settings = nr_stream_settings_of(stream, false),
-                      .quiet = stream->quiet,
-                      .builtin = nr_engine_uses_builtin(engine)};
+    pipe_mode mode = {stream, nr_is_builtin(engine->model)};
     int status = nr_engine_open(&mode.engine, engine, error);
+    for (size_t i = 0; i < mode.engine.warning_count; i++)
+        nr_say("warning: %s", mode.engine.warnings[i].message);
     if (!status)
-        status = nr_pump(in, stream, &(nr_renderer){&mode, start, submit, collect, cancel, nr_say}, error);
+        status = nr_pipe_run(in, stream, open_stream, &mode, error);
     nr_stream_close(mode.stream);
     nr_engine_close(&mode.engine);
     return status;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/setup.h"
-#include "media/pump.h"
+#include "media/pipe.h"
 
 int nr_run_pipe_mode(nr_standard_input *in, const nr_engine_options *engine, const nr_stream_options *stream,
                      nr_error *error);

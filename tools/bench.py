@@ -1,10 +1,11 @@
 """Runs the benchmarks of docs/performance.md on the large synthetic network, and sets them by the targets."""
 
+import argparse
 import json
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
+
+from compare import compare, mock_daemon
 
 
 def bench(build: Path, model: Path, size: str, *options: str) -> dict[str, float]:
@@ -22,15 +23,8 @@ def bench(build: Path, model: Path, size: str, *options: str) -> dict[str, float
 
 
 def bench_serving(build: Path) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder:
-        address = f"unix:{folder}/socket"
-        command = [str(build / "tests/nr-server-mock"), "--listen", address]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as daemon:
-            try:
-                next(line for line in daemon.stderr or [] if "listening on" in line)
-                output = subprocess.check_output([str(build / "tests/serving"), address])
-            finally:
-                daemon.terminate()
+    with mock_daemon(build) as address:
+        output = subprocess.check_output([str(build / "tests/serving"), address])
     result: dict[str, float] = json.loads(output)
     print(
         f"1080p RGBA: {result['socket_fps']:.0f} frames/s on a socket, a bare echo {result['echo_fps']:.0f}"
@@ -39,7 +33,13 @@ def bench_serving(build: Path) -> dict[str, float]:
 
 
 def main() -> None:
-    build, options = Path(sys.argv[1]), sys.argv[2:]
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("build", type=Path)
+    parser.add_argument(
+        "--beside", type=Path, help="the build folder of another version, to time by turns with this"
+    )
+    given, options = parser.parse_known_args()
+    build = given.build
     model = build / "bench-large.bin"
     if not model.exists():
         subprocess.run([str(build / "nr-model"), "synth", "--seed", "1", "-o", str(model)], check=True)
@@ -65,6 +65,8 @@ def main() -> None:
     print()
     for name, value, target in rows:
         print(f"{name:<44}{value:>8.2f}   {target}")
+    if given.beside:
+        compare(build.resolve(), given.beside.resolve(), model.resolve())
 
 
 if __name__ == "__main__":

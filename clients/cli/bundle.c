@@ -29,7 +29,9 @@ int nr_command_bundle(int argc, char **argv)
     nr_command_line line = {
         "Usage: nr-client bundle make|check DIR [OPTIONS]\n"
         "Compares this project with frames captured from the vendor's runtime. make writes their\n"
-        "manifest, and check renders them. Each has its own --help."};
+        "manifest, and check renders them. Each has its own --help.",
+        "nr-client bundle make captures --size 1280x720\n"
+        "nr-client bundle check captures --model nvngx_dlssnr.dll"};
     nr_error error;
     int status = nr_options_parse(&line, verb[0] == '-' ? argc : 1, argv, &error);
     return nr_program_end_usage(status ? status : nr_fail(&error, -EINVAL, "bundle needs make or check"),

@@ -1,6 +1,5 @@
 /* nr-client bundle check: renders a bundle's frames, and compares them with the captured output. */
 #include "clients/cli/bundle.h"
-#include "clients/common/convert.h"
 #include "clients/common/server.h"
 
 #include <string.h>
@@ -20,7 +19,8 @@ typedef struct checking {
 } checking;
 
 static const nr_option options[] = {
-    {"DIR", NULL, nr_read_text, offsetof(checking, folder), .help = "the bundle"},
+    {"DIR", NULL, nr_read_text, offsetof(checking, folder),
+     .help = "the folder of captures, after nr-client bundle make"},
     {"--tolerance", "X", nr_read_number, offsetof(checking, tolerance),
      .help = "the largest error that passes; default one 8-bit code, 0.00392", .high = 1},
     {0},
@@ -151,11 +151,11 @@ static int check(checking *all, const cJSON *manifest, nr_error *error)
     int status = read_heading(manifest, &all->bundle, error);
     if (!status)
         status = visit_frames(all, frames, error);
-    nrc_options wanted = NRC_OPTIONS_INIT;
     const nr_stream_settings bare = nr_bare_stream_settings();
-    nr_request_stream(&wanted, &(nr_format){NR_RGB, NR_F32, 32}, all->bundle.size, &bare);
     if (!status)
-        status = nr_open_session(&all->choice, &wanted, &all->session, error);
+        status =
+            nr_open_session(&all->choice, (nrc_options)NRC_OPTIONS_INIT, &(nr_format){NR_RGB, NR_F32, 32},
+                            all->bundle.size, &bare, &all->session, error);
     if (status)
         return status;
 
@@ -177,10 +177,10 @@ int nr_command_bundle_check(int argc, char **argv)
     checking all = {.tolerance = 1.0F / 255};
     nr_command_line line = {
         "Usage: nr-client bundle check DIR [OPTIONS]\n"
-        "Renders a bundle's frames, and prints their absolute error and PSNR against its output.",
-        {{"Bundle", options, &all},
-         {"Server", nr_server_options, &all.choice.server},
-         {"Engine", nr_engine_choice_options, &all.choice}}};
+        "Renders a bundle's frames, and prints their absolute error and PSNR against the captured output.",
+        "nr-client bundle check captures --model nvngx_dlssnr.dll\n"
+        "nr-client bundle check captures --model nvngx_dlssnr.dll --precision exact --tolerance 0.001",
+        {{"Bundle", options, &all}, NR_SERVER_OPTION_GROUPS(&all.choice)}};
     nr_error error;
     int status = nr_options_parse(&line, argc, argv, &error);
     if (!status)
@@ -193,6 +193,6 @@ int nr_command_bundle_check(int argc, char **argv)
     if (!status)
         status = check(&all, manifest, &error);
     cJSON_Delete(manifest);
-    int server_status = nr_close_session(&all.choice, all.session, status != 0);
-    return server_status ? server_status : nr_program_end(status, &error);
+    nr_close_session(all.session);
+    return nr_program_end(status, &error);
 }

@@ -20,17 +20,22 @@ typedef struct making {
 
 static const nr_option options[] = {
     {"DIR", NULL, nr_read_text, AT(folder),
-     .help = "it holds color-000000.f32, motion-, depth- and output-, and so on"},
-    {"--size", "WxH", nr_read_size, AT(bundle.size), .help = "of the pictures; required"},
-    {"--motion-format", "pixel|uv", nr_read_choice, AT(units), .help = "default pixel"},
-    {"--depth-inverted", NULL, nr_read_switch, AT(bundle.depth_inverted), .help = "larger is closer"},
+     .help = "the folder, with color-000000.f32, motion-000000.f32, depth-000000.f32, output-000000.f32 and "
+             "so on"},
+    {"--size", "WxH", nr_read_size, AT(bundle.size), .help = "the size of the pictures; required"},
+    {"--motion-format", "pixel|uv", nr_read_choice, AT(units),
+     .help = "whether the motion is in pixels (the default), or in fractions of the picture"},
+    {"--depth-inverted", NULL, nr_read_switch, AT(bundle.depth_inverted), .help = "a larger depth is closer"},
     {0},
 };
 
 static const nr_option pixel_options[] = {
-    {"--motion-scale", "X,Y", nr_read_pair, AT(bundle.motion_scale), .help = "default 1,1"},
-    {"--motion-size", "WxH", nr_read_size, AT(bundle.motion_size), .help = "default the pictures'"},
-    {"--jitter", "FILE", nr_read_text, AT(jitter_file), .help = "a pair of floats for each frame"},
+    {"--motion-scale", "X,Y", nr_read_pair, AT(bundle.motion_scale),
+     .help = "multiplies the motion (default 1,1)"},
+    {"--motion-size", "WxH", nr_read_size, AT(bundle.motion_size),
+     .help = "the motion's size, if it is not the pictures'"},
+    {"--jitter", "FILE", nr_read_text, AT(jitter_file),
+     .help = "the camera's jitter, as an f32 pair for each frame"},
     {0},
 };
 
@@ -132,6 +137,8 @@ int nr_command_bundle_make(int argc, char **argv)
     nr_command_line line = {
         "Usage: nr-client bundle make DIR --size WxH [OPTIONS]\n"
         "Writes the manifest of a folder of captures.",
+        "nr-client bundle make captures --size 1280x720\n"
+        "nr-client bundle make captures --size 1920x1080 --motion-size 960x540 --depth-inverted",
         {{"Captures", options, &all}, {"Motion in pixels", pixel_options, &all, &pixel_option}}};
     nr_error error;
     int status = nr_options_parse(&line, argc, argv, &error);

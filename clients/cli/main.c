@@ -1,4 +1,5 @@
 #include "clients/cli/commands.h"
+#include "clients/lib/private_server.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -6,7 +7,7 @@
 /* These commands are programs of their own, so that the others need not load their libraries. */
 static int run_sibling(const char *name, const char *needs, char **argv)
 {
-    nr_path program = nr_sibling_program(name);
+    nr_path program = nr_find_program(name);
     execvp(program.text, argv);
     nr_say("cannot start %s: %s; building it needs %s", program.text, strerror(errno), needs);
     return NR_EXIT_FAILED;
@@ -29,12 +30,16 @@ int main(int argc, char **argv)
 {
     static const nr_command commands[] = {
         {"video", run_video, "render a video, a still or a folder of them"},
-        {"batch", run_farm, "render a numbered sequence of EXR, PNG or TIFF, and resume it"},
-        {"submit", run_farm, "the same in chunks, on Slurm"},
+        {"batch", run_farm, "render a numbered sequence of EXR, PNG or TIFF files; a second run resumes"},
+        {"submit", run_farm, "render such a sequence in chunks, on Slurm"},
         {"stream", nr_command_stream, "render Y4M or raw frames from stdin to stdout"},
         {"status", nr_command_status, "show a daemon's devices, models and sessions"},
         {"bundle", nr_command_bundle, "compare with frames captured from the vendor's runtime"},
         {0},
     };
-    return nr_program_run("nr-client", commands, argc, argv);
+    return nr_program_run("nr-client",
+                          "nr-client video in.mp4 out.mp4\n"
+                          "nr-client video photo.jpg out.png --model nvngx_dlssnr.dll\n"
+                          "nr-client batch render/shot_####.exr final/shot_####.exr",
+                          commands, argc, argv);
 }

@@ -10,8 +10,10 @@ typedef struct arguments {
 } arguments;
 
 static const nr_option options[] = {
-    {"--json", NULL, nr_read_switch, offsetof(arguments, json), .help = "print JSON"},
-    {"--prometheus", NULL, nr_read_switch, offsetof(arguments, prometheus), .help = "print Prometheus text"},
+    {"--json", NULL, nr_read_switch, offsetof(arguments, json),
+     .help = "print the daemon's whole reply, as JSON"},
+    {"--prometheus", NULL, nr_read_switch, offsetof(arguments, prometheus),
+     .help = "print metrics in the text format of Prometheus"},
     {0},
 };
 
@@ -156,6 +158,8 @@ int nr_command_status(int argc, char **argv)
     arguments given = {0};
     nr_command_line line = {"Usage: nr-client status [--json | --prometheus] [OPTIONS]\n"
                             "Shows a daemon's devices, models, sessions, queues, memory and latency.",
+                            "nr-client status\n"
+                            "nr-client status --server tcp:render1:7650 --key-file nr.key --json",
                             {{"Options", options, &given}, {"Server", nr_server_options, &server}}};
     nr_error error;
     int status = nr_options_parse(&line, argc, argv, &error);

@@ -1,8 +1,7 @@
 /* nr-client stream: pipe mode through a server. */
-#include "base/util.h"
-#include "clients/common/convert.h"
-#include "clients/common/server.h"
-#include "media/pump.h"
+#include "clients/cli/commands.h"
+#include "clients/common/renderer.h"
+#include "media/pipe.h"
 
 typedef struct stream {
     nr_server_choice choice;
@@ -12,60 +11,41 @@ typedef struct stream {
 } stream;
 
 static const nr_option options[] = {
-    {"--live", NULL, nr_read_switch, offsetof(nrc_options, live), .help = "be served before batch sessions"},
+    {"--live", NULL, nr_read_switch, offsetof(nrc_options, live),
+     .help = "go before the daemon's other work, as a player does, and skip the warm-up"},
     {"--transport", "auto|plain|zstd|shared", nr_read_choice, offsetof(nrc_options, transport),
-     .help = "default auto: shared memory on a Unix socket, else plain"},
+     .help = "how pixels reach the daemon; zstd suits a slow network (default auto: shared memory on a Unix "
+             "socket, else plain)"},
     {0},
 };
 
-static int start(void *context, const nr_format *format, nr_size size, nr_pipelining *pipelining,
-                 nr_error *error)
+static int open_session(void *context, const nr_format *format, nr_size size, nr_renderer *renderer,
+                        nr_error *error)
 {
     stream *run = context;
-    nrc_options *wanted = &run->session_options;
-    nr_stream_settings settings = nr_stream_settings_of(&run->options, wanted->live);
-    nr_request_stream(wanted, format, size, &settings);
-    int status = nr_open_session(&run->choice, wanted, &run->session, error);
+    nr_stream_settings settings = nr_stream_settings_of(&run->options, run->session_options.live);
+    int status =
+        nr_open_session(&run->choice, run->session_options, format, size, &settings, &run->session, error);
     if (status)
         return status;
-
-    const nrc_info *info = nrc_describe(run->session);
-    *pipelining = (nr_pipelining){info->credits, nrc_descriptor(run->session)};
-    if (!run->options.quiet)
-        nr_announce_session(&run->choice, run->session, size);
+    *renderer = nr_session_renderer(run->session);
+    nr_announce_session(run->session, size, &run->options);
     return 0;
-}
-
-static int submit(void *context, const nr_frame *frame, const nr_picture *output, nr_error *error)
-{
-    (void)output;
-    nrc_frame request = nr_request_frame(frame);
-    return nr_client_result(nrc_send(((stream *)context)->session, &request), error);
-}
-
-static int collect(void *context, const nr_picture *output, nr_error *error)
-{
-    nrc_session *session = ((stream *)context)->session;
-    nrc_result result = NRC_RESULT_INIT;
-    int status = nrc_receive(session, &result, 0);
-    if (!status)
-        memcpy(output->data[0], result.pixels, nrc_describe(session)->frame_bytes);
-    return nr_client_result(status, error);
 }
 
 int nr_command_stream(int argc, char **argv)
 {
     stream run = {.options = nr_default_stream_options(), .session_options = NRC_OPTIONS_INIT};
-    nr_command_line line = {
-        "Usage: nr-client stream [OPTIONS]\n"
-        "Does what nr-server --stdio does, through a daemon. With no --server it takes the default\n"
-        "daemon, unless none answers or an engine option is given: then it starts a private server.",
-        {{"Server", nr_server_options, &run.choice.server},
-         {"Session", options, &run.session_options},
-         {"Engine", nr_engine_choice_options, &run.choice},
-         {"Stream", nr_stream_option_table, &run.options},
-         {"Look", nr_look_option_table, &run.options},
-         {"Messages", nr_message_option_table, &run.options}}};
+    nr_command_line line = {"Usage: nr-client stream [OPTIONS]\n"
+                            "Renders Y4M or raw frames from stdin to stdout.\n" NR_SERVER_USAGE,
+                            "ffmpeg -i in.mp4 -f yuv4mpegpipe - | nr-client stream | ffmpeg -i - out.mp4\n"
+                            "nr-client stream --raw rgba --size 1280x720 --live < in.rgba > out.rgba\n"
+                            "nr-client stream --server tcp:render1:7650 --key-file nr.key < in.y4m > out.y4m",
+                            {NR_SERVER_OPTION_GROUPS(&run.choice),
+                             {"Server", options, &run.session_options},
+                             {"Frames", nr_raw_options, &run.options},
+                             {"Colour", nr_yuv_options, &run.options},
+                             NR_RENDER_OPTION_GROUPS(&run.options, NULL)}};
     nr_error error;
     nr_standard_input in;
     int status = nr_options_parse(&line, argc, argv, &error);
@@ -78,7 +58,7 @@ int nr_command_stream(int argc, char **argv)
     if (status)
         return nr_program_end_usage(status, &error);
 
-    status = nr_pump(&in, &run.options, &(nr_renderer){&run, start, submit, collect, NULL, nr_say}, &error);
-    int server_status = nr_close_session(&run.choice, run.session, status != 0);
-    return server_status ? server_status : nr_program_end(status, &error);
+    status = nr_pipe_run(&in, &run.options, open_session, &run, &error);
+    nr_close_session(run.session);
+    return nr_program_end(status, &error);
 }

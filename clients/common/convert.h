@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/frame.h"
+#include "base/settings_text.h"
 #include "clients/lib/nrclient.h"
 
-void nr_request_stream(nrc_options *options, const nr_format *format, nr_size size,
-                       const nr_stream_settings *settings);
-
-/* It points into the frame's planes. */
-nrc_frame nr_request_frame(const nr_frame *frame);
+/* Both point into `text`, and the second into the frame's planes too. */
+void nr_convert_stream(nrc_options *options, const nr_format *format, nr_size size,
+                       const nr_stream_settings *settings, nr_settings_text *text);
+nrc_frame nr_convert_frame(const nr_frame *frame, nr_settings_text *text);

@@ -1,19 +1,85 @@
 #include "clients/common/server.h"
 
-#include <limits.h>
-#include <signal.h>
-#include <spawn.h>
+#include "clients/common/convert.h"
+#include "clients/lib/connect.h"
+#include "clients/lib/private_server.h"
+#include "clients/lib/session.h"
+
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
+
+enum { MOST_THREADS = 256 };
 
 const nr_option nr_server_options[] = {
     {"--server", "unix:PATH|tcp:HOST:PORT", nr_read_text, offsetof(nrc_server, address),
-     .help = "default: the user's daemon, or the system's"},
-    {"--key-file", "FILE", nr_read_text, offsetof(nrc_server, key_file), .help = "the daemon's key, for TCP"},
+     .help = "the daemon to use (default: $NR_SERVER, or else the user's daemon, or the system's)"},
+    {"--key-file", "FILE", nr_read_text, offsetof(nrc_server, key_file),
+     .help = "a copy of the daemon's key, for TCP (default: $NR_SERVER_KEY_FILE)"},
     {0},
 };
+
+/* These two check a value, and keep it as text for nr-server. */
+static bool read_word(const nr_option *option, const char *text, void *field, nr_error *wanted)
+{
+    return nr_read_choice(option, text, &(int){0}, wanted) && nr_read_text(option, text, field, wanted);
+}
+
+static bool read_digits(const nr_option *option, const char *text, void *field, nr_error *wanted)
+{
+    return nr_read_count(option, text, &(uint32_t){0}, wanted) && nr_read_text(option, text, field, wanted);
+}
+
+#define AT(place) offsetof(nr_server_choice, engine[NR_ENGINE_##place])
+
+const nr_option nr_engine_choice_options[] = {
+    {"--model", "PATH|NAME", nr_read_text, AT(MODEL),
+     .help = "your nvngx_dlssnr.dll, a file or package made from it, or builtin, which removes noise; or a "
+             "model's name in "
+             "the settings (default: the first there, or else builtin)"},
+    {"--device", "NAME", nr_read_text, AT(DEVICE),
+     .help = "a GPU's index or UUID, from nr-model devices; or a device's name in the settings"},
+    {"--network", "large|small", read_word, AT(NETWORK),
+     .help = "which network to take from a DLL that has both (default large)"},
+    {"--backend", "auto|cpu|cuda|vulkan", read_word, AT(BACKEND),
+     .help = "where to run; auto, the default, takes a GPU that works, or else the CPU"},
+    {"--threads", "N", read_digits, AT(THREADS),
+     .help = "how many threads to use on the CPU (default 0, which is every core)", .high = MOST_THREADS},
+    {"--precision", "fast|exact", read_word, AT(PRECISION),
+     .help = "exact gives the same bits on every device, and is several times slower"},
+    {"--kernels", "NAME", nr_read_text, AT(KERNELS),
+     .help = "which of a GPU's sets of fast kernels to use; nr-model devices lists them"},
+    {0},
+};
+
+/* The first engine option from `from` on that was given, or NR_ENGINE_OPTIONS. */
+static int first_given(const nr_server_choice *choice, int from)
+{
+    while (from < NR_ENGINE_OPTIONS && !choice->engine[from])
+        from++;
+    return from;
+}
+
+int nr_server_choice_check(const nr_server_choice *choice, nr_error *error)
+{
+    int given = first_given(choice, NR_ENGINE_NETWORK);
+    if (nr_names_daemon(&choice->server) && given < NR_ENGINE_OPTIONS)
+        return nr_fail(error, -EINVAL,
+                       "%s is the daemon's to set; choose with --model NAME and --device NAME",
+                       nr_engine_choice_options[given].name);
+    return 0;
+}
+
+bool nr_wants_private_server(const nr_server_choice *choice)
+{
+    nrc_server server = nr_resolve_server(&choice->server);
+    if (nr_names_daemon(&choice->server) || first_given(choice, 0) == NR_ENGINE_OPTIONS)
+        return nr_is_address(&server, "private");
+    /* The daemon of NR_SERVER takes a model that can only be one of its names. */
+    const char *model = choice->engine[NR_ENGINE_MODEL];
+    bool is_name = model && !strchr(model, '/') && strcmp(model, "builtin") != 0 && access(model, F_OK) != 0;
+    return !(is_name && nr_names_daemon(&server) &&
+             first_given(choice, NR_ENGINE_NETWORK) == NR_ENGINE_OPTIONS);
+}
 
 int nr_client_result(int status, nr_error *error)
 {
@@ -22,134 +88,46 @@ int nr_client_result(int status, nr_error *error)
     return status == -EPIPE || status == -ENODEV || status == -ECANCELED ? -ECONNABORTED : status;
 }
 
-#define AT(place) offsetof(nr_server_choice, engine[NR_ENGINE_##place])
-
-const nr_option nr_engine_choice_options[] = {
-    {"--model", "PATH|NAME", nr_read_text, AT(MODEL), .help = "with --server, one of the daemon's names"},
-    {"--device", "NAME", nr_read_text, AT(DEVICE), .help = "likewise"},
-    {"--network", "large|small", nr_read_text, AT(NETWORK),
-     .help = "these five are as for nr-server, and do not go with --server"},
-    {"--backend", "NAME", nr_read_text, AT(BACKEND), .help = ""},
-    {"--threads", "N", nr_read_text, AT(THREADS), .help = ""},
-    {"--precision", "fast|exact", nr_read_text, AT(PRECISION), .help = ""},
-    {"--kernels", "NAME", nr_read_text, AT(KERNELS), .help = ""},
-    {0},
-};
-
-int nr_server_choice_check(const nr_server_choice *choice, nr_error *error)
+static int open_privately(const nr_server_choice *choice, const nrc_options *options, nrc_session **session)
 {
-    for (int i = NR_ENGINE_NETWORK; choice->server.address && i < NR_ENGINE_OPTIONS; i++)
-        if (choice->engine[i])
-            return nr_fail(error, -EINVAL,
-                           "%s is the daemon's to set; choose with --model NAME and --device NAME",
-                           nr_engine_choice_options[i].name);
-    return 0;
-}
-
-nr_path nr_sibling_program(const char *name)
-{
-    char own[PATH_MAX];
-    ssize_t length = readlink("/proc/self/exe", own, sizeof own);
-    char *slash = length > 0 ? memrchr(own, '/', (size_t)length) : NULL;
-    nr_path path;
-    if (slash) {
-        *slash = '\0';
-        path = nr_path_in(own, name);
+    const char *arguments[2 * NR_ENGINE_OPTIONS + 1] = {0}, **next = arguments;
+    _Static_assert(2 * NR_ENGINE_OPTIONS <= NR_MAX_SERVER_ARGUMENTS, "all reach the server");
+    for (int i = 0; (i = first_given(choice, i)) < NR_ENGINE_OPTIONS; i++) {
+        *next++ = nr_engine_choice_options[i].name;
+        *next++ = choice->engine[i];
     }
-    if (!slash || access(path.text, X_OK) != 0)
-        snprintf(path.text, sizeof path.text, "%s", name);
-    return path;
+    return nr_open_privately(options, arguments, session);
 }
 
-/* A socket rather than pipes, so that memory can be shared. Returns our end of it. */
-static int start_private_server(nr_server_choice *choice, nr_error *error)
+int nr_open_session(const nr_server_choice *choice, nrc_options options, const nr_format *format,
+                    nr_size size, const nr_stream_settings *settings, nrc_session **session, nr_error *error)
 {
-    nr_path program = nr_sibling_program("nr-server");
-    const char *arguments[2 * NR_ENGINE_OPTIONS + 3] = {program.text, "--stdio"}, **next = arguments + 2;
-    for (int i = 0; i < NR_ENGINE_OPTIONS; i++) {
-        if (choice->engine[i]) {
-            *next++ = nr_engine_choice_options[i].name;
-            *next++ = choice->engine[i];
-        }
-    }
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return nr_fail_errno(error, "cannot start nr-server");
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    int failure =
-        posix_spawnp(&choice->private_server, arguments[0], &actions, NULL, (char **)arguments, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    if (!failure)
-        return ends[0];
-    close(ends[0]);
-    choice->private_server = 0;
-    return nr_fail(error, -ENOENT, "cannot start %s: %s", arguments[0], strerror(failure));
+    nr_settings_text text;
+    nr_convert_stream(&options, format, size, settings, &text);
+    options.server = choice->server;
+    if (!options.server.address && !choice->needs_daemon)
+        options.server.address = "auto";
+    options.model = choice->engine[NR_ENGINE_MODEL];
+    if (choice->engine[NR_ENGINE_DEVICE])
+        options.device = choice->engine[NR_ENGINE_DEVICE];
+    int status = *session                          ? nrc_reopen(*session, &options)
+                 : nr_wants_private_server(choice) ? open_privately(choice, &options, session)
+                                                   : nrc_open(&options, session);
+    return nr_client_result(status, error);
 }
 
-bool nr_wants_private_server(const nr_server_choice *choice)
-{
-    for (int i = 0; i < NR_ENGINE_OPTIONS; i++)
-        if (choice->engine[i])
-            return !choice->server.address;
-    return false;
-}
-
-int nr_open_session(nr_server_choice *choice, nrc_options *options, nrc_session **session, nr_error *error)
-{
-    if (choice->server.address) {
-        options->model = choice->engine[NR_ENGINE_MODEL];
-        options->device =
-            choice->engine[NR_ENGINE_DEVICE] ? choice->engine[NR_ENGINE_DEVICE] : options->device;
-    }
-    if (*session)
-        return nr_client_result(nrc_reopen(*session, options), error);
-    /* One that refused an earlier session has ended. */
-    nr_close_session(choice, NULL, true);
-
-    if (!nr_wants_private_server(choice)) {
-        options->server = choice->server;
-        int status = nrc_open(options, session);
-        if (choice->server.address || choice->needs_daemon || (status != -ECONNREFUSED && status != -EACCES))
-            return nr_client_result(status, error);
-    }
-
-    int fd = start_private_server(choice, error);
-    if (fd < 0)
-        return fd;
-    char address[16];
-    snprintf(address, sizeof address, "fd:%d", fd);
-    nrc_options own = *options;
-    own.server = (nrc_server){.address = address, .timeout_ms = -1};
-    int status = nr_client_result(nrc_open(&own, session), error);
-    close(fd);
-    return status;
-}
-
-void nr_announce_session(const nr_server_choice *choice, const nrc_session *session, nr_size size)
+void nr_announce_session(const nrc_session *session, nr_size size, const nr_stream_options *options)
 {
     const nrc_info *info = nrc_describe(session);
-    nr_say("%ux%u frames on %s, through %s", size.width, size.height, info->description,
-           choice->private_server ? "a private server" : "the daemon");
+    if (!options->quiet)
+        nr_say("%ux%u frames on %s, through %s", size.width, size.height, info->description,
+               info->private_server ? "a private server" : "the daemon");
     if (info->builtin)
-        nr_say(NR_BUILTIN_NOTICE);
+        nr_announce_builtin(options);
 }
 
-int nr_close_session(nr_server_choice *choice, nrc_session *session, bool failed)
+void nr_close_session(nrc_session *session)
 {
-    /* It holds nothing of value, and would only finish unwanted frames and complain that we had left. */
-    bool opened = session != NULL;
-    if (choice->private_server && opened && failed)
-        kill(choice->private_server, SIGKILL);
     nrc_close(session);
-
-    int outcome = 0;
-    if (choice->private_server)
-        while (waitpid(choice->private_server, &outcome, 0) < 0 && errno == EINTR)
-            continue;
-    choice->private_server = 0;
-    return !opened && WIFEXITED(outcome) ? WEXITSTATUS(outcome) : 0;
+    nr_private_stop_all();
 }

@@ -1,9 +1,10 @@
 /* Finds a server for a command: the daemon named, the default one, or a private one. */
 #pragma once
 
-#include "clients/cli/commands.h"
-
-#include <sys/types.h>
+#include "base/file.h"
+#include "base/program.h"
+#include "clients/lib/nrclient.h"
+#include "media/stream_options.h"
 
 enum {
     NR_ENGINE_MODEL,
@@ -21,21 +22,35 @@ typedef struct nr_server_choice {
     nrc_server server;
     const char *engine[NR_ENGINE_OPTIONS]; /* as typed */
     bool needs_daemon;                     /* no private server may stand in for the default one */
-    pid_t private_server;
 } nr_server_choice;
 
-/* Offsets into nr_server_choice. */
-extern const nr_option nr_engine_choice_options[];
+/* Offsets into nrc_server, and into nr_server_choice. */
+extern const nr_option nr_server_options[], nr_engine_choice_options[];
+
+#define NR_SERVER_OPTION_GROUPS(choice)                       \
+    {"Model and device", nr_engine_choice_options, (choice)}, \
+    {                                                         \
+        "Server", nr_server_options, &(choice)->server        \
+    }
+
+/* For the usage of a command that has them. */
+#define NR_SERVER_USAGE                                                                                 \
+    "It uses a daemon if one is running, and otherwise starts a server of its own. Without --server,\n" \
+    "an option under \"Model and device\" starts one too."
 
 int nr_server_choice_check(const nr_server_choice *choice, nr_error *error);
 
 bool nr_wants_private_server(const nr_server_choice *choice);
 
-/* Fills in the options' server, model and device, and opens the session, or if there is one, reopens it. */
-int nr_open_session(nr_server_choice *choice, nrc_options *options, nrc_session **session, nr_error *error);
+/* Takes the library's sentence for a nonzero `status`, and marks a lost daemon as worth another try. */
+int nr_client_result(int status, nr_error *error);
 
-void nr_announce_session(const nr_server_choice *choice, const nrc_session *session, nr_size size);
+/* Opens a session for such frames, or if there is one, reopens it. `options` gives the rest. */
+int nr_open_session(const nr_server_choice *choice, nrc_options options, const nr_format *format,
+                    nr_size size, const nr_stream_settings *settings, nrc_session **session, nr_error *error);
 
-/* Closes the session, which may be NULL, and ends a private server. Returns the exit status of one that never
- * opened the session and has said why itself, or else 0. */
-int nr_close_session(nr_server_choice *choice, nrc_session *session, bool failed);
+/* Says where the frames go, unless the options are quiet, and which of them the model ignores. */
+void nr_announce_session(const nrc_session *session, nr_size size, const nr_stream_options *options);
+
+/* Closes the session, which may be NULL, and ends any private server. */
+void nr_close_session(nrc_session *session);

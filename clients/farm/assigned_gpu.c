@@ -1,6 +1,7 @@
 #include "clients/farm/assigned_gpu.h"
 
 #include "base/manifest.h"
+#include "clients/lib/connect.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,7 @@ static int ask_daemon(nr_assigned_gpu *assigned, const nr_server_choice *choice,
     char *text;
     int status = nr_client_result(nrc_status(&choice->server, &text), error);
     if (status)
-        return choice->server.address || choice->needs_daemon ? status : 0;
+        return status == -ECONNREFUSED ? 0 : status;
     cJSON *json = nr_parse_json_object(text, strlen(text));
     snprintf(assigned->device, sizeof assigned->device, "%s",
              nr_member_text(cJSON_GetArrayItem(nr_member(json, "devices"), gpu), "name"));
@@ -40,7 +41,7 @@ static int ask_daemon(nr_assigned_gpu *assigned, const nr_server_choice *choice,
 int nr_use_assigned_gpu(nr_assigned_gpu *assigned, nr_server_choice *choice, nrc_options *options,
                         nr_error *error)
 {
-    const char *gpus = getenv("SLURM_JOB_GPUS"), *address = choice->server.address;
+    const char *gpus = getenv("SLURM_JOB_GPUS"), *address = nr_resolve_server(&choice->server).address;
     if (!gpus || !*gpus || choice->engine[NR_ENGINE_DEVICE] || (address && strncmp(address, "tcp:", 4) == 0))
         return 0;
     if (!nr_wants_private_server(choice))

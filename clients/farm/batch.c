@@ -28,13 +28,15 @@ static const nr_option options[] = {
 static int connect_server(batch *run, nr_error *error)
 {
     nr_server_choice *choice = &run->job.choice;
-    nrc_options wanted = nr_inputs_session(&run->inputs);
-    wanted.credits = NR_PIPELINE_CREDITS;
+    nr_stream_settings settings = nr_stream_settings_of(&run->job.stream, false);
+    nrc_options wanted = NRC_OPTIONS_INIT;
+    wanted.credits = NR_BATCH_CREDITS;
     int status = nr_use_assigned_gpu(&run->assigned, choice, &wanted, error);
-    if (status || (status = nr_open_session(choice, &wanted, &run->session, error)))
+    if (status || (status = nr_open_session(choice, wanted, &run->inputs.format, run->inputs.size, &settings,
+                                            &run->session, error)))
         return status;
-    choice->needs_daemon = !choice->private_server;
     const nrc_info *info = nrc_describe(run->session);
+    choice->needs_daemon = !info->private_server;
     const cJSON *identity = run->scan.identity;
     if (identity && (strcmp(nr_member_text(identity, "model"), info->model_sha256) != 0 ||
                      strcmp(nr_member_text(identity, "precision"), info->precision) != 0))
@@ -62,8 +64,8 @@ static int scan_results(batch *run, nr_error *error)
     nr_store_clear(&job->output, NR_TEMPORARY_FILES, frames.first, frames.last + 1);
 
     uint32_t count = frames.last - frames.first + 1;
-    if (!job->stream.quiet && needed)
-        nr_announce_session(&job->choice, run->session, run->inputs.size);
+    if (needed)
+        nr_announce_session(run->session, run->inputs.size, &job->stream);
     if (!job->stream.quiet && (uint32_t)needed < count)
         nr_say("%u of %u frames are finished already", count - (uint32_t)needed, count);
     run->report.progress = nr_progress_start(!job->stream.quiet && !job->json, (uint64_t)needed);
@@ -81,23 +83,22 @@ static int attempt(batch *run, nr_error *error)
         nr_frame_range range;
         if (nr_scan_needs(&run->scan, frame) &&
             !(status = nr_resume(&run->scan, &run->chunk, frame, run->session, &range, error)))
-            status = nr_pipeline_run(&run->scan, run->session, range, &run->report, error);
+            status = nr_render_range(&run->scan, run->session, range, &run->report, error);
     }
     if (!status)
         nr_store_clear(&run->job.output, NR_CHECKPOINTS, frames.first, frames.last);
     return status;
 }
 
-/* The time allowed counts from the first failure since a frame was last written. `server_status` is that of a
- * private server that could not start, and has said why. */
-static int persist(batch *run, int *server_status, nr_error *error)
+/* The time allowed counts from the first failure since a frame was last written. */
+static int persist(batch *run, nr_error *error)
 {
     double deadline = 0, pause = 0;
     for (uint64_t done_before = UINT64_MAX;; done_before = run->report.progress.done) {
         int status = attempt(run, error);
-        *server_status = nr_close_session(&run->job.choice, run->session, status != 0);
+        nr_close_session(run->session);
         run->session = NULL;
-        if (*server_status || !nr_is_transient(status))
+        if (!nr_is_transient(status))
             return status;
         if (run->report.progress.done != done_before) {
             deadline = nr_now() + run->job.retry_seconds;
@@ -130,20 +131,23 @@ int nr_command_batch(int argc, char **argv)
     nr_farm_job *job = &run.job;
     nr_command_line line = {
         "Usage: nr-client batch IN_####.exr OUT_####.exr [OPTIONS]\n"
-        "Renders a numbered sequence of OpenEXR, PNG or TIFF files, and keeps all in them but the colour.\n"
-        "Run it again after any failure, and it goes on. --motion, --depth, --mask and --confidence also\n"
-        "take a sequence or a picture.",
-        {NR_FARM_OPTION_GROUPS(job), {"Task", options, &run.chunk}}};
+        "Renders a numbered sequence of OpenEXR, PNG or TIFF files. Only the colour changes; all other\n"
+        "layers are kept. After any failure, the same command goes on where it stopped.\n"
+        "--motion, --depth, --mask and --confidence also take a sequence or a picture.\n" NR_SERVER_USAGE,
+        "nr-client batch render/shot_####.exr final/shot_####.exr\n"
+        "nr-client batch in_%04d.png out/%04d.png --model nvngx_dlssnr.dll\n"
+        "nr-client batch shot_####.exr final/shot_####.exr --frames 101-200 --lead-in 16",
+        {{"Frames", nr_range_options, job}, {"Frames", options, &run.chunk}, NR_FARM_OPTION_GROUPS(job)}};
     nr_error error;
-    int status = nr_options_parse(&line, argc, argv, &error), server_status = 0;
+    int status = nr_options_parse(&line, argc, argv, &error);
     if (status || (status = nr_farm_job_check(job, &error)))
         return nr_program_end_usage(status, &error);
 
     run.report = (nr_report){job->input_pattern, job->output_pattern, job->json, nr_progress_start(false, 0)};
     if (!(status = prepare(&run, &error)))
-        status = persist(&run, &server_status, &error);
+        status = persist(&run, &error);
     nr_report_end(&run.report, status ? &error : NULL);
     nr_scan_close(&run.scan);
     nr_inputs_close(&run.inputs);
-    return server_status ? server_status : nr_farm_end(status, &error);
+    return nr_farm_end(status, &error);
 }

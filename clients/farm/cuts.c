@@ -1,7 +1,7 @@
 #include "clients/farm/cuts.h"
 
 #include "base/util.h"
-#include "clients/common/convert.h"
+#include "clients/common/renderer.h"
 
 #include <half.h>
 
@@ -48,31 +48,39 @@ static void make_thumbnail(float *thumbnail, const nr_picture *picture)
 /* A cut that this misses costs a lead-in, and no more. */
 static bool may_be_cut(const nr_cut_finder *finder, const nr_frame *frame)
 {
-    const nr_stream_settings *settings = &finder->inputs->job->stream.settings;
-    float change = 0, threshold = settings->scene_cut;
-    if (nr_estimates_motion(settings, frame))
+    const nr_stream_settings settings = nr_stream_settings_of(&finder->inputs->job->stream, false);
+    float change = 0, threshold = settings.scene_cut;
+    if (nr_estimates_motion(&settings, frame))
         threshold = NR_MIN(threshold, LEAST_ESTIMATED_CUT);
     for (int i = 0; i < SIDE * SIDE; i++)
         change += fabsf(finder->thumbnails[0][i] - finder->thumbnails[1][i]) / (SIDE * SIDE);
     return change > threshold / 3;
 }
 
-/* Cut detection depends on the two frames alone, so the small model will do. */
-static int ask_engine(nr_cut_finder *finder, const nr_frame *before, const nr_frame *after, nr_error *error)
+static int render(nrc_session *session, const nr_frame *frame, nrc_result *result, nr_error *error)
 {
-    nrc_options options = nr_inputs_session(finder->inputs);
-    options.warmup = 0;
-    options.passes = 1;
-    finder->choice.engine[NR_ENGINE_BACKEND] = "cpu";
-    int status = finder->session ? 0 : nr_open_session(&finder->choice, &options, &finder->session, error);
-    if (status)
-        return status;
-    nrc_frame first = nr_request_frame(before), second = nr_request_frame(after);
+    int status = nr_send_frame(session, frame, error);
+    return status ? status : nr_client_result(nrc_receive(session, result, -1), error);
+}
+
+/* Cut detection depends on the two frames alone, so the built-in model will do. */
+static int ask_engine(nr_cut_finder *finder, nr_frame before, const nr_frame *after, nr_error *error)
+{
+    const nr_server_choice here = {
+        .engine = {
+            [NR_ENGINE_MODEL] = "builtin", [NR_ENGINE_BACKEND] = "cpu", [NR_ENGINE_PRECISION] = "fast"}};
+    const nr_inputs *inputs = finder->inputs;
+    nr_stream_settings settings = nr_stream_settings_of(&inputs->job->stream, false);
+    settings.warmup = 0;
+    settings.passes = 1;
+    int status = finder->session ? 0
+                                 : nr_open_session(&here, (nrc_options)NRC_OPTIONS_INIT, &inputs->format,
+                                                   inputs->size, &settings, &finder->session, error);
     nrc_result result = NRC_RESULT_INIT;
-    first.reset = true;
-    if ((status = nrc_process(finder->session, &first, &result)) ||
-        (status = nrc_process(finder->session, &second, &result)))
-        return nr_client_result(status, error);
+    before.reset = true;
+    if (status || (status = render(finder->session, &before, &result, error)) ||
+        (status = render(finder->session, after, &result, error)))
+        return status;
     return result.reset != NULL;
 }
 
@@ -87,12 +95,12 @@ int nr_cut_finder_next(nr_cut_finder *finder, uint32_t frame, nr_error *error)
     make_thumbnail(finder->thumbnails[place], &input->frame.colour);
     if (finder->seen == 1 || !may_be_cut(finder, &input->frame))
         return 0;
-    return ask_engine(finder, &finder->frames[!place].frame, &input->frame, error);
+    return ask_engine(finder, finder->frames[!place].frame, &input->frame, error);
 }
 
 void nr_cut_finder_close(nr_cut_finder *finder)
 {
     nr_input_frame_free(&finder->frames[0]);
     nr_input_frame_free(&finder->frames[1]);
-    nr_close_session(&finder->choice, finder->session, false);
+    nr_close_session(finder->session);
 }

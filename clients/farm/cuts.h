@@ -9,7 +9,6 @@ enum { NR_THUMBNAIL_SIDE = 32 };
 /* Start from zeros and the inputs. */
 typedef struct nr_cut_finder {
     nr_inputs *inputs;
-    nr_server_choice choice;
     nrc_session *session;
     nr_input_frame frames[2];
     float thumbnails[2][NR_THUMBNAIL_SIDE * NR_THUMBNAIL_SIDE];

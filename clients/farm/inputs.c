@@ -1,7 +1,6 @@
 #include "clients/farm/inputs.h"
 
 #include "base/util.h"
-#include "clients/common/convert.h"
 #include "protocol/names.h"
 
 #include <stdlib.h>
@@ -215,26 +214,19 @@ void nr_inputs_close(nr_inputs *inputs)
     nr_guides_close(&inputs->guides);
 }
 
-void nr_input_frame_trim(nr_input_frame *input)
+void nr_input_frame_free_guides(nr_input_frame *input)
 {
-    for (int kind = 0; kind < NR_PASS_KINDS; kind++)
+    for (int kind = 0; kind < NR_GUIDE_COUNT; kind++) {
         nr_pass_free(&input->passes[kind]);
-    for (int kind = 0; kind < NR_GUIDE_COUNT; kind++)
         nr_image_close(&input->images[kind]);
+    }
     free(input->planes);
     input->planes = NULL;
 }
 
 void nr_input_frame_free(nr_input_frame *input)
 {
-    nr_input_frame_trim(input);
+    nr_input_frame_free_guides(input);
+    nr_pass_free(&input->passes[NR_COLOUR]);
     nr_image_close(&input->images[NR_COLOUR]);
-}
-
-nrc_options nr_inputs_session(const nr_inputs *inputs)
-{
-    nrc_options options = NRC_OPTIONS_INIT;
-    nr_stream_settings settings = nr_stream_settings_of(&inputs->job->stream, false);
-    nr_request_stream(&options, &inputs->format, inputs->size, &settings);
-    return options;
 }

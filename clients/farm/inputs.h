@@ -34,9 +34,5 @@ void nr_inputs_close(nr_inputs *inputs);
 int nr_inputs_read(nr_inputs *inputs, uint32_t number, nr_input_frame *input, nr_error *error);
 int nr_inputs_digest(nr_inputs *inputs, uint32_t number, nr_sha256 *digest, nr_error *error);
 
-/* Frees all but what writing the result needs; or all. */
-void nr_input_frame_trim(nr_input_frame *input);
+void nr_input_frame_free_guides(nr_input_frame *input);
 void nr_input_frame_free(nr_input_frame *input);
-
-/* For a session that takes these frames. */
-nrc_options nr_inputs_session(const nr_inputs *inputs);

@@ -4,7 +4,6 @@
 #include "clients/common/server.h"
 #include "clients/images/passes.h"
 #include "clients/images/sequence.h"
-#include "media/stream_options.h"
 
 #define NR_UNSET UINT32_MAX
 
@@ -35,14 +34,13 @@ typedef struct nr_farm_job {
 /* Offsets into the job. The first holds what differs between the tasks of one job. */
 extern const nr_option nr_range_options[], nr_file_options[], nr_pass_options[];
 
-#define NR_FARM_OPTION_GROUPS(job)                                                          \
-    {"Frames", nr_range_options, (job)}, {"Files", nr_file_options, (job)},                 \
-        {"Passes", nr_pass_options, (job)}, {"Look", nr_look_option_table, &(job)->stream}, \
-        {"Engine", nr_engine_choice_options, &(job)->choice},                               \
-        {"Server", nr_server_options, &(job)->choice.server},                               \
-        {"Guides", nr_stream_option_table, &(job)->stream},                                 \
-    {                                                                                       \
-        "Messages", nr_message_option_table, &(job)->stream                                 \
+/* All but the range. These files have no use for raw frames or YUV, so the help leaves those out. */
+#define NR_FARM_OPTION_GROUPS(job)                                                               \
+    {"Files", nr_file_options, (job)}, {"Passes: the layers of a file", nr_pass_options, (job)}, \
+        NR_SERVER_OPTION_GROUPS(&(job)->choice), NR_RENDER_OPTION_GROUPS(&(job)->stream, NULL),  \
+        {NULL, nr_raw_options, &(job)->stream},                                                  \
+    {                                                                                            \
+        NULL, nr_yuv_options, &(job)->stream                                                     \
     }
 
 nr_farm_job nr_default_farm_job(void);

@@ -8,5 +8,8 @@ int main(int argc, char **argv)
         {"submit", nr_command_submit, "the same on Slurm"},
         {0},
     };
-    return nr_program_run("nr-client", commands, argc, argv);
+    return nr_program_run("nr-client",
+                          "nr-client batch render/shot_####.exr final/shot_####.exr\n"
+                          "nr-client submit render/shot_####.exr final/shot_####.exr --wait",
+                          commands, argc, argv);
 }

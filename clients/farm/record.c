@@ -4,7 +4,6 @@
 #include "base/util.h"
 #include "protocol/names.h"
 
-#include <float.h>
 #include <stdlib.h>
 
 enum { RECORD_VERSION = 1 };
@@ -25,43 +24,22 @@ bool nr_lineage_fits(const nr_lineage *lineage, const nr_chunk *chunk)
     return lineage->since == chunk->origin || (lineage->cut && lineage->since > chunk->origin);
 }
 
-/* With the fewest digits that tell it from every other float. */
-static void add_float(cJSON *json, const char *key, float value)
+/* Numbers come before words, as they did in the first records, so that a result's bytes stay the same. */
+static void add_settings(cJSON *json, const nr_setting_changes *changes, bool numbers)
 {
-    char text[32];
-    for (int digits = FLT_DIG; digits <= FLT_DECIMAL_DIG; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        if (strtof(text, NULL) == value)
-            break;
-    }
-    cJSON_AddNumberToObject(json, key, strtod(text, NULL));
+    NR_FOR_SETTINGS (row)
+        if (nr_is_given(changes, row) && row != nr_setting_find("motion") &&
+            numbers == (row->type == NR_INTEGER || row->type == NR_FLOAT))
+            nr_json_add(json, nr_setting_spelt(row, '-').text, nr_setting_json(row, &changes->values));
 }
 
 static void add_look(cJSON *json, const nr_stream_options *stream)
 {
-    nr_controls c = nr_stream_controls(stream);
-    nr_stream_settings t = nr_stream_settings_of(stream, false);
-    const struct {
-        const char *key;
-        float value;
-    } numbers[] = {{"style-index", (float)c.style},
-                   {"local-tone", c.tone},
-                   {"local-structure", c.structure},
-                   {"skin-structure", c.skin},
-                   {"intensity", c.intensity},
-                   {"scene-cut", t.scene_cut},
-                   {"warmup", (float)t.warmup},
-                   {"passes", (float)t.passes},
-                   {"processing-scale", t.scale},
-                   {"detail-strength", t.detail_strength},
-                   {"colour-strength", t.colour_strength},
-                   {"transfer-strength", t.transfer_strength},
-                   {"paper-white", t.paper_white}};
-    for (size_t i = 0; i < NR_COUNT(numbers); i++)
-        add_float(json, numbers[i].key, numbers[i].value);
-    cJSON_AddBoolToObject(json, "auto-mask", c.auto_mask);
-    cJSON_AddStringToObject(json, "black-bars", nr_bars_names[t.bars]);
-    cJSON_AddStringToObject(json, "view", nr_view_names[t.view]);
+    nr_controls controls = nr_stream_controls(stream);
+    nr_stream_settings settings = nr_stream_settings_of(stream, false);
+    nr_setting_changes changes = nr_changes_to(&controls, &settings);
+    add_settings(json, &changes, true);
+    add_settings(json, &changes, false);
     if (stream->transfer != NR_NOT_GIVEN)
         cJSON_AddStringToObject(json, "transfer", nr_transfer_names[stream->transfer]);
     if (stream->primaries != NR_NOT_GIVEN)
@@ -78,11 +56,12 @@ static void add_guides(cJSON *json, const nr_farm_job *job)
     const float *scale = job->plane_files.guides[NR_MOTION].path ? job->plane_files.reprojection.scale
                                                                  : job->pass_motion_scale;
     bool given = !stream->motion_given || stream->guides[NR_MOTION].path;
-    cJSON_AddStringToObject(json, "motion",
-                            given ? "given" : nr_missing_motion_names[stream->settings.motion]);
+    cJSON_AddStringToObject(
+        json, "motion",
+        given ? "given" : nr_setting_find("motion")->words[nr_stream_settings_of(stream, false).motion]);
     cJSON_AddStringToObject(json, "motion-format", nr_units_names[how->units]);
-    add_float(json, "motion-scale-x", scale[0]);
-    add_float(json, "motion-scale-y", scale[1]);
+    nr_json_add(json, "motion-scale-x", nr_json_float(scale[0]));
+    nr_json_add(json, "motion-scale-y", nr_json_float(scale[1]));
     cJSON_AddStringToObject(json, "depth-mode", nr_depth_mode_names[how->depth_mode]);
     cJSON_AddBoolToObject(json, "depth-inverted", how->depth_inverted);
     for (int kind = 0; kind < NR_PASS_KINDS; kind++) {

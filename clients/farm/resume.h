@@ -1,7 +1,7 @@
 /* Finds the least work that gives a frame the history that an unbroken run would. */
 #pragma once
 
-#include "clients/farm/pipeline.h"
+#include "clients/farm/frame_range.h"
 
 /* A chained chunk takes the frames before it on trust from their checkpoint, rather than read them all. */
 void nr_resume_trust_chain(nr_scan *scan, const nr_chunk *chunk);

@@ -1,6 +1,7 @@
 #include "clients/farm/script.h"
 
 #include "clients/farm/store.h"
+#include "clients/lib/private_server.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -67,7 +68,7 @@ static void put_body(FILE *to, const nr_farm_job *job, const nr_farm_plan *plan,
     fputs("cd ", to);
     nr_put_shell_word(to, here);
     fputs(" || exit\n", to);
-    nr_put_shell_word(to, nr_sibling_program("nr-client").text);
+    nr_put_shell_word(to, nr_find_program("nr-client").text);
     fprintf(to, " batch \"$@\" --first-frame %u%s -- ", job->first_frame, parts.options);
     nr_put_shell_word(to, job->input_pattern);
     fputc(' ', to);

@@ -42,22 +42,25 @@ static bool read_sbatch_option(const nr_option *option, const char *text, void *
 #define AT(field) offsetof(submission, field)
 
 static const nr_option options[] = {
-    {"--chunk", "N", nr_read_count, AT(chunk), .help = "the most frames of a task; default 100", .low = 1,
-     .high = NR_LAST_FRAME},
-    {"--no-cut-search", NULL, nr_read_switch, AT(skips_cuts), .help = "do not read every frame first"},
-    {"--retries", "N", nr_read_count, AT(retries), .help = "of a task that may yet succeed; default 5",
-     .high = 1000},
-    {"--wait", NULL, nr_read_switch, AT(waits), .help = "show progress, and then check every frame"},
+    {"--chunk", "N", nr_read_count, AT(chunk), .help = "the most frames that one task renders (default 100)",
+     .low = 1, .high = NR_LAST_FRAME},
+    {"--no-cut-search", NULL, nr_read_switch, AT(skips_cuts),
+     .help = "do not read every frame first to end chunks at scene cuts"},
+    {"--retries", "N", nr_read_count, AT(retries),
+     .help = "how often a task that may yet succeed is queued again (default 5)", .high = 1000},
+    {"--wait", NULL, nr_read_switch, AT(waits),
+     .help = "wait for the job and show its progress, and then check every frame"},
     {"--dry-run", NULL, nr_read_switch, AT(is_dry), .help = "print the script, and submit nothing"},
     {"--sbatch", "--OPTION[=VALUE]", read_sbatch_option, AT(for_sbatch),
-     .help = "any of its own; may be repeated"},
-    {"--partition", "NAME", nr_read_text, AT(for_sbatch), .help = "these go to sbatch as they are"},
-    {"--gpus", "N", nr_read_text, AT(for_sbatch), .help = ""},
-    {"--gres", "LIST", nr_read_text, AT(for_sbatch), .help = ""},
-    {"--cpus-per-task", "N", nr_read_text, AT(for_sbatch), .help = ""},
-    {"--mem", "SIZE", nr_read_text, AT(for_sbatch), .help = ""},
-    {"--time", "LIMIT", nr_read_text, AT(for_sbatch), .help = ""},
-    {"--account", "NAME", nr_read_text, AT(for_sbatch), .help = ""},
+     .help = "any other option of sbatch, such as --qos=low; may be repeated"},
+    {"--partition", "NAME", nr_read_text, AT(for_sbatch), .help = "the partition to run in"},
+    {"--gpus", "N", nr_read_text, AT(for_sbatch), .help = "the GPUs of each task"},
+    {"--gres", "LIST", nr_read_text, AT(for_sbatch),
+     .help = "the generic resources of each task, as in gpu:a100:1"},
+    {"--cpus-per-task", "N", nr_read_text, AT(for_sbatch), .help = "the cores of each task"},
+    {"--mem", "SIZE", nr_read_text, AT(for_sbatch), .help = "the memory of each task, as in 8G"},
+    {"--time", "LIMIT", nr_read_text, AT(for_sbatch), .help = "the time limit of each task, as in 2:00:00"},
+    {"--account", "NAME", nr_read_text, AT(for_sbatch), .help = "the account to charge"},
     {0},
 };
 
@@ -79,7 +82,7 @@ static void pass_on(void *context, const nr_option *option, const char *text)
     } else if (is_among(option, options)) {
         if (option->offset == AT(for_sbatch))
             nr_put_directive(run->directives.stream, option->name, text);
-    } else if (!is_among(option, nr_range_options) && !is_among(option, nr_message_option_table)) {
+    } else if (!is_among(option, nr_range_options) && !is_among(option, nr_message_options)) {
         fprintf(run->options.stream, " %s%s", option->name, text ? " " : "");
         if (text)
             nr_put_shell_word(run->options.stream, text);
@@ -87,7 +90,7 @@ static void pass_on(void *context, const nr_option *option, const char *text)
 }
 
 /* A daemon may be out of reach from here. Then all that can be checked is that the frames agree. */
-static int open_scan(submission *run, int *server_status, nr_error *error)
+static int open_scan(submission *run, nr_error *error)
 {
     const nr_farm_job *job = &run->job;
     if (!nr_wants_private_server(&job->choice))
@@ -96,13 +99,13 @@ static int open_scan(submission *run, int *server_status, nr_error *error)
     const int deciding[] = {NR_ENGINE_MODEL, NR_ENGINE_NETWORK, NR_ENGINE_PRECISION};
     for (size_t i = 0; i < NR_COUNT(deciding); i++)
         here.engine[deciding[i]] = job->choice.engine[deciding[i]];
-    nrc_options wanted = NRC_OPTIONS_INIT;
+    const nr_stream_settings bare = nr_bare_stream_settings();
     nrc_session *session = NULL;
-    wanted.width = wanted.height = 1;
-    int status = nr_open_session(&here, &wanted, &session, error);
+    int status = nr_open_session(&here, (nrc_options)NRC_OPTIONS_INIT, &(nr_format){NR_RGB, NR_U8, 8},
+                                 (nr_size){1, 1}, &bare, &session, error);
     if (!status)
         status = nr_scan_open(&run->scan, &run->inputs, nr_identity_of(job, nrc_describe(session)), error);
-    *server_status = nr_close_session(&here, session, false);
+    nr_close_session(session);
     return status;
 }
 
@@ -135,7 +138,8 @@ static int make_plan(submission *run, nr_error *error)
     if ((has_planes || job->patience == 0) &&
         (status = nr_inputs_open(&run->inputs, job, job->frames.first, error)))
         return status;
-    bool searches = !run->skips_cuts && job->patience == 0 && job->stream.settings.scene_cut > 0;
+    bool searches =
+        !run->skips_cuts && job->patience == 0 && nr_stream_settings_of(&job->stream, false).scene_cut > 0;
     return nr_farm_plan_make(&run->plan, job, run->chunk, searches ? &run->inputs : NULL, error);
 }
 
@@ -208,11 +212,13 @@ static int read_arguments(submission *run, int argc, char **argv, nr_error *erro
     nr_farm_job *job = &run->job;
     nr_command_line line = {
         "Usage: nr-client submit IN_####.exr OUT_####.exr [OPTIONS]\n"
-        "Runs nr-client batch on Slurm, in chunks. Each begins at a scene cut or with a lead-in, of 16 "
-        "frames\n"
-        "by default. With --chain it waits for the one before instead, and the bytes are a single run's.\n"
+        "Runs nr-client batch on Slurm, in chunks. Each begins at a scene cut, or with a lead-in of 16\n"
+        "frames. With --chain it waits for the chunk before instead, and the bytes are a single run's.\n"
         "Submitting again does only what is missing.",
-        {{"Slurm", options, run}, NR_FARM_OPTION_GROUPS(job)},
+        "nr-client submit render/shot_####.exr final/shot_####.exr --partition render --gpus 1 --wait\n"
+        "nr-client submit render/shot_####.exr final/shot_####.exr --chunk 50 --chain\n"
+        "nr-client submit render/shot_####.exr final/shot_####.exr --dry-run",
+        {{"Frames", nr_range_options, job}, {"Slurm", options, run}, NR_FARM_OPTION_GROUPS(job)},
         pass_on,
         run};
     run->directives.stream = open_memstream(&run->directives.text, &run->directives.bytes);
@@ -236,14 +242,14 @@ static int run_submission(submission *run)
 {
     const nr_farm_job *job = &run->job;
     nr_error error;
-    int server_status = 0, status = make_plan(run, &error);
+    int status = make_plan(run, &error);
     run->report =
         (nr_report){job->input_pattern, job->output_pattern, job->json, nr_progress_start(false, 0)};
-    if (!status && !(status = open_scan(run, &server_status, &error)))
+    if (!status && !(status = open_scan(run, &error)))
         status = submit(run, &error);
     if (status || (run->waits && !run->is_dry))
         nr_report_end(&run->report, status ? &error : NULL);
-    return server_status ? server_status : nr_farm_end(status, &error);
+    return nr_farm_end(status, &error);
 }
 
 int nr_command_submit(int argc, char **argv)

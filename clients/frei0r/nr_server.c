@@ -1,5 +1,7 @@
-/* A frei0r filter that renders through the daemon, as a live session. docs/players.md has the recipes. */
+/* A frei0r filter that renders through a daemon or a private server, as a live session. docs/players.md has
+ * the recipes. */
 #include "base/util.h"
+#include "clients/frei0r/failure.h"
 #include "clients/lib/nrclient.h"
 
 #include <frei0r.h>
@@ -18,7 +20,7 @@ static const f0r_param_info_t parameters[PARAMETERS] = {
     {"processing scale", F0R_PARAM_DOUBLE, "From 0.25; less is faster"},
 };
 
-enum { CONNECT_MS = 1000, FRAME_MS = 60000 };
+static const double defaults[PARAMETERS] = {1, 1, 1, 0, 1};
 
 /* A step in time this many times the one before is a seek. Hosts disagree on the unit of time too. */
 #define SEEK_FACTOR 8
@@ -31,14 +33,16 @@ enum { CONNECT_MS = 1000, FRAME_MS = 60000 };
 
 typedef struct filter {
     uint32_t width, height, index;
-    double values[PARAMETERS];
+    double values[PARAMETERS], in_force[PARAMETERS]; /* the second are the session's */
     double last_time, last_step;
     nrc_session *session;
-    double session_scale, next_try;
+    double next_try;
+    nr_published_state state;
 } filter;
 
 /* For the whole process, since mpv makes a new instance at each seek. */
-static atomic_bool told_of_absence;
+static atomic_bool told_of_failure;
+static _Atomic uint64_t daemons_model; /* the start of its digest, or 0 */
 
 int f0r_init(void)
 {
@@ -58,7 +62,7 @@ void f0r_get_plugin_info(f0r_plugin_info_t *info)
                                 .frei0r_version = FREI0R_MAJOR_VERSION,
                                 .major_version = 1,
                                 .num_params = PARAMETERS,
-                                .explanation = "Neural rendering, through the nr-server daemon"};
+                                .explanation = "Neural rendering, through nr-server"};
 }
 
 void f0r_get_param_info(f0r_param_info_t *info, int index)
@@ -70,16 +74,22 @@ void f0r_get_param_info(f0r_param_info_t *info, int index)
 f0r_instance_t f0r_construct(unsigned int width, unsigned int height)
 {
     filter *made = malloc(sizeof *made);
-    if (made)
-        *made = (filter){width, height, .values = {1, 1, 1, 0, 1}, .last_time = NAN, .last_step = INFINITY};
+    if (!made)
+        return NULL;
+    *made = (filter){width, height, .last_time = NAN, .last_step = INFINITY};
+    memcpy(made->values, defaults, sizeof defaults);
+    nr_publish_state(&made->state, "starting", "");
     return made;
 }
 
 void f0r_destruct(f0r_instance_t instance)
 {
-    if (instance)
-        nrc_close(((filter *)instance)->session);
-    free(instance);
+    filter *self = instance;
+    if (!self)
+        return;
+    nrc_close(self->session);
+    nr_withdraw_state(&self->state);
+    free(self);
 }
 
 void f0r_set_param_value(f0r_instance_t instance, f0r_param_t value, int index)
@@ -94,26 +104,35 @@ void f0r_get_param_value(f0r_instance_t instance, f0r_param_t value, int index)
     *(double *)value = ((const filter *)instance)->values[index];
 }
 
-static const char *setting(const char *name)
+/* When a daemon goes away, a private server takes over only if the picture stays the same. */
+static const char *check_model(const nrc_info *info)
 {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
+    uint64_t model = nr_load_le(info->model_sha256, strnlen(info->model_sha256, sizeof model));
+    if (!info->private_server)
+        daemons_model = model;
+    return daemons_model && daemons_model != model
+               ? "the daemon is gone, and the settings file names another model than its"
+               : NULL;
 }
 
-static int open_session(filter *self)
+/* This, exchange() and render() return NULL, or what went wrong. */
+static const char *open_session(filter *self)
 {
+    const char *model = getenv("NR_SERVER_MODEL");
     nrc_options options = NRC_OPTIONS_INIT;
-    options.server = (nrc_server){setting("NR_SERVER"), setting("NR_SERVER_KEY_FILE"), CONNECT_MS};
-    options.model = setting("NR_SERVER_MODEL");
+    options.server.address = "auto";
+    options.model = model && *model ? model : NULL;
     options.width = self->width;
     options.height = self->height;
     options.live = true;
     options.credits = 1;
-    options.processing_scale = (float)(self->session_scale = self->values[PROCESSING_SCALE]);
+    memcpy(self->in_force, defaults, sizeof defaults);
+    options.processing_scale = (float)(self->in_force[PROCESSING_SCALE] = self->values[PROCESSING_SCALE]);
     double start = nr_now();
-    int status = nrc_open(&options, &self->session);
-    self->next_try = status ? start + (nr_now() - start) / CONNECTING_SHARE : 0;
-    return status;
+    const char *failure =
+        nrc_open(&options, &self->session) ? nrc_error() : check_model(nrc_describe(self->session));
+    self->next_try = failure ? start + (nr_now() - start) / CONNECTING_SHARE : 0;
+    return failure;
 }
 
 static void close_session(filter *self)
@@ -133,17 +152,40 @@ static bool is_seek(filter *self, double time)
     return seeks;
 }
 
-static int render(filter *self, const nrc_frame *frame, uint32_t *out)
+/* NaN if it has not changed, so that the library warns only of controls that the user has set. */
+static float change_of(filter *self, int parameter)
 {
+    bool has_changed = self->values[parameter] != self->in_force[parameter];
+    self->in_force[parameter] = self->values[parameter];
+    return has_changed ? (float)self->values[parameter] : NAN;
+}
+
+static const char *exchange(filter *self, nrc_frame frame, uint32_t *out)
+{
+    const char *failure = self->session ? NULL : open_session(self);
+    if (failure)
+        return failure;
+    frame.controls.intensity = change_of(self, INTENSITY);
+    frame.controls.local_tone = change_of(self, LOCAL_TONE);
+    frame.controls.local_structure = change_of(self, LOCAL_STRUCTURE);
+    frame.controls.style_index = (int)lround(2 * self->values[STYLE]);
     nrc_result result = NRC_RESULT_INIT;
-    int status = self->session ? 0 : open_session(self);
-    if (!status)
-        status = nrc_send(self->session, frame);
-    if (!status)
-        status = nrc_receive(self->session, &result, FRAME_MS);
-    if (!status)
-        memcpy(out, result.pixels, nrc_describe(self->session)->frame_bytes);
-    return status;
+    if (nrc_process(self->session, &frame, &result))
+        return nrc_error();
+    memcpy(out, result.pixels, nrc_describe(self->session)->frame_bytes);
+    for (const char *notice; (notice = nrc_notice(self->session));)
+        fprintf(stderr, "nr-server: %s\n", notice);
+    return NULL;
+}
+
+static const char *render(filter *self, const nrc_frame *frame, uint32_t *out)
+{
+    /* A session that has died with its server is worth replacing at once. */
+    if (self->session && self->in_force[PROCESSING_SCALE] == self->values[PROCESSING_SCALE] &&
+        !exchange(self, *frame, out))
+        return NULL;
+    close_session(self);
+    return exchange(self, *frame, out);
 }
 
 void f0r_update(f0r_instance_t instance, double time, const uint32_t *in, uint32_t *out)
@@ -153,21 +195,18 @@ void f0r_update(f0r_instance_t instance, double time, const uint32_t *in, uint32
     frame.index = self->index++;
     frame.reset = is_seek(self, time);
     frame.planes[0] = in;
-    frame.controls.intensity = (float)self->values[INTENSITY];
-    frame.controls.local_tone = (float)self->values[LOCAL_TONE];
-    frame.controls.local_structure = (float)self->values[LOCAL_STRUCTURE];
-    frame.controls.style_index = (int)lround(2 * self->values[STYLE]);
-    if (self->session_scale != self->values[PROCESSING_SCALE])
-        close_session(self);
-
     if (self->session || nr_now() >= self->next_try) {
-        if (render(self, &frame, out) == 0) {
-            told_of_absence = false;
+        const char *failure = render(self, &frame, out);
+        if (!failure) {
+            nr_publish_state(&self->state, "rendering",
+                             nrc_describe(self->session)->builtin ? "builtin" : "");
+            told_of_failure = false;
             return;
         }
-        if (!atomic_exchange(&told_of_absence, true))
-            fprintf(stderr, "nr-server: frames pass through untouched for now: %s\n", nrc_error());
+        nr_publish_state(&self->state, "failed", failure);
+        if (!atomic_exchange(&told_of_failure, true))
+            fprintf(stderr, "nr-server: frames become stripes, since they cannot be rendered: %s\n", failure);
         close_session(self);
     }
-    memmove(out, in, sizeof *in * self->width * self->height);
+    nr_fail_frame(out, self->width, self->height);
 }

@@ -1,4 +1,5 @@
 /* From a caller's frame to a "frame" message. */
+#include "base/settings_text.h"
 #include "base/util.h"
 #include "clients/lib/session.h"
 #include "protocol/compression.h"
@@ -89,9 +90,9 @@ static void add_guides(encoding *frame, nr_size size, const nrc_frame *given)
     cJSON_AddItemToObject(frame->json, "jitter", cJSON_CreateFloatArray(given->jitter, 2));
 }
 
-static void add_controls(cJSON *frame, const nrc_controls *controls)
+static void add_controls(encoding *frame, const nrc_controls *controls, const char *settings)
 {
-    cJSON *json = cJSON_AddObjectToObject(frame, "controls");
+    cJSON *json = cJSON_AddObjectToObject(frame->json, "controls");
     if (controls->profile)
         cJSON_AddStringToObject(json, "profile", controls->profile);
     if (controls->style_index >= 0)
@@ -100,19 +101,26 @@ static void add_controls(cJSON *frame, const nrc_controls *controls)
         cJSON_AddBoolToObject(json, "auto_mask", controls->auto_mask != 0);
     const float values[] = {controls->local_tone, controls->local_structure, controls->skin_structure,
                             controls->intensity};
+    const char *const keys[] = {"local_tone", "local_structure", "skin_structure", "intensity"};
     for (size_t i = 0; i < NR_COUNT(values); i++)
         if (!isnan(values[i]))
-            cJSON_AddNumberToObject(json, nr_strength_keys[i], values[i]);
+            cJSON_AddNumberToObject(json, keys[i], values[i]);
+
+    nr_setting_changes changes = {0};
+    frame->status = nr_changes_parse(settings, NR_PER_FRAME, &changes, &nr_client_error);
+    nr_changes_to_json(json, &changes, NR_PER_FRAME);
 }
 
 /* Reads the message as the daemon will, before any of the caller's memory is touched on its word. */
-static int check(const nrc_session *session, encoding *frame)
+static int check(nrc_session *session, encoding *frame)
 {
     nr_frame_request request;
     nr_fields fields = nr_fields_of(frame->json, &frame->status, &nr_client_error);
     nr_get(&fields, "type");
     nr_get(&fields, "session");
     nr_get_frame_request(&fields, &(nr_frame_bounds){session->size, frame->bytes, 0}, &request);
+    if (!frame->status)
+        nr_note_controls(session, &request.changes);
     return frame->status;
 }
 
@@ -185,7 +193,7 @@ int nr_encode_frame(nrc_session *session, nr_client_slot *slot, const nrc_frame 
         return nr_fail_memory(&nr_client_error, "the frame");
     cJSON_AddNumberToObject(frame.json, "index", given->index);
     cJSON_AddBoolToObject(frame.json, "reset", given->reset);
-    add_controls(frame.json, &given->controls);
+    add_controls(&frame, &given->controls, given->settings);
     add_colour(&frame, session, given);
     add_guides(&frame, session->size, given);
 

@@ -2,15 +2,13 @@
 
 #include "base/util.h"
 #include "protocol/fields.h"
-#include "protocol/transport/address.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
-enum { USUAL_TIMEOUT_MS = 60000, LONGEST_REPLY_TEXT = 16 << 20 };
+enum { LONGEST_REPLY_TEXT = 16 << 20 };
 
 _Thread_local nr_error nr_client_error;
 
@@ -19,52 +17,16 @@ const char *nrc_error(void)
     return nr_client_error.message;
 }
 
-static int connect_to_default(int timeout_ms)
+const char *nrc_version(void)
 {
-    nr_address address;
-    int fd = nr_user_address(&address) ? nr_address_connect(&address, timeout_ms, NULL) : -1;
-    if (fd >= 0)
-        return fd;
-    nr_address_parse(NR_SYSTEM_ADDRESS, &address, NULL);
-    return nr_address_connect(&address, timeout_ms, &nr_client_error);
+    return NR_VERSION;
 }
 
-static int borrow(const char *number)
+int nr_link_open(nr_link *link, int fd, int timeout_ms)
 {
-    char *end;
-    long given = strtol(number, &end, 10);
-    int fd = fcntl(end == number || *end ? -1 : (int)given, F_DUPFD_CLOEXEC, 0);
-    if (fd < 0)
-        return nr_fail_errno(&nr_client_error, "cannot use descriptor %s", number);
-    fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK);
-    return fd;
-}
-
-static int connect_to(nr_link *link, const nrc_server *server)
-{
-    nr_error *error = &nr_client_error;
-    if (!server->address)
-        return connect_to_default(link->timeout_ms);
-    if (strncmp(server->address, "fd:", 3) == 0)
-        return borrow(server->address + 3);
-
-    nr_address address;
-    if (nr_address_parse(server->address, &address, error))
-        return -EINVAL;
-    if (address.is_tcp && !server->key_file)
-        return nr_fail(error, -EINVAL, "TCP needs a copy of the daemon's key file");
-    int status = address.is_tcp ? nr_tls_open(server->key_file, false, &link->tls, error) : 0;
-    return status ? status : nr_address_connect(&address, link->timeout_ms, error);
-}
-
-int nr_link_open(nr_link *link, const nrc_server *server)
-{
-    *link = (nr_link){.reader.max_text_bytes = LONGEST_REPLY_TEXT,
-                      .poller = -1,
-                      .timeout_ms = server->timeout_ms ? server->timeout_ms : USUAL_TIMEOUT_MS};
-    int fd = connect_to(link, server);
-    if (fd < 0)
-        return fd;
+    link->reader.max_text_bytes = LONGEST_REPLY_TEXT;
+    link->poller = -1;
+    link->timeout_ms = timeout_ms;
     link->is_open = true;
     if (nr_channel_open(&link->channel, fd, fd, link->tls))
         return nr_fail_memory(&nr_client_error, "the connection");
@@ -88,6 +50,7 @@ void nr_link_close(nr_link *link)
     if (link->is_open && link->poller >= 0)
         close(link->poller);
     nr_tls_close(link->tls);
+    *link = (nr_link){0};
 }
 
 int nr_link_fail(nr_link *link, int status)
@@ -189,16 +152,4 @@ int nr_link_exchange(nr_link *link, cJSON *request, nr_exchange with)
     }
     nr_outgoing_clear(&message);
     return status ? status : nr_link_reply_status(link);
-}
-
-int nrc_status(const nrc_server *server, char **json)
-{
-    nr_link link;
-    int status = nr_link_open(&link, server);
-    if (!status)
-        status = nr_link_exchange(&link, nr_message_json("status"), (nr_exchange){0});
-    if (!status && !(*json = strdup(link.reader.text)))
-        status = nr_fail_memory(&nr_client_error, "the status");
-    nr_link_close(&link);
-    return status;
 }

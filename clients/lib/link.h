@@ -1,4 +1,4 @@
-/* The library's connection to a daemon. */
+/* The library's connection to a server. */
 #pragma once
 
 #include "clients/lib/nrclient.h"
@@ -20,8 +20,9 @@ typedef struct nr_link {
     nr_error why;
 } nr_link;
 
-/* Connects and greets. Close it on failure too. */
-int nr_link_open(nr_link *link, const nrc_server *server);
+/* Takes a connected socket over, and greets. The link is zero but for its `tls`. Close it on failure too,
+ * which leaves it zero. */
+int nr_link_open(nr_link *link, int fd, int timeout_ms);
 void nr_link_close(nr_link *link);
 
 /* Returns whether the message is out of the way. A failure is left for reading to find, after the replies

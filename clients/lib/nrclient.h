@@ -4,8 +4,12 @@
  *
  * A session is one stream of frames with its own history and its own connection. One thread at a time may use
  * it. Functions return 0 or a negative errno value, and then nrc_error() says why. The library never prints,
- * exits or raises a signal. Start every struct from its _INIT, so that later versions can add to it. Words in
- * quotes are those of docs/protocol.md; NULL takes the default, which is listed first. */
+ * exits or raises a signal. Words in quotes are those of docs/protocol.md; NULL takes the default, which is
+ * listed first.
+ *
+ * Start each struct that has an _INIT from it. Only a struct that begins with `struct_size` ever grows, at
+ * its end and past its padding; those that lie inside one are frozen. New settings need no member: they go in
+ * `settings`. */
 #ifndef NRCLIENT_H
 #define NRCLIENT_H
 
@@ -23,12 +27,18 @@ typedef struct nrc_session nrc_session;
 /* One sentence about this thread's last failure. */
 const char *nrc_error(void);
 
+/* The library's version, as in "0.2.0". */
+const char *nrc_version(void);
+
 typedef struct nrc_server {
-    /* "unix:PATH", "tcp:HOST:PORT", or "fd:N" for a connected socket, which is duplicated. NULL tries the
-     * user's daemon and then the system's. */
+    /* "unix:PATH", "tcp:HOST:PORT", "fd:N" for a connected socket, which is duplicated, or one of:
+     *   NULL       the user's daemon, or else the system's
+     *   "auto"     the same, or if neither is running, a private server
+     *   "private"  a child process, which the sessions of this process and model share
+     * The variable NR_SERVER, if it is set, stands in for NULL and "auto". */
     const char *address;
-    const char *key_file; /* for TCP */
-    int timeout_ms;       /* for connecting and for the daemon's first answers; 0 is a minute, -1 for ever */
+    const char *key_file; /* for TCP; NULL takes the variable NR_SERVER_KEY_FILE */
+    int timeout_ms; /* for connecting to a daemon and for its first answers; 0 is a minute, -1 for ever */
 } nrc_server;
 
 /* RGB and RGBA are interleaved. The others are planar, in the order Y, Cb, Cr, alpha. */
@@ -57,8 +67,10 @@ typedef struct nrc_options {
     nrc_server server;
     uint32_t width, height;
     nrc_format format;
-    const char *model, *device; /* the daemon's names for them; NULL leaves the choice to it */
-    bool live;                  /* served before batch sessions */
+    /* Their names in the server's settings; NULL leaves the choice to it. With "auto" and "private", the
+     * model may also be a path, which a private server then loads. */
+    const char *model, *device;
+    bool live;        /* served before batch sessions */
     double late_ms;   /* live: drop a frame that has waited this long, if a newer one waits; or -1 */
     uint32_t credits; /* frames in flight; 0 is the daemon's default */
     nrc_transport transport;
@@ -69,6 +81,9 @@ typedef struct nrc_options {
     const char *view;       /* "result", "side-by-side", "split", "difference", "flow", "confidence" */
     int warmup, passes;
     float scene_cut, processing_scale, detail_strength, colour_strength, transfer_strength, paper_white;
+
+    /* Any stream settings, as in "passes=2 view=split", over the members above. */
+    const char *settings;
 } nrc_options;
 
 #define NRC_OPTIONS_INIT                                                                                \
@@ -80,14 +95,16 @@ typedef struct nrc_options {
 
 /* Connects and opens a session. It blocks. Returns 0, or:
  *   -ECONNREFUSED  no daemon answers
+ *   -EACCES        this user may not use the daemon
  *   -EKEYREJECTED  the daemon has another key
  *   -ENOENT        it has no such model or device
  *   -EBUSY         it is at one of its limits; a later try may succeed
  *   -EMSGSIZE      the frames are over one of its limits */
 int nrc_open(const nrc_options *options, nrc_session **session);
 
-/* Starts afresh with other options on the same connection, so their `server` is not used. Frames in flight
- * are waited for and thrown away. After a failure the session can only be reopened or closed. */
+/* Starts afresh with other options on the same connection, so their `server` is not used; only a private
+ * server that is asked for another model or device is replaced. Frames in flight are waited for and thrown
+ * away. After a failure the session can only be reopened or closed. */
 int nrc_reopen(nrc_session *session, const nrc_options *options);
 
 /* Frames in flight are thrown away. Accepts NULL. */
@@ -101,10 +118,18 @@ typedef struct nrc_info {
     uint32_t credits;
     size_t frame_bytes;    /* of a picture with no gaps between its rows and planes */
     const char *precision; /* "fast" or "exact" */
+    bool private_server;
 } nrc_info;
 
 /* It lasts until the session is closed or reopened. */
 const nrc_info *nrc_describe(const nrc_session *session);
+
+/* The next thing that the user should be told, or NULL: that a private server was started, or that the model
+ * ignores a control that was sent. Each comes once in a process, and lasts until the next call. */
+const char *nrc_notice(nrc_session *session);
+
+/* Whether a key belongs in a frame's `settings`, rather than in the options'. */
+bool nrc_is_control(const char *key);
 
 /* Controls stay in force until they are changed. What is left as in NRC_CONTROLS_INIT does not change. */
 typedef struct nrc_controls {
@@ -144,6 +169,9 @@ typedef struct nrc_frame {
     float motion_scale[2];
     float jitter[2]; /* the previous frame's minus this one's, in pixels */
     bool closest_depth, depth_inverted;
+
+    /* Any controls, as in "intensity=0.5 auto_mask=true", over those of `controls`. */
+    const char *settings;
 } nrc_frame;
 
 #define NRC_FRAME_INIT                                                                            \
@@ -198,7 +226,7 @@ int nrc_process(nrc_session *session, const nrc_frame *frame, nrc_result *result
 int nrc_save(nrc_session *session, void **state, size_t *bytes);
 int nrc_restore(nrc_session *session, const void *state, size_t bytes);
 
-/* The daemon's status as JSON text. Free it. */
+/* A daemon's status as JSON text. Free it. This never starts a private server. */
 int nrc_status(const nrc_server *server, char **json);
 
 #ifdef __cplusplus

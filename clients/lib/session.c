@@ -1,30 +1,23 @@
 /* Opening and closing a session, and its saved state. */
 #include "clients/lib/session.h"
 
+#include "base/settings_text.h"
 #include "base/util.h"
+#include "clients/lib/connect.h"
 #include "protocol/names.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-/* Shared pages cost nothing until they are touched, so there is room for every guide as floats. */
-enum { GUIDE_BYTES_PER_PIXEL = 7 * sizeof(float), PAGE_BYTES = 4096, MOST_CREDITS = 256 };
+enum { MOST_CREDITS = 256 };
+
+_Static_assert(offsetof(nrc_options, settings) + sizeof(char *) == sizeof(nrc_options) &&
+                   offsetof(nrc_frame, settings) + sizeof(char *) == sizeof(nrc_frame),
+               "a member after `settings` must leave no padding that a later one could hide in");
 
 void nr_take_struct(void *to, size_t size, const void *from)
 {
     memcpy(to, from, NR_MIN(size, *(const size_t *)from));
-}
-
-bool nr_scratch_reserve(nr_scratch *scratch, size_t bytes)
-{
-    if (bytes > scratch->capacity) {
-        free(scratch->data);
-        scratch->data = malloc(bytes);
-        scratch->capacity = scratch->data ? bytes : 0;
-    }
-    return scratch->data != NULL;
 }
 
 cJSON *nr_session_json(const char *type)
@@ -42,7 +35,8 @@ static void add_words(cJSON *json, const char *const words[][2], size_t count)
             cJSON_AddStringToObject(json, words[i][0], words[i][1]);
 }
 
-static int take_format(nrc_session *session, const nrc_options *options)
+/* Checks all that needs no server, before one is started. */
+static int take_options(nrc_session *session, const nrc_options *options)
 {
     const nrc_format *format = &options->format;
     const char *const words[][2] = {{"layout", format->layout ? format->layout : "rgba"},
@@ -63,17 +57,20 @@ static int take_format(nrc_session *session, const nrc_options *options)
     int status = nr_size_check(session->size, "frame", &nr_client_error);
     nr_fields fields = nr_fields_of(json, &status, &nr_client_error);
     session->format = nr_get_format(&fields);
-    return status;
+    return status ? status
+                  : nr_changes_parse(options->settings, NR_PER_STREAM, &session->settings, &nr_client_error);
 }
 
-static int open_on_daemon(nrc_session *session, const nrc_options *options)
+static int open_on_server(nrc_session *session, const nrc_options *options)
 {
+    /* A private server has only the model and the device that it was started with. */
+    bool is_private = session->private_choice != NULL;
     cJSON *request = nr_session_json("open");
     cJSON_AddNumberToObject(request, "width", options->width);
     cJSON_AddNumberToObject(request, "height", options->height);
     cJSON_AddStringToObject(request, "class", options->live ? "live" : "batch");
-    const char *const words[][2] = {{"model", options->model},
-                                    {"device", options->device},
+    const char *const words[][2] = {{"model", is_private ? NULL : options->model},
+                                    {"device", is_private ? NULL : options->device},
                                     {"motion", options->motion},
                                     {"black_bars", options->black_bars},
                                     {"view", options->view}};
@@ -92,6 +89,7 @@ static int open_on_daemon(nrc_session *session, const nrc_options *options)
     for (size_t i = 0; i < NR_COUNT(numbers); i++)
         if (numbers[i].value != -1)
             cJSON_AddNumberToObject(request, numbers[i].key, numbers[i].value);
+    nr_changes_to_json(request, &session->settings, NR_PER_STREAM);
     if (options->late_ms >= 0)
         cJSON_AddNumberToObject(request, "late_ms", options->late_ms);
     if (options->credits)
@@ -110,89 +108,70 @@ static int open_on_daemon(nrc_session *session, const nrc_options *options)
     info->description = nr_get_text(&reply, "description", "");
     info->precision = nr_get_text(&reply, "precision", "");
     info->builtin = nr_get_flag(&reply, "builtin", false);
+    info->private_server = is_private;
+    session->controls = nr_profile_controls(NR_PROFILE_STANDARD);
     session->state_bytes = nr_get_count(&reply, "state_bytes", 0, 0, NR_MAX_COUNT);
     info->credits = (uint32_t)nr_get_count(&reply, "credits", 1, 1, MOST_CREDITS);
     info->frame_bytes = nr_picture_packed_bytes(&session->format, session->size);
     return status;
 }
 
-static size_t slot_bytes(const nrc_session *session)
+/* The caller frees it. */
+static char *choice_of(const nrc_options *options)
 {
-    return session->in_bytes + nr_round_up(session->info.frame_bytes, PAGE_BYTES);
+    char *text;
+    return asprintf(&text, "%s\n%s", options->model ? options->model : "",
+                    options->device ? options->device : "") < 0
+               ? NULL
+               : text;
 }
 
-static void size_memory(nrc_session *session, size_t guide_bytes)
+/* With no `arguments`, the options' model and device make them. */
+static int open_privately(nrc_session *session, const nrc_options *options, const char *const *arguments)
 {
-    session->in_bytes = nr_round_up(session->info.frame_bytes + guide_bytes, PAGE_BYTES);
-    session->memory_bytes = (session->info.credits + 1) * slot_bytes(session);
+    const char *own[5] = {0}, **next = own;
+    const char *const chosen[][2] = {{"--model", options->model}, {"--device", options->device}};
+    for (size_t i = 0; i < NR_COUNT(chosen); i++)
+        if (chosen[i][1])
+            next = mempcpy(next, chosen[i], sizeof chosen[i]);
+    nr_link_close(&session->link);
+    free(session->private_choice);
+    if (!(session->private_choice = choice_of(options)))
+        return nr_fail_memory(&nr_client_error, "the session");
+    int status = nr_connect_privately(&session->link, arguments ? arguments : own, &session->started_server);
+    return status ? nr_link_fail(&session->link, status) : open_on_server(session, options);
 }
 
-static int map_memory(nrc_session *session, int flags, int fd)
+/* No daemon takes a path. A bare name may be a daemon's or a file's, and the daemon's goes first. */
+static int open_anywhere(nrc_session *session, const nrc_options *options)
 {
-    void *memory = mmap(NULL, session->memory_bytes, PROT_READ | PROT_WRITE, flags, fd, 0);
-    if (memory == MAP_FAILED)
-        return nr_fail_memory(&nr_client_error, "the frames");
-    if (flags & MAP_PRIVATE)
-        madvise(memory, session->memory_bytes, MADV_HUGEPAGE);
-    session->memory = memory;
-    return 0;
-}
+    const char *model = options->model;
+    nrc_server server = nr_resolve_server(&options->server);
+    bool may_be_path = model && (nr_is_address(&options->server, "auto") || nr_is_address(&server, "auto"));
+    if (nr_is_address(&server, "private") || (may_be_path && strchr(model, '/')))
+        return open_privately(session, options, NULL);
 
-static int share_memory(nrc_session *session)
-{
-    if (!session->link.offers_shared_memory)
-        return nr_fail(&nr_client_error, -ENOTSUP, "only a Unix socket can share memory");
-    size_memory(session, nr_size_area(session->size) * GUIDE_BYTES_PER_PIXEL);
-    int fd = memfd_create("nrclient", MFD_CLOEXEC | MFD_ALLOW_SEALING), status = 0;
-    if (fd < 0 || ftruncate(fd, (off_t)session->memory_bytes) < 0 ||
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
-        status = nr_fail_errno(&nr_client_error, "cannot make shared memory");
-    if (!status)
-        status =
-            nr_link_exchange(&session->link, nr_session_json("attach"), (nr_exchange){.descriptor = &fd});
-    if (!status)
-        status = map_memory(session, MAP_SHARED, fd);
-    if (fd >= 0)
-        close(fd);
-    session->info.shared_memory = !status;
-    return status;
-}
-
-static int make_slots(nrc_session *session, nrc_transport transport)
-{
-    session->compresses = transport == NRC_ZSTD;
-    int status = transport == NRC_AUTO || transport == NRC_SHARED ? share_memory(session) : -ENOTSUP;
-    if (status && transport != NRC_SHARED && !session->link.failure) {
-        size_memory(session, 0);
-        status = map_memory(session, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    }
-    if (status)
+    int status = nr_connect_to_daemon(&session->link, &server);
+    if (status == -ECONNREFUSED && nr_is_address(&server, "auto"))
+        return open_privately(session, options, NULL);
+    if (status || (status = open_on_server(session, options)) != -ENOENT || !may_be_path)
         return status;
-    session->slots = calloc(session->info.credits + 1, sizeof *session->slots);
-    if (!session->slots)
-        return nr_fail_memory(&nr_client_error, "the frames");
-    for (size_t i = 0; i <= session->info.credits; i++) {
-        session->slots[i].in = session->memory + i * slot_bytes(session);
-        session->slots[i].out = session->slots[i].in + session->in_bytes;
-    }
-    nr_reader_reset(&session->link.reader);
-    return 0;
+    return strcmp(model, "builtin") == 0 || access(model, F_OK) == 0 ? open_privately(session, options, NULL)
+                                                                     : status;
 }
 
-int nrc_open(const nrc_options *given, nrc_session **result)
+static int open_session(const nrc_options *given, const char *const *arguments, nrc_session **result)
 {
     nrc_options options = NRC_OPTIONS_INIT;
     nr_take_struct(&options, sizeof options, given);
     nrc_session *session = calloc(1, sizeof *session);
     if (!session)
         return nr_fail_memory(&nr_client_error, "the session");
-    int status = take_format(session, &options);
+    int status = take_options(session, &options);
     if (!status)
-        status = nr_link_open(&session->link, &options.server);
+        status = arguments ? open_privately(session, &options, arguments) : open_anywhere(session, &options);
     if (!status)
-        status = open_on_daemon(session, &options);
-    if (!status)
-        status = make_slots(session, options.transport);
+        status = nr_make_slots(session, options.transport);
     if (status) {
         nrc_close(session);
         return status;
@@ -201,20 +180,32 @@ int nrc_open(const nrc_options *given, nrc_session **result)
     return 0;
 }
 
+int nrc_open(const nrc_options *options, nrc_session **session)
+{
+    return open_session(options, NULL, session);
+}
+
+int nr_open_privately(const nrc_options *options, const char *const *arguments, nrc_session **session)
+{
+    return open_session(options, arguments, session);
+}
+
 static void release_all_but_link(nrc_session *session)
 {
-    for (size_t i = 0; session->slots && i <= session->info.credits; i++) {
-        free(session->slots[i].overflow.data);
-        free(session->slots[i].packed.data);
-        nr_outgoing_clear(&session->slots[i].message);
-    }
-    free(session->slots);
-    free(session->compressed_reply.data);
-    if (session->memory)
-        munmap(session->memory, session->memory_bytes);
+    nr_free_slots(session);
     cJSON_Delete(session->opened);
     cJSON_Delete(session->format_json);
-    *session = (nrc_session){.link = session->link};
+    *session = (nrc_session){.link = session->link, .private_choice = session->private_choice};
+}
+
+static bool needs_another_server(const nrc_session *session, const nrc_options *options)
+{
+    if (!session->private_choice)
+        return false;
+    char *choice = choice_of(options);
+    bool differs = !choice || strcmp(choice, session->private_choice) != 0 || session->link.failure;
+    free(choice);
+    return differs;
 }
 
 int nrc_reopen(nrc_session *session, const nrc_options *given)
@@ -228,10 +219,11 @@ int nrc_reopen(nrc_session *session, const nrc_options *given)
         session->opened ? nr_link_exchange(&session->link, nr_session_json("close"), (nr_exchange){0}) : 0;
     release_all_but_link(session);
     if (!status)
-        status = take_format(session, &options);
+        status = take_options(session, &options);
     if (!status)
-        status = open_on_daemon(session, &options);
-    return status ? status : make_slots(session, options.transport);
+        status = needs_another_server(session, &options) ? open_privately(session, &options, NULL)
+                                                         : open_on_server(session, &options);
+    return status ? status : nr_make_slots(session, options.transport);
 }
 
 void nrc_close(nrc_session *session)
@@ -240,6 +232,7 @@ void nrc_close(nrc_session *session)
         return;
     nr_link_close(&session->link);
     release_all_but_link(session);
+    free(session->private_choice);
     free(session);
 }
 

@@ -1,7 +1,7 @@
 /* The inside of a session. */
 #pragma once
 
-#include "base/picture.h"
+#include "base/settings.h"
 #include "clients/lib/link.h"
 
 typedef struct nr_scratch {
@@ -20,13 +20,20 @@ typedef struct nr_client_slot {
 
 struct nrc_session {
     nr_link link;
+    char *private_choice; /* the model and the device that its private server was asked for; else NULL */
     nrc_info info;
     cJSON *opened;      /* holds the info's strings */
     cJSON *format_json; /* the start of each frame's "colour" */
     nr_format format;
     nr_size size;
+    nr_setting_changes settings;
     size_t state_bytes;
     bool compresses;
+
+    bool started_server;        /* and has not said so yet */
+    nr_controls controls;       /* as last sent */
+    nr_setting_changes ignored; /* by the model */
+    nr_error notice;
 
     uint8_t *memory; /* of all the slots, and perhaps shared with the daemon */
     size_t memory_bytes, in_bytes;
@@ -35,6 +42,14 @@ struct nrc_session {
     uint64_t queued, sent, received; /* frames */
 };
 
+/* As nrc_open, on a private server with these options of nr-server, which end with NULL. */
+int nr_open_privately(const nrc_options *options, const char *const *arguments, nrc_session **session);
+
+/* Keeps what nrc_notice() needs of a frame's controls. */
+void nr_note_controls(nrc_session *session, const nr_setting_changes *changes);
+
+int nr_make_slots(nrc_session *session, nrc_transport transport);
+void nr_free_slots(nrc_session *session);
 bool nr_scratch_reserve(nr_scratch *scratch, size_t bytes);
 
 /* The start of a request for this connection's one session. */

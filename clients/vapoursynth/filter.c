@@ -1,10 +1,11 @@
-/* core.nr.Render: a VapourSynth filter that renders through the daemon, as a live session.
+/* core.nr.Render: a VapourSynth filter that renders through a daemon or a private server, as a live session.
  *
  * VapourSynth's threads ask for frames in any order, but the history needs them in turn. So a request a
  * little ahead renders the frames before it too, and keeps them for their own requests. Any other is a seek.
  * The mode lets one thread in at a time, oldest request first, so the first after a seek is never overtaken.
  */
 #include "base/util.h"
+#include "clients/vapoursynth/arguments.h"
 #include "clients/vapoursynth/frames.h"
 
 #include <VSHelper4.h>
@@ -16,9 +17,9 @@ enum { MOST_AHEAD = 128, SPARE_AHEAD = 4 };
 typedef struct filter {
     const VSAPI *api;
     VSNode *clips[CLIPS];
-    VSMap *arguments; /* holds the strings of the next two */
+    VSMap *arguments; /* holds the options' strings */
     nrc_options options;
-    nrc_controls controls;
+    nr_settings_text settings[2]; /* by scope */
     int ahead;
 
     nrc_session *session;
@@ -54,7 +55,7 @@ static const char *exchange(filter *self, int number, const VSFrame *const frame
     }
     nrc_frame request = NRC_FRAME_INIT;
     request.index = (uint32_t)number;
-    request.controls = self->controls;
+    request.settings = self->settings[NR_PER_FRAME].text;
     nr_vs_take_colour(&request, frames[COLOUR], nrc_buffer(self->session), self->api);
     if (frames[MOTION])
         request.motion = nr_vs_guide(frames[MOTION], 2, self->api);
@@ -85,6 +86,8 @@ static const char *render(filter *self, int number, VSFrameContext *context, VSC
                                            (int)self->options.height, frames[COLOUR], core);
         nr_vs_fill(made, result.pixels, api);
         remember(self, number, made);
+        for (const char *notice; (notice = nrc_notice(self->session));)
+            fprintf(stderr, "nr.Render: %s\n", notice);
     }
     for (int i = 0; i < CLIPS; i++)
         api->freeFrame(frames[i]);
@@ -153,38 +156,6 @@ static const char *text_argument(const filter *self, const char *name)
     return self->api->mapGetData(self->arguments, name, 0, &(int){0});
 }
 
-static void read_numbers(filter *self)
-{
-    nrc_options *o = &self->options;
-    nrc_controls *c = &self->controls;
-    const struct {
-        const char *name;
-        float *real;
-        int *whole;
-    } numbers[] = {{"intensity", &c->intensity},
-                   {"local_tone", &c->local_tone},
-                   {"local_structure", &c->local_structure},
-                   {"skin_structure", &c->skin_structure},
-                   {"style_index", .whole = &c->style_index},
-                   {"auto_mask", .whole = &c->auto_mask},
-                   {"warmup", .whole = &o->warmup},
-                   {"passes", .whole = &o->passes},
-                   {"scene_cut", &o->scene_cut},
-                   {"processing_scale", &o->processing_scale},
-                   {"detail_strength", &o->detail_strength},
-                   {"colour_strength", &o->colour_strength},
-                   {"transfer_strength", &o->transfer_strength},
-                   {"paper_white", &o->paper_white}};
-    for (size_t i = 0; i < NR_COUNT(numbers); i++) {
-        if (self->api->mapNumElements(self->arguments, numbers[i].name) < 1)
-            continue;
-        if (numbers[i].real)
-            *numbers[i].real = self->api->mapGetFloatSaturated(self->arguments, numbers[i].name, 0, NULL);
-        else
-            *numbers[i].whole = self->api->mapGetIntSaturated(self->arguments, numbers[i].name, 0, NULL);
-    }
-}
-
 static const char *fault_in_clips(const filter *self)
 {
     for (int i = 0; i < CLIPS; i++) {
@@ -205,7 +176,7 @@ static const char *fault_in_clips(const filter *self)
     return NULL;
 }
 
-static void read_arguments(filter *self)
+static int read_arguments(filter *self, nr_error *error)
 {
     const VSVideoInfo *info = self->api->getVideoInfo(self->clips[COLOUR]);
     nrc_options *options = &self->options;
@@ -213,12 +184,14 @@ static void read_arguments(filter *self)
     options->height = (uint32_t)info->height;
     options->live = true;
     options->credits = 1;
-    options->server = (nrc_server){text_argument(self, "server"), text_argument(self, "key_file")};
+    const char *server = text_argument(self, "server");
+    options->server = (nrc_server){server ? server : "auto", text_argument(self, "key_file")};
     options->model = text_argument(self, "model");
-    options->view = text_argument(self, "view");
-    options->black_bars = text_argument(self, "black_bars");
-    self->controls.profile = text_argument(self, "profile");
-    read_numbers(self);
+    nr_setting_changes changes = {0};
+    int status = nr_vs_read_settings(self->arguments, self->api, &changes, error);
+    nr_changes_format(&changes, NR_PER_FRAME, &self->settings[NR_PER_FRAME]);
+    options->settings = nr_changes_format(&changes, NR_PER_STREAM, &self->settings[NR_PER_STREAM]);
+    return status;
 }
 
 static void VS_CC create(const VSMap *in, VSMap *out, void *unused, VSCore *core, const VSAPI *api)
@@ -232,8 +205,8 @@ static void VS_CC create(const VSMap *in, VSMap *out, void *unused, VSCore *core
     }
     VSCoreInfo about;
     api->getCoreInfo(core, &about);
-    *self = (filter){api, .arguments = api->createMap(), NRC_OPTIONS_INIT, NRC_CONTROLS_INIT,
-                     NR_MIN(about.numThreads + SPARE_AHEAD, MOST_AHEAD)};
+    *self = (filter){api, .arguments = api->createMap(), NRC_OPTIONS_INIT,
+                     .ahead = NR_MIN(about.numThreads + SPARE_AHEAD, MOST_AHEAD)};
     api->copyMap(in, self->arguments);
     for (int i = 0; i < MOST_AHEAD; i++)
         self->recent[i].number = -1;
@@ -243,12 +216,16 @@ static void VS_CC create(const VSMap *in, VSMap *out, void *unused, VSCore *core
         if ((self->clips[i] = api->mapGetNode(in, names[i], 0, &(int){0})))
             sources[count++] = (VSFilterDependency){self->clips[i], rpGeneral};
     const char *fault = fault_in_clips(self);
+    nr_error error;
+    if (!fault && read_arguments(self, &error)) {
+        nr_error_prefix(&error, "nr.Render");
+        fault = error.message;
+    }
     if (fault) {
         api->mapSetError(out, fault);
         destroy(self, core, api);
         return;
     }
-    read_arguments(self);
     api->createVideoFilter(out, "Render", api->getVideoInfo(self->clips[COLOUR]), get_frame, destroy,
                            fmUnordered, sources, count, self, core);
 }
@@ -257,15 +234,10 @@ VS_EXTERNAL_API(void) VapourSynthPluginInit2(VSPlugin *plugin, const VSPLUGINAPI
 
 VS_EXTERNAL_API(void) VapourSynthPluginInit2(VSPlugin *plugin, const VSPLUGINAPI *api)
 {
-    api->configPlugin("nr-server.render", "nr", "Neural rendering, through the nr-server daemon",
-                      VS_MAKE_VERSION(1, 0), VS_MAKE_VERSION(4, 0), 0, plugin);
-    api->registerFunction("Render",
-                          "clip:vnode;motion:vnode:opt;mask:vnode:opt;"
-                          "server:data:opt;key_file:data:opt;model:data:opt;profile:data:opt;"
-                          "intensity:float:opt;local_tone:float:opt;local_structure:float:opt;"
-                          "skin_structure:float:opt;style_index:int:opt;auto_mask:int:opt;"
-                          "warmup:int:opt;passes:int:opt;scene_cut:float:opt;processing_scale:float:opt;"
-                          "detail_strength:float:opt;colour_strength:float:opt;transfer_strength:float:opt;"
-                          "paper_white:float:opt;black_bars:data:opt;view:data:opt;",
-                          "clip:vnode;", create, NULL, plugin);
+    api->configPlugin("nr-server.render", "nr", "Neural rendering, through nr-server", VS_MAKE_VERSION(1, 0),
+                      VS_MAKE_VERSION(4, 0), 0, plugin);
+    nr_settings_text signature = {
+        "clip:vnode;motion:vnode:opt;mask:vnode:opt;server:data:opt;key_file:data:opt;model:data:opt;"};
+    nr_vs_declare_settings(signature.text, sizeof signature.text);
+    api->registerFunction("Render", signature.text, "clip:vnode;", create, NULL, plugin);
 }

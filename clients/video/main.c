@@ -34,18 +34,23 @@ static bool read_encoder_option(const nr_option *option, const char *text, void 
 static const nr_option options[] = {
     {"IN", NULL, nr_read_text, AT(input),
      .help = "a video or a still that FFmpeg reads, or a folder of them"},
-    {"OUT", NULL, nr_read_text, AT(output), .help = "its extension chooses the format"},
-    {"--overwrite", NULL, nr_read_switch, AT(job.output.overwrite), .help = "replace what is there"},
+    {"OUT", NULL, nr_read_text, AT(output),
+     .help = "the file to write, whose extension chooses the format; or for a folder, a folder"},
+    {"--overwrite", NULL, nr_read_switch, AT(job.output.overwrite),
+     .help = "replace results that exist already"},
     {"--extension", "EXT", nr_read_text, AT(extension),
-     .help = "of a folder's results; default each file's own"},
-    {"--start", "TIME", read_time, AT(job.span.start), .help = "as 90.5 or 1:30.5"},
-    {"--end", "TIME", read_time, AT(job.span.end), .help = "counted from the file's start"},
-    {"--duration", "TIME", read_time, AT(duration), .help = "in place of --end"},
-    {"--encoder", "NAME", nr_read_text, AT(job.output.encoding.encoder), .help = "one of FFmpeg's"},
+     .help = "the format of a folder's results, such as png (default: each file's own)"},
+    {"--start", "TIME", read_time, AT(job.span.start), .help = "begin at this time, such as 90.5 or 1:30.5"},
+    {"--end", "TIME", read_time, AT(job.span.end),
+     .help = "stop at this time, counted from the file's start"},
+    {"--duration", "TIME", read_time, AT(duration), .help = "stop after this long, instead of at --end"},
+    {"--encoder", "NAME", nr_read_text, AT(job.output.encoding.encoder),
+     .help = "the video encoder, by FFmpeg's name, such as libx265 or ffv1"},
     {"--encoder-option", "KEY=VALUE", read_encoder_option, AT(job.output.encoding.options),
-     .help = "may be repeated"},
+     .help = "an option of the encoder, such as crf=20; may be repeated"},
     {"--pixel-format", "NAME", nr_read_text, AT(job.output.encoding.pixel_format),
-     .help = "default: the input's, or the nearest that the encoder takes"},
+     .help = "the result's pixels, by FFmpeg's name (default: the input's, or the nearest that the encoder "
+             "takes)"},
     {"--drop-unfit", NULL, nr_read_switch, AT(job.output.drop_unfit),
      .help = "leave out sound and subtitles that the format cannot hold"},
     {"--json", NULL, nr_read_switch, AT(job.json), .help = "print progress as JSON lines"},
@@ -151,16 +156,16 @@ int main(int argc, char **argv)
     nr_video_job *job = &given.job;
     nr_command_line line = {
         "Usage: nr-client video IN OUT [OPTIONS]\n"
-        "Renders a video, a still or a folder, and keeps the rest of each file. It takes the default "
-        "daemon,\n"
-        "unless none answers or an engine option is given: then it starts a private server.\n"
-        "--mask also takes a picture or a video.",
+        "Renders a video, a still or a folder of them, and keeps the sound, subtitles and tags.\n"
+        "--mask also takes a picture or a video.\n" NR_SERVER_USAGE,
+        "nr-client video in.mp4 out.mp4\n"
+        "nr-client video in.mp4 preview.mp4 --model nvngx_dlssnr.dll --duration 2 --view split\n"
+        "nr-client video photos rendered --extension png",
         {{"Files", options, &given},
-         {"Look", nr_look_option_table, &job->stream},
-         {"Engine", nr_engine_choice_options, &job->choice},
-         {"Server", nr_server_options, &job->choice.server},
-         {"Guides", nr_stream_option_table, &job->stream},
-         {"Messages", nr_message_option_table, &job->stream}}};
+         NR_SERVER_OPTION_GROUPS(&job->choice),
+         {"Colour", nr_yuv_options, &job->stream},
+         NR_RENDER_OPTION_GROUPS(&job->stream, NULL),
+         {NULL, nr_raw_options, &job->stream}}};
     nr_error error;
     int status = nr_options_parse(&line, argc, argv, &error);
     if (status || (status = check(&given, &error))) {
@@ -170,6 +175,6 @@ int main(int argc, char **argv)
     status = is_folder(given.input) ? transcode_folder(&given, &error)
                                     : nr_transcode(job, given.input, given.output, &error);
     av_dict_free(&job->output.encoding.options);
-    int server_status = nr_close_session(&job->choice, job->session, status != 0);
-    return server_status ? server_status : nr_program_end(status, &error);
+    nr_close_session(job->session);
+    return nr_program_end(status, &error);
 }

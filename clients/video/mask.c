@@ -23,12 +23,12 @@ void nr_mask_close(nr_mask *mask)
     nr_media_close(&mask->media);
 }
 
-int nr_mask_read(nr_mask *mask, nr_plane *plane, nr_error *error)
+int nr_mask_read(nr_mask *mask, AVFrame **frame, nr_plane *plane, nr_error *error)
 {
-    nr_item item;
+    nr_media_item item;
     int status;
     while ((status = nr_media_read(&mask->media, &item, error)) > 0 && !item.frame)
-        nr_item_free(&item);
+        nr_media_item_free(&item);
     if (status == 0 && mask->media.frames != 1)
         return nr_fail(error, -EINVAL, "%s ends after %" PRIu64 " frames, before the video does",
                        mask->media.path, mask->media.frames);
@@ -42,7 +42,9 @@ int nr_mask_read(nr_mask *mask, nr_plane *plane, nr_error *error)
     }
     if (status < 0)
         return status;
-    nr_picture picture = nr_picture_of(mask->frame);
+    if (!(*frame = av_frame_clone(mask->frame)))
+        return nr_fail_memory(error, "the mask");
+    nr_picture picture = nr_picture_of(*frame);
     *plane = (nr_plane){picture.data[0], picture.format.type, 3, picture.size, .stride = picture.stride[0]};
     return 0;
 }

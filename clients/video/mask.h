@@ -16,5 +16,5 @@ bool nr_is_media(const char *path);
 int nr_mask_open(nr_mask *mask, const char *path, nr_span span, nr_error *error);
 void nr_mask_close(nr_mask *mask);
 
-/* The plane lasts until the next. */
-int nr_mask_read(nr_mask *mask, nr_plane *plane, nr_error *error);
+/* The plane points into `frame`, which the caller frees. */
+int nr_mask_read(nr_mask *mask, AVFrame **frame, nr_plane *plane, nr_error *error);

@@ -5,7 +5,7 @@
 /* Streams are not interleaved exactly, so reading goes on this far past the end of a range. */
 #define INTERLEAVING ((int64_t)10 * AV_TIME_BASE)
 
-void nr_item_free(nr_item *item)
+void nr_media_item_free(nr_media_item *item)
 {
     av_frame_free(&item->frame);
     av_packet_free(&item->packet);
@@ -182,9 +182,9 @@ static int take_packet(nr_media *media, AVPacket *packet, nr_error *error)
     return packet->duration > 0;
 }
 
-int nr_media_read(nr_media *media, nr_item *item, nr_error *error)
+int nr_media_read(nr_media *media, nr_media_item *item, nr_error *error)
 {
-    *item = (nr_item){av_frame_alloc(), av_packet_alloc()};
+    *item = (nr_media_item){av_frame_alloc(), av_packet_alloc()};
     int status = item->frame && item->packet ? 0 : nr_fail_memory(error, "a frame");
     while (status == 0 && !(media->frames_ended && media->packets_ended)) {
         av_packet_unref(item->packet);
@@ -201,6 +201,6 @@ int nr_media_read(nr_media *media, nr_item *item, nr_error *error)
         }
     }
     if (status <= 0)
-        nr_item_free(item);
+        nr_media_item_free(item);
     return status;
 }

@@ -11,12 +11,12 @@ typedef struct nr_span {
 #define NR_WHOLE_SPAN ((nr_span){0, INT64_MAX})
 
 /* One of the two, which its taker frees. */
-typedef struct nr_item {
+typedef struct nr_media_item {
     AVFrame *frame;
     AVPacket *packet;
-} nr_item;
+} nr_media_item;
 
-void nr_item_free(nr_item *item);
+void nr_media_item_free(nr_media_item *item);
 
 typedef struct nr_media {
     const char *path;
@@ -43,7 +43,7 @@ int nr_media_open(nr_media *media, const char *path, nr_span span, nr_error *err
 void nr_media_close(nr_media *media);
 
 /* Returns 1, or 0 at the end, or a negative errno value. What cannot be decoded is skipped, as `damaged`. */
-int nr_media_read(nr_media *media, nr_item *item, nr_error *error);
+int nr_media_read(nr_media *media, nr_media_item *item, nr_error *error);
 
 /* 0 when it is unknown. */
 uint64_t nr_media_expected_frames(const nr_media *media);

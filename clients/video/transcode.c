@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/util.h"
-#include "clients/common/convert.h"
+#include "clients/common/renderer.h"
 #include "clients/common/report.h"
 #include "clients/video/mask.h"
 #include "clients/video/temporary_file.h"
@@ -10,7 +10,6 @@
 
 #include <inttypes.h>
 #include <libavutil/fifo.h>
-#include <libavutil/imgutils.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -20,30 +19,37 @@ typedef struct transcoder {
     nr_media media;
     nr_mask mask;
     nr_guides guides;
-    uint8_t *guide_planes;
     nr_format format;
     nr_writer writer;
     nr_report report;
 
-    /* Items in the order read, which wait for the header or for their frame's result. */
-    AVFifo *waiting;
-    uint64_t sent;
+    AVFifo *first_items; /* up to the first frame, which the header waits for */
+    uint64_t frames_read;
 } transcoder;
+
+/* A packet or a frame, with what its pipeline item points into. */
+typedef struct work_item {
+    nr_media_item source;
+    AVFrame *mask, *result;
+    uint8_t guide_planes[];
+} work_item;
+
+/* Beyond the renderer's, for the decoder and the encoder to work on. */
+enum { SPARE_FRAMES = 4 };
 
 static int open_session(transcoder *run, const AVFrame *first, nr_error *error)
 {
     nr_video_job *job = run->job;
     nr_picture picture = nr_picture_of(first);
     nr_stream_settings settings = nr_stream_settings_of(&run->options, false);
-    nrc_options wanted = NRC_OPTIONS_INIT;
     run->format = picture.format;
     run->format.premultiplied = run->options.premultiplied;
     nr_stream_override_format(&run->options, &run->format);
-    nr_request_stream(&wanted, &run->format, picture.size, &settings);
     bool is_first = !job->session;
-    int status = nr_open_session(&job->choice, &wanted, &job->session, error);
-    if (!status && is_first && !run->options.quiet)
-        nr_announce_session(&job->choice, job->session, picture.size);
+    int status = nr_open_session(&job->choice, (nrc_options)NRC_OPTIONS_INIT, &run->format, picture.size,
+                                 &settings, &job->session, error);
+    if (!status && is_first)
+        nr_announce_session(job->session, picture.size, &run->options);
     return status;
 }
 
@@ -53,8 +59,6 @@ static int start(transcoder *run, const AVFrame *first, nr_error *error)
     int status = nr_guides_open(&run->guides, &run->options, nr_picture_of(first).size, -1, error);
     if (status)
         return status;
-    if (!(run->guide_planes = malloc(run->guides.bytes + 1)))
-        return nr_fail_memory(error, "the guides");
     const char *temporary = nr_temporary_file_start(path, error);
     if (!temporary)
         return -EIO;
@@ -66,80 +70,93 @@ static int start(transcoder *run, const AVFrame *first, nr_error *error)
     return 0;
 }
 
-static int send_frame(transcoder *run, const AVFrame *picture, nr_error *error)
+static int prepare_frame(transcoder *run, work_item *work, nr_item *item, nr_error *error)
 {
-    if (run->sent > 0 && nr_holds_one_picture(run->writer.file->oformat))
+    if (run->frames_read > 0 && nr_holds_one_picture(nr_muxer_for(run->report.output)))
         return nr_fail(error, -EINVAL, "%s can hold only one of the frames; name a video, or give a range",
                        run->report.output);
-    nr_frame frame = {.colour = nr_picture_of(picture)};
-    int status = nr_guides_read(&run->guides, run->sent++, run->guide_planes, &frame, error);
-    if (!status && run->mask.media.path)
-        status = nr_mask_read(&run->mask, &frame.guides[NR_MASK], error);
-    if (status)
-        return status;
-    nrc_frame request = nr_request_frame(&frame);
-    return nr_client_result(nrc_send(run->job->session, &request), error);
-}
-
-/* The decoder may still be using a frame's own pixels. */
-static int replace_pixels(AVFrame **frame, const void *pixels, nr_error *error)
-{
-    AVFrame *result = nr_frame_like(*frame, (*frame)->format, (*frame)->width, (*frame)->height);
-    if (!result)
+    /* The decoder may still be using a frame's own pixels. */
+    const AVFrame *source = work->source.frame;
+    if (!(work->result = nr_frame_like(source, source->format, source->width, source->height)))
         return nr_fail_memory(error, "a frame");
-    uint8_t *planes[4];
-    int strides[4];
-    av_image_fill_arrays(planes, strides, pixels, result->format, result->width, result->height, 1);
-    av_image_copy(result->data, result->linesize, (const uint8_t **)planes, strides, result->format,
-                  result->width, result->height);
-    av_frame_free(frame);
-    *frame = result;
-    return 0;
-}
-
-/* Hands the writer all that is ready. It waits for results while there is no credit, or until the end. */
-static int pass_on(transcoder *run, bool to_the_end, nr_error *error)
-{
-    nrc_session *session = run->job->session;
-    nr_item item;
-    int status = 0;
-    while (!status && av_fifo_peek(run->waiting, &item, 1, 0) >= 0) {
-        nrc_result result = NRC_RESULT_INIT;
-        if (item.frame &&
-            (status = nrc_receive(session, &result, to_the_end || !nrc_buffer(session) ? -1 : 0)))
-            return status == -EAGAIN ? 0 : nr_client_result(status, error);
-        av_fifo_drain2(run->waiting, 1);
-        if (item.frame && !(status = replace_pixels(&item.frame, result.pixels, error)))
-            nr_report_frame(&run->report);
-        if (status)
-            nr_item_free(&item);
-        else
-            status = nr_writer_put(&run->writer, item, error);
-    }
+    item->output = nr_picture_of(work->result);
+    item->frame.colour = nr_picture_of(source);
+    int status = nr_guides_read(&run->guides, run->frames_read++, work->guide_planes, &item->frame, error);
+    if (!status && run->mask.media.path)
+        status = nr_mask_read(&run->mask, &work->mask, &item->frame.guides[NR_MASK], error);
     return status;
 }
 
-static int pump(transcoder *run, nr_error *error)
+static int read_item(void *context, nr_item *item, nr_error *error)
 {
-    nr_item item;
-    int status;
-    while ((status = nr_media_read(&run->media, &item, error)) > 0) {
-        if (av_fifo_write(run->waiting, &item, 1) < 0) {
-            nr_item_free(&item);
+    transcoder *run = context;
+    nr_media_item source;
+    int status =
+        av_fifo_read(run->first_items, &source, 1) >= 0 ? 1 : nr_media_read(&run->media, &source, error);
+    if (status <= 0)
+        return status;
+    work_item *work = item->data = malloc(sizeof *work + (source.frame ? run->guides.bytes : 0));
+    if (!work) {
+        nr_media_item_free(&source);
+        return nr_fail_memory(error, "a frame");
+    }
+    *work = (work_item){source};
+    item->kind = source.frame ? NR_ITEM_FRAME : NR_ITEM_PASS_THROUGH;
+    status = source.frame ? prepare_frame(run, work, item, error) : 0;
+    return status ? status : 1;
+}
+
+static int write_item(void *context, nr_item *item, nr_error *error)
+{
+    transcoder *run = context;
+    work_item *work = item->data;
+    if (!work->result)
+        return nr_writer_put_packet(&run->writer, work->source.packet, error);
+    int status = nr_writer_put_frame(&run->writer, &work->result, error);
+    if (!status)
+        nr_report_frame(&run->report);
+    return status;
+}
+
+static void release_item(nr_item *item)
+{
+    work_item *work = item->data;
+    if (!work)
+        return;
+    nr_media_item_free(&work->source);
+    av_frame_free(&work->mask);
+    av_frame_free(&work->result);
+    free(work);
+}
+
+static int read_first_frame(transcoder *run, const AVFrame **first, nr_error *error)
+{
+    for (nr_media_item item = {0}; !item.frame; *first = item.frame) {
+        int status = nr_media_read(&run->media, &item, error);
+        if (status < 0)
+            return status;
+        if (status == 0)
+            return nr_fail(error, -EINVAL, "%s has no frame that can be decoded%s", run->media.path,
+                           run->job->span.start ? " in that range" : "");
+        if (av_fifo_write(run->first_items, &item, 1) < 0) {
+            nr_media_item_free(&item);
             return nr_fail_memory(error, "the packets that come before a frame");
         }
-        status = item.frame && run->sent == 0 ? start(run, item.frame, error) : 0;
-        if (!status && item.frame)
-            status = send_frame(run, item.frame, error);
-        if (status || (run->sent > 0 && (status = pass_on(run, false, error))))
-            return status;
     }
-    if (!status && run->sent == 0)
-        return nr_fail(error, -EINVAL, "%s has no frame that can be decoded%s", run->media.path,
-                       run->job->span.start ? " in that range" : "");
-    if (status || (status = pass_on(run, true, error)))
+    return 0;
+}
+
+static int render(transcoder *run, nr_error *error)
+{
+    const AVFrame *first = NULL;
+    int status = read_first_frame(run, &first, error);
+    if (status || (status = start(run, first, error)))
         return status;
-    return nr_writer_finish(&run->writer, error);
+    nr_renderer renderer = nr_session_renderer(run->job->session);
+    status = nr_pipeline_run(
+        &(nr_pipeline){run, renderer, renderer.depth + SPARE_FRAMES, read_item, write_item, release_item},
+        error);
+    return status ? status : nr_writer_finish(&run->writer, error);
 }
 
 /* The work is not thrown away, and not passed off as whole either. */
@@ -152,7 +169,7 @@ static int publish_damaged(const transcoder *run, nr_error *error)
     return status ? status
                   : nr_fail(error, -EINVAL,
                             "%s is damaged or cut short; its %" PRIu64 " readable frames are in %s",
-                            run->media.path, run->sent, path.text);
+                            run->media.path, run->frames_read, path.text);
 }
 
 static int check_output(const nr_video_job *job, const char *input, const char *output, nr_error *error)
@@ -183,10 +200,10 @@ static int transcode(transcoder *run, nr_error *error)
     }
     if (status)
         return status;
-    if (!(run->waiting = av_fifo_alloc2(1, sizeof(nr_item), AV_FIFO_FLAG_AUTO_GROW)))
+    if (!(run->first_items = av_fifo_alloc2(1, sizeof(nr_media_item), AV_FIFO_FLAG_AUTO_GROW)))
         return nr_fail_memory(error, "the frames");
-    av_fifo_auto_grow_limit(run->waiting, MOST_WAITING);
-    if ((status = pump(run, error)))
+    av_fifo_auto_grow_limit(run->first_items, MOST_WAITING);
+    if ((status = render(run, error)))
         return status;
     return run->media.damaged ? publish_damaged(run, error)
                               : nr_temporary_file_publish(run->report.output, job->output.overwrite, error);
@@ -198,13 +215,12 @@ int nr_transcode(nr_video_job *job, const char *input, const char *output, nr_er
     int status = transcode(&run, error);
     nr_report_end(&run.report, status ? error : NULL);
 
-    nr_item item;
-    while (run.waiting && av_fifo_read(run.waiting, &item, 1) >= 0)
-        nr_item_free(&item);
-    av_fifo_freep2(&run.waiting);
+    nr_media_item item;
+    while (run.first_items && av_fifo_read(run.first_items, &item, 1) >= 0)
+        nr_media_item_free(&item);
+    av_fifo_freep2(&run.first_items);
     nr_writer_close(&run.writer);
     nr_temporary_file_discard();
-    free(run.guide_planes);
     nr_guides_close(&run.guides);
     nr_mask_close(&run.mask);
     nr_media_close(&run.media);

@@ -3,7 +3,6 @@
 
 #include "clients/common/server.h"
 #include "clients/video/writer.h"
-#include "media/stream_options.h"
 
 /* What all files share. The session is opened for the first, and opened again for each after it. */
 typedef struct nr_video_job {

@@ -6,8 +6,6 @@
 #include <libavutil/avstring.h>
 #include <libavutil/mastering_display_metadata.h>
 
-enum { QUEUE_ITEMS = 16 };
-
 static bool is_mp4(const AVOutputFormat *muxer)
 {
     return av_match_name(muxer->name, "mp4,mov,ipod");
@@ -127,48 +125,28 @@ static void retime(nr_writer *writer, AVFrame *frame)
     writer->recent[writer->frames++ % NR_REMEMBERED_DURATIONS].duration = NR_DURATION(frame);
 }
 
-static int write_item(nr_writer *writer, nr_item *item, nr_error *error)
+static int result_of(const nr_writer *writer, int code, nr_error *error)
 {
-    int code = 0;
-    if (item->frame) {
-        int status = nr_orient_frame(&item->frame, writer->orientation, error);
-        if (status || (status = nr_convert(&writer->scaler, &item->frame, writer->shape, error)))
-            return status;
-        retime(writer, item->frame);
-        item->frame->pict_type = AV_PICTURE_TYPE_NONE;
-        item->frame->quality = writer->encoder->global_quality;
-        code = encode(writer, item->frame);
-    } else if ((unsigned)item->packet->stream_index < writer->route_count) {
-        code = nr_route_write(&writer->routes[item->packet->stream_index], writer->file, item->packet);
-    }
     return code < 0 ? nr_av_fail(error, code, "cannot write %s", writer->path) : 0;
 }
 
-static void *write_items(void *argument)
+int nr_writer_put_frame(nr_writer *writer, AVFrame **frame, nr_error *error)
 {
-    nr_writer *writer = argument;
-    nr_item item;
-    while (!writer->status && av_thread_message_queue_recv(writer->queue, &item, 0) == 0) {
-        writer->status = write_item(writer, &item, &writer->error);
-        nr_item_free(&item);
-    }
-    av_thread_message_queue_set_err_send(writer->queue, AVERROR_EOF);
-    return NULL;
+    int status = nr_orient_frame(frame, writer->orientation, error);
+    if (status || (status = nr_convert(&writer->scaler, frame, writer->shape, error)))
+        return status;
+    retime(writer, *frame);
+    (*frame)->pict_type = AV_PICTURE_TYPE_NONE;
+    (*frame)->quality = writer->encoder->global_quality;
+    return result_of(writer, encode(writer, *frame), error);
 }
 
-static void free_item(void *item)
+int nr_writer_put_packet(nr_writer *writer, AVPacket *packet, nr_error *error)
 {
-    nr_item_free(item);
-}
-
-static int start_thread(nr_writer *writer, nr_error *error)
-{
-    if (av_thread_message_queue_alloc(&writer->queue, QUEUE_ITEMS, sizeof(nr_item)) < 0)
-        return nr_fail_memory(error, "the encoder's queue");
-    av_thread_message_queue_set_free_func(writer->queue, free_item);
-    int failure = pthread_create(&writer->thread, NULL, write_items, writer);
-    writer->running = !failure;
-    return failure ? nr_fail(error, -failure, "cannot start a thread: %s", strerror(failure)) : 0;
+    if ((unsigned)packet->stream_index >= writer->route_count)
+        return 0;
+    return result_of(writer, nr_route_write(&writer->routes[packet->stream_index], writer->file, packet),
+                     error);
 }
 
 int nr_writer_open(nr_writer *writer, const char *path, const char *temporary,
@@ -196,47 +174,21 @@ int nr_writer_open(nr_writer *writer, const char *path, const char *temporary,
         status = write_header(writer, error);
     av_free(url);
     av_frame_free(&sample);
-    return status ? status : start_thread(writer, error);
-}
-
-static int join(nr_writer *writer, nr_error *error)
-{
-    if (writer->running) {
-        av_thread_message_queue_set_err_recv(writer->queue, AVERROR_EOF);
-        pthread_join(writer->thread, NULL);
-    }
-    writer->running = false;
-    if (writer->status && error)
-        *error = writer->error;
-    return writer->status;
-}
-
-int nr_writer_put(nr_writer *writer, nr_item item, nr_error *error)
-{
-    if (av_thread_message_queue_send(writer->queue, &item, 0) == 0)
-        return 0;
-    nr_item_free(&item);
-    return join(writer, error);
+    return status;
 }
 
 int nr_writer_finish(nr_writer *writer, nr_error *error)
 {
-    if (join(writer, error))
-        return writer->status;
     int code = encode(writer, NULL);
     if (code >= 0)
         code = av_write_trailer(writer->file);
     if (code >= 0)
         code = avio_closep(&writer->file->pb);
-    return code < 0 ? nr_av_fail(error, code, "cannot write %s", writer->path) : 0;
+    return result_of(writer, code, error);
 }
 
 void nr_writer_close(nr_writer *writer)
 {
-    if (writer->queue)
-        av_thread_message_flush(writer->queue);
-    join(writer, NULL);
-    av_thread_message_queue_free(&writer->queue);
     for (unsigned i = 0; i < writer->route_count; i++)
         nr_route_close(&writer->routes[i]);
     av_free(writer->routes);

@@ -1,11 +1,8 @@
-/* Encodes and muxes on a thread of its own. */
+/* Encodes and muxes. */
 #pragma once
 
 #include "clients/video/copied_streams.h"
 #include "clients/video/encoder.h"
-
-#include <libavutil/threadmessage.h>
-#include <pthread.h>
 
 typedef struct nr_output_options {
     nr_encoding encoding;
@@ -30,12 +27,6 @@ typedef struct nr_writer {
     struct {
         int64_t time, duration;
     } recent[NR_REMEMBERED_DURATIONS];
-
-    AVThreadMessageQueue *queue;
-    pthread_t thread;
-    bool running;
-    int status;
-    nr_error error;
 } nr_writer;
 
 /* Writes the header to `temporary`, for frames like `first`. Messages name `path`. Close it on failure too.
@@ -44,8 +35,9 @@ int nr_writer_open(nr_writer *writer, const char *path, const char *temporary,
                    const nr_output_options *options, const nr_media *media, const AVFrame *first,
                    nr_error *error);
 
-/* Takes the item, even on failure. It waits while the encoder is behind. */
-int nr_writer_put(nr_writer *writer, nr_item item, nr_error *error);
+/* The frame may be replaced, and stays the caller's, as does the packet. */
+int nr_writer_put_frame(nr_writer *writer, AVFrame **frame, nr_error *error);
+int nr_writer_put_packet(nr_writer *writer, AVPacket *packet, nr_error *error);
 
 int nr_writer_finish(nr_writer *writer, nr_error *error);
 void nr_writer_close(nr_writer *writer);

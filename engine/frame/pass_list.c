@@ -100,13 +100,17 @@ static void add_tally(nr_pass_list *list, const nr_surfaces *all)
     }
 }
 
-static void add_beginning(nr_pass_list *list, const nr_surfaces *all, const nr_stream_settings *settings,
-                          bool estimates)
+static void add_unpacking(nr_pass_list *list, const nr_surfaces *all)
 {
     add(list, PASS_UNPACK, all->whole_size, NULL, NULL);
     if (all->original != all->whole)
         add_filter(list, all, WEIGH_RESIZE, (sized_picture){all->whole, all->whole_size},
                    (sized_picture){all->original, all->size}, FILTER_CLAMPS);
+}
+
+static void add_comparison(nr_pass_list *list, const nr_surfaces *all, const nr_stream_settings *settings,
+                           bool estimates)
+{
     add(list, PASS_REMEMBER, all->size, NULL, NULL);
     if (estimates)
         add_flow(list, all);
@@ -159,7 +163,9 @@ void nr_pass_list_plan(nr_pass_list *list, const nr_surfaces *surfaces, const nr
 {
     list->count = 0;
     if (outline.begins)
-        add_beginning(list, surfaces, settings, outline.estimates);
+        add_unpacking(list, surfaces);
+    if (outline.begins && outline.compares)
+        add_comparison(list, surfaces, settings, outline.estimates);
     add(list, PASS_REPROJECT, surfaces->size, NULL, NULL);
     add(list, PASS_NETWORK, surfaces->size, NULL, NULL);
     add(list, PASS_COMPOSE, surfaces->size, NULL, NULL);

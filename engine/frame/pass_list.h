@@ -15,6 +15,7 @@ typedef struct nr_pass_list {
 /* A pass list runs the network once, and perhaps what comes before or after all of a frame's runs. */
 typedef struct nr_pass_list_outline {
     bool begins, ends;
+    bool compares;  /* the frame with the previous one, if it begins */
     bool estimates; /* the motion */
     bool is_sdr;
 } nr_pass_list_outline;

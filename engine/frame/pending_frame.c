@@ -11,7 +11,7 @@ int nr_prerecord(const nr_plan *plan, nr_size size, const nr_stream_settings *se
     nr_pass_list list;
     nr_surfaces surfaces = nr_surfaces_at(plan->surfaces.address, size, settings);
     nr_pass_list_plan(&list, &surfaces, settings,
-                      (nr_pass_list_outline){true, true, nr_estimates_motion(settings, frame),
+                      (nr_pass_list_outline){true, true, true, nr_estimates_motion(settings, frame),
                                              frame->colour.format.transfer == NR_SDR});
     return backend->prerecord(plan->state, &list, error);
 }
@@ -47,42 +47,82 @@ int nr_pending_await(nr_pending_frame *pending, nr_error *error)
     return status_of(pending, error);
 }
 
-static void run_submission(nr_pending_frame *pending, uint32_t number, bool uploads)
+/* Its last slot is best, since its planes may still be there. Returns `in_flight` if none is free. */
+static uint32_t free_slot(const nr_device *device, uint32_t preferred)
 {
-    const nr_backend *backend = pending->plan->network->backend;
+    uint32_t slot = device->slot_taken[preferred] ? 0 : preferred;
+    while (slot < device->info.in_flight && device->slot_taken[slot])
+        slot++;
+    return slot;
+}
+
+bool nr_has_free_slot(const nr_device *device)
+{
+    return free_slot(device, 0) < device->info.in_flight;
+}
+
+static void release_slot(nr_pending_frame *pending, const nr_picture *output)
+{
+    nr_network *network = pending->plan->network;
+    nr_pending_await(pending, NULL);
+    if (!pending->has_slot)
+        return;
+    if (network->backend->finish_frame)
+        network->backend->finish_frame(pending->plan->state, pending->slot, output);
+    network->device->slot_taken[pending->slot] = pending->has_slot = false;
+}
+
+void nr_pending_rewind(nr_pending_frame *pending)
+{
+    release_slot(pending, NULL);
+    pending->context.has_history = pending->report.reset == NR_RESET_NONE;
+    pending->needs_warmup = false;
+    pending->next = 0;
+    pending->paused = true;
+}
+
+static void run_submission(nr_pending_frame *pending)
+{
+    nr_plan *plan = pending->plan;
+    nr_network *network = plan->network;
+    uint32_t slot = free_slot(network->device, pending->slot);
+    bool begins =
+        pending->next == 0 || slot != pending->slot || pending->plan_submissions != plan->submissions;
+    network->device->slot_taken[slot] = pending->has_slot = true;
+    pending->slot = slot;
+    pending->plan_submissions = ++plan->submissions;
+
     nr_submission submission;
     nr_submission_outcome outcome = {0};
-    nr_submission_prepare(&submission, &pending->context, number);
-    submission.uploads = uploads;
-    submission.slot = pending->slot;
+    nr_submission_prepare(&submission, &pending->context, pending->next++, begins);
+    submission.uploads = begins;
+    submission.slot = slot;
     submission.time_stages = pending->time_stages;
-    pending->status = backend->run_submission(pending->plan->state, &submission, &outcome, &pending->error);
-    pending->running = !pending->status && backend->await_submission;
+    pending->status = network->backend->run_submission(plan->state, &submission, &outcome, &pending->error);
+    pending->running = !pending->status && network->backend->await_submission;
     take_outcome(pending, &outcome);
 }
 
-int nr_pending_start(nr_pending_frame *pending, bool uploads, nr_error *error)
+int nr_pending_step(nr_pending_frame *pending, nr_error *error)
 {
-    nr_frame_context *context = &pending->context;
-    context->has_history = pending->report.reset == NR_RESET_NONE;
-    pending->needs_warmup = false;
-    if (!context->has_history)
+    const nr_frame_context *context = &pending->context;
+    if (!pending->status && pending->next == 0 && !context->has_history)
         pending->status = nr_prerecord(pending->plan, context->output.size, context->settings,
                                        &context->frame, &pending->error);
-    /* A slot holds one submission's parameters, so each waits for the one before. */
-    for (uint32_t i = 0;
-         i < nr_submission_count(context) && !nr_pending_await(pending, NULL) && !pending->needs_warmup; i++)
-        run_submission(pending, i, uploads && i == 0);
+    if (!pending->status)
+        run_submission(pending);
+    /* The CPU knows of a cut at once. */
+    if (pending->needs_warmup)
+        nr_pending_rewind(pending);
+    bool has_more = pending->next < nr_submission_count(context);
+    if (has_more)
+        release_slot(pending, NULL);
+    pending->paused = has_more && !pending->status;
     return status_of(pending, error);
 }
 
 void nr_pending_retire(nr_pending_frame *pending, bool wanted)
 {
-    nr_network *network = pending->plan->network;
-    nr_pending_await(pending, NULL);
-    if (network->backend->finish_frame)
-        network->backend->finish_frame(pending->plan->state, pending->slot,
-                                       wanted ? &pending->context.output : NULL);
-    network->device->slot_taken[pending->slot] = false;
+    release_slot(pending, wanted ? &pending->context.output : NULL);
     pending->report.seconds = nr_now() - pending->start;
 }

@@ -4,16 +4,17 @@
 
 #include <stdlib.h>
 
-/* What a stream holds for one size. The second memory is written, and they swap on success. */
+/* What a stream holds for one size. The second history buffer is written, and they swap on success. */
 typedef struct resources {
     nr_size size;
     nr_plan *plan;
-    nr_buffer histories[2];
+    nr_buffer histories[2], feed;
 } resources;
 
 struct nr_stream {
     nr_stream_settings settings;
     resources held;
+    resources resized; /* for a paused frame of another size, until it succeeds */
     bool has_history, time_stages;
     uint32_t last_index;
     uint32_t pending_count;
@@ -24,7 +25,10 @@ static void release(resources *held)
 {
     for (size_t i = 0; held->plan && i < NR_COUNT(held->histories); i++)
         held->plan->network->backend->drop_buffer(held->histories[i].state);
+    if (held->plan)
+        held->plan->network->backend->drop_buffer(held->feed.state);
     nr_plan_release(held->plan);
+    *held = (resources){0};
 }
 
 static int acquire(nr_network *network, nr_size size, const nr_stream_settings *settings, resources *held,
@@ -37,6 +41,9 @@ static int acquire(nr_network *network, nr_size size, const nr_stream_settings *
     for (size_t i = 0; !status && i < NR_COUNT(held->histories); i++)
         status = network->backend->make_buffer(held->plan->state, nr_history_bytes(settings, size),
                                                &held->histories[i], error);
+    if (!status && settings->passes > 1)
+        status = network->backend->make_buffer(held->plan->state, nr_feed_bytes(settings, size), &held->feed,
+                                               error);
     if (!status)
         status = nr_prerecord(held->plan, size, settings, &(nr_frame){0}, error);
     if (status == -ENOMEM) {
@@ -65,20 +72,32 @@ int nr_stream_open(nr_network *network, nr_size size, const nr_stream_settings *
     return 0;
 }
 
-/* Waits until a frame's picture is final. If it turns out to be a cut, it is rendered again with its warm-up,
- * and so are those that started from it. That way no other frame has to wait for its cut flag. */
+static nr_pending_frame *oldest_paused(nr_stream *stream)
+{
+    for (nr_pending_frame *each = stream->pending; each < stream->pending + stream->pending_count; each++)
+        if (each->paused)
+            return each;
+    return NULL;
+}
+
+/* Waits for a frame's picture. If it turns out to be a cut, it must be rendered again with its warm-up, and
+ * so must those that started from it. That way no other frame has to wait for its cut flag. */
+static void await_picture(nr_stream *stream, nr_pending_frame *pending)
+{
+    if (nr_pending_await(pending, NULL) || !pending->needs_warmup)
+        return;
+    for (nr_pending_frame *each = pending; each < stream->pending + stream->pending_count; each++)
+        nr_pending_rewind(each);
+}
+
+/* Waits until a frame's picture is final. */
 static int settle(nr_stream *stream, nr_pending_frame *pending, nr_error *error)
 {
-    int status = nr_pending_await(pending, error);
-    if (status || !pending->needs_warmup)
-        return status;
-    for (nr_pending_frame *each = pending; !status && each < stream->pending + stream->pending_count; each++)
-        if (!(status = nr_pending_await(each, error)))
-            status = nr_pending_start(each, false, error);
-    if (!status)
-        status = nr_pending_await(pending, error);
-    stream->has_history &= !status;
-    return status;
+    await_picture(stream, pending);
+    int status = 0;
+    while (status >= 0 && oldest_paused(stream))
+        status = nr_stream_resume(stream, error);
+    return status < 0 ? status : nr_pending_await(pending, error);
 }
 
 static int settle_all(nr_stream *stream, nr_error *error)
@@ -95,6 +114,7 @@ void nr_stream_close(nr_stream *stream)
         return;
     for (uint32_t i = 0; i < stream->pending_count; i++)
         nr_pending_retire(&stream->pending[i], false);
+    release(&stream->resized);
     release(&stream->held);
     free(stream);
 }
@@ -114,9 +134,11 @@ static int copy_history(nr_stream *stream, int which, uint8_t *host, nr_directio
                                                               direction, error);
 }
 
-static void advance(nr_stream *stream, resources held, uint32_t index)
+static void advance(nr_stream *stream, uint32_t index)
 {
-    stream->held = (resources){held.size, held.plan, {held.histories[1], held.histories[0]}};
+    nr_buffer *histories = stream->held.histories, written = histories[1];
+    histories[1] = histories[0];
+    histories[0] = written;
     stream->has_history = true;
     stream->last_index = index;
 }
@@ -145,7 +167,7 @@ int nr_stream_restore(nr_stream *stream, const nr_history *history, nr_error *er
     }
     int status = copy_history(stream, 1, history->bytes, NR_TO_DEVICE, error);
     if (!status)
-        advance(stream, stream->held, history->last_index);
+        advance(stream, history->last_index);
     return status;
 }
 
@@ -180,69 +202,117 @@ static nr_reset reason_to_reset(const nr_stream *stream, const nr_frame *frame, 
     return frame->index == stream->last_index + 1 + bridged ? NR_RESET_NONE : NR_RESET_INDEX;
 }
 
-static uint32_t free_slot(const nr_device *device)
-{
-    uint32_t slot = 0;
-    while (slot < device->info.in_flight && device->slot_taken[slot])
-        slot++;
-    return slot;
-}
-
-int nr_stream_submit(nr_stream *stream, const nr_frame *frame, const nr_picture *output, nr_error *error)
+int nr_stream_start(nr_stream *stream, const nr_frame *frame, const nr_picture *output, nr_error *error)
 {
     double start = nr_now();
     if (check(frame, output, error))
         return -EINVAL;
-    resources held = stream->held;
-    nr_network *network = held.plan->network;
-    bool resized = !nr_size_equal(output->size, held.size);
-    uint32_t slot = free_slot(network->device);
-    if (slot == network->device->info.in_flight || (resized && stream->pending_count > 0))
+    nr_network *network = stream->held.plan->network;
+    bool resized = !nr_size_equal(output->size, stream->held.size);
+    if (!nr_has_free_slot(network->device) || oldest_paused(stream) || (resized && stream->pending_count > 0))
         return nr_fail(error, -EBUSY, "an earlier frame must be collected first");
 
     /* The old size's history stays until a frame of the new size has succeeded. */
-    int status = resized ? acquire(network, output->size, &stream->settings, &held, error) : 0;
+    resources *held = resized ? &stream->resized : &stream->held;
+    int status = resized ? acquire(network, output->size, &stream->settings, held, error) : 0;
     if (status)
         return status;
     nr_reset reset = reason_to_reset(stream, frame, resized);
-    nr_pending_frame *next = &stream->pending[stream->pending_count];
-    *next = (nr_pending_frame){.plan = held.plan,
+    nr_pending_frame *next = &stream->pending[stream->pending_count++];
+    *next = (nr_pending_frame){.plan = held->plan,
                                .context = {*frame, *output, &stream->settings, network->blend_scale,
-                                           held.plan->surfaces.address, held.histories[0].address,
-                                           held.histories[1].address, .reads_guides = reset == NR_RESET_NONE},
-                               .slot = slot,
+                                           held->plan->surfaces.address, held->histories[0].address,
+                                           held->histories[1].address, .reads_guides = reset == NR_RESET_NONE,
+                                           .feed = held->feed.address},
                                .time_stages = stream->time_stages,
                                .start = start,
                                .report.reset = reset};
-    status = nr_pending_start(next, true, error);
-    /* The CPU has its cut flag at once, and reads the caller's planes, which are only good until now. */
-    if (!status && next->needs_warmup)
-        status = nr_pending_start(next, false, error);
-    if (status)
-        nr_pending_retire(next, false);
-    if (resized)
-        release(status ? &held : &stream->held);
-    if (status)
-        return status;
-
-    /* A frame that has started can only fail with its whole device, so the history moves on now. */
-    advance(stream, held, frame->index);
-    network->device->slot_taken[slot] = true;
-    stream->pending_count++;
-    return 0;
+    nr_pending_rewind(next);
+    return nr_stream_resume(stream, error);
 }
 
-int nr_stream_collect(nr_stream *stream, nr_frame_report *report, nr_error *error)
+/* A frame whose last submission has started can only fail with its whole device, so the history moves on now.
+ */
+static void accept_newest(nr_stream *stream, nr_pending_frame *newest)
+{
+    if (stream->resized.plan) {
+        release(&stream->held);
+        stream->held = stream->resized;
+        stream->resized = (resources){0};
+    }
+    advance(stream, newest->context.frame.index);
+    newest->has_advanced = true;
+}
+
+static void drop_newest(nr_stream *stream)
+{
+    nr_pending_retire(&stream->pending[--stream->pending_count], false);
+    release(&stream->resized);
+}
+
+/* A frame that fails as it is rendered again has spoilt the history. It and those behind it say so when they
+ * are collected. */
+static void fail_from(nr_stream *stream, const nr_pending_frame *failed)
+{
+    stream->has_history = false;
+    for (nr_pending_frame *each = stream->pending + stream->pending_count - 1; each > failed; each--) {
+        each->status = failed->status;
+        each->error = failed->error;
+    }
+}
+
+int nr_stream_resume(nr_stream *stream, nr_error *error)
+{
+    nr_pending_frame *pending = oldest_paused(stream);
+    if (!pending)
+        return nr_fail(error, -EINVAL, "there is no frame to resume");
+    if (!nr_has_free_slot(pending->plan->network->device))
+        return nr_fail(error, -EBUSY, "an earlier frame must be collected first");
+    int status = nr_pending_step(pending, error);
+    if (pending->paused)
+        return NR_PAUSED;
+    if (pending->has_advanced) {
+        if (status)
+            fail_from(stream, pending);
+        return 0;
+    }
+    if (status)
+        drop_newest(stream);
+    else
+        accept_newest(stream, pending);
+    return status;
+}
+
+int nr_stream_finish(nr_stream *stream, nr_frame_report *report, nr_error *error)
 {
     if (stream->pending_count == 0)
         return nr_fail(error, -EINVAL, "there is no frame to collect");
     nr_pending_frame *oldest = stream->pending;
-    int status = settle(stream, oldest, error);
+    await_picture(stream, oldest);
+    if (oldest->paused)
+        return NR_PAUSED;
+    int status = nr_pending_await(oldest, error);
     nr_pending_retire(oldest, !status);
     if (report)
         *report = oldest->report;
     memmove(oldest, oldest + 1, --stream->pending_count * sizeof *oldest);
     return status;
+}
+
+int nr_stream_submit(nr_stream *stream, const nr_frame *frame, const nr_picture *output, nr_error *error)
+{
+    int status = nr_stream_start(stream, frame, output, error);
+    while (status == NR_PAUSED)
+        status = nr_stream_resume(stream, error);
+    return status;
+}
+
+int nr_stream_collect(nr_stream *stream, nr_frame_report *report, nr_error *error)
+{
+    /* A failure stays with the frame, for finishing to return. */
+    if (stream->pending_count > 0)
+        settle(stream, stream->pending, NULL);
+    return nr_stream_finish(stream, report, error);
 }
 
 int nr_stream_process(nr_stream *stream, const nr_frame *frame, const nr_picture *output,

@@ -85,7 +85,7 @@ static void set_controls(frame_parameters *p, const nr_controls *controls)
 
     float weight = sat(controls->tone);
     bool natural = controls->style == 1;
-    p->graded = natural || controls->style == 2;
+    p->graded = nr_is_graded(controls);
     p->exposure = power_of_two(weight * (natural ? -0.1F : 0));
     p->contrast = weight * (natural ? -0.25F : 0);
     p->saturation = 1 + weight * (natural ? -0.1F : -0.15F);
@@ -134,14 +134,14 @@ static void set_round(frame_parameters *p, const nr_frame_context *context, uint
     p->current = nr_device_memory(context->after + settings->passes * history_bytes);
 }
 
-static void set_surfaces(frame_parameters *p, const nr_surfaces *all, uint32_t pass)
+static void set_surfaces(frame_parameters *p, const nr_surfaces *all, memory feed, uint32_t pass)
 {
     p->whole = all->whole;
     p->finished = p->finished_kind == FINISHED_SIGNAL ? all->between : all->change;
     p->original = all->original;
-    p->colour = pass == 0 ? all->original : all->feed;
+    p->colour = pass == 0 ? all->original : feed;
     p->past = all->past;
-    p->result = p->feeds_next_pass ? all->feed : all->past;
+    p->result = p->feeds_next_pass ? feed : all->past;
     p->flow = all->flow;
     p->trust = all->trust;
     p->findings = all->findings;
@@ -160,7 +160,8 @@ static void set_finishing(frame_parameters *p, const nr_format *format, const nr
                                                     : FINISHED_CHANGE;
 }
 
-void nr_submission_prepare(nr_submission *submission, const nr_frame_context *context, uint32_t number)
+void nr_submission_prepare(nr_submission *submission, const nr_frame_context *context, uint32_t number,
+                           bool begins)
 {
     const nr_frame *frame = &context->frame;
     const nr_stream_settings *settings = context->settings;
@@ -181,9 +182,10 @@ void nr_submission_prepare(nr_submission *submission, const nr_frame_context *co
     set_controls(p, &frame->controls);
     set_finishing(p, &frame->colour.format, settings);
     set_round(p, context, number / settings->passes, number % settings->passes);
-    set_surfaces(p, &surfaces, number % settings->passes);
+    set_surfaces(p, &surfaces, nr_device_memory(context->feed), number % settings->passes);
     nr_pass_list_plan(&submission->list, &surfaces, settings,
-                      (nr_pass_list_outline){number == 0, number + 1 == nr_submission_count(context),
+                      (nr_pass_list_outline){begins, number + 1 == nr_submission_count(context),
+                                             number == 0 || context->has_history,
                                              nr_estimates_motion(settings, frame),
                                              p->light.transfer == TRANSFER_SDR});
 }

@@ -16,6 +16,7 @@ typedef struct nr_frame_context {
     uint64_t before, after; /* and of the stream's two history buffers */
     bool has_history;
     bool reads_guides; /* all of them: it had a history when its planes went to the device */
+    uint64_t feed;     /* the address of the stream's, if it has several passes */
 } nr_frame_context;
 
 /* The parameters' views point into host memory, and `cut_flag` is left for the backend to fill in. */
@@ -23,13 +24,17 @@ typedef struct nr_submission {
     frame_parameters parameters;
     nr_pass_list list;
     const nr_frame_context *context;
-    bool uploads;  /* otherwise the planes are in the slot already, and the host's may be gone */
+    bool uploads;  /* otherwise the planes are in the slot already */
     uint32_t slot; /* below NR_MAX_IN_FLIGHT, and not that of any other unfinished frame */
     bool time_stages;
 } nr_submission;
 
 uint32_t nr_submission_count(const nr_frame_context *context);
-void nr_submission_prepare(nr_submission *submission, const nr_frame_context *context, uint32_t number);
+
+/* One that `begins` makes the frame's surfaces. The first must, and so must any whose surfaces another stream
+ * has overwritten. */
+void nr_submission_prepare(nr_submission *submission, const nr_frame_context *context, uint32_t number,
+                           bool begins);
 
 /* Points the views at a frame's planes, wherever those lie. */
 void nr_frame_view(frame_parameters *parameters, const nr_frame *frame, const nr_picture *output);

@@ -27,6 +27,11 @@ bool nr_splits_detail(const nr_stream_settings *settings)
     return settings->detail_strength != settings->colour_strength;
 }
 
+size_t nr_feed_bytes(const nr_stream_settings *settings, nr_size size)
+{
+    return settings->passes > 1 ? nr_size_area(nr_processing_size(settings, size)) * sizeof(vec4) : 0;
+}
+
 static void place_pictures(nr_surfaces *all, uint64_t *next, const nr_stream_settings *settings)
 {
     nr_size whole = all->whole_size, size = all->size;
@@ -35,7 +40,6 @@ static void place_pictures(nr_surfaces *all, uint64_t *next, const nr_stream_set
     all->whole = take_picture(next, whole);
     all->original = scales ? take_picture(next, size) : all->whole;
     all->past = take_picture(next, size);
-    all->feed = settings->passes > 1 ? take_picture(next, size) : NULL;
     all->change = scales ? take_picture(next, whole) : all->past;
     all->broad = nr_splits_detail(settings) ? take_picture(next, whole) : all->change;
     all->between = filters || settings->view ? take_picture(next, largest) : NULL;

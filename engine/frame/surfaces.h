@@ -1,4 +1,4 @@
-/* Where the pictures and notes around the network lie, in the one buffer that a plan has for them. */
+/* Where the pictures and tables around the network lie, in the one buffer that a plan has for them. */
 #pragma once
 
 #include "base/settings.h"
@@ -9,7 +9,7 @@ enum { NR_MAX_FLOW_LEVELS = 11 };
 /* A surface that the stream settings do not need either aliases another or must not be accessed. */
 typedef struct nr_surfaces {
     nr_size whole_size, size;
-    memory whole, original, past, feed;
+    memory whole, original, past;
     memory change, broad, between, tables[2];
     memory findings, line_pieces, lines;
 
@@ -24,6 +24,9 @@ typedef struct nr_surfaces {
 
 /* Whether the picture needs blurring, to tell detail from colour. */
 bool nr_splits_detail(const nr_stream_settings *settings);
+
+/* The picture that one pass hands the next. It is the stream's own, since others may run in between. */
+size_t nr_feed_bytes(const nr_stream_settings *settings, nr_size size);
 
 /* The buffer begins at `address`. The settings for motion, cuts and bars do not change the layout. */
 nr_surfaces nr_surfaces_at(uint64_t address, nr_size size, const nr_stream_settings *settings);

@@ -12,23 +12,13 @@ typedef struct packer {
     size_t used;
 } packer;
 
-static void copy_rows(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
-                      size_t row_bytes, size_t rows)
-{
-    if (to_stride == row_bytes && from_stride == row_bytes)
-        memcpy(to, from, rows * row_bytes);
-    else
-        for (size_t row = 0; row < rows; row++)
-            memcpy(to + row * to_stride, from + row * from_stride, row_bytes);
-}
-
 /* Returns where the plane will lie on the device, and sets its stride there. */
 static memory add_plane(packer *all, const uint8_t *data, size_t *stride, size_t row_bytes, size_t rows)
 {
     size_t offset = nr_round_up(all->used, PLANE_ALIGNMENT);
     all->used = offset + rows * row_bytes;
     if (all->host)
-        copy_rows(all->host + offset, row_bytes, data, *stride, row_bytes, rows);
+        nr_copy_rows(all->host + offset, row_bytes, data, *stride, row_bytes, rows);
     *stride = row_bytes;
     return nr_device_memory(all->device + offset);
 }
@@ -96,7 +86,5 @@ bool nr_staged_cut_flag(const uint8_t *host)
 void nr_unstage(const nr_picture *output, const uint8_t *host)
 {
     nr_picture packed = nr_picture_packed(&output->format, output->size, (uint8_t *)host + CUT_FLAG_BYTES);
-    for (uint32_t i = 0; i < nr_format_planes(&output->format); i++)
-        copy_rows(output->data[i], output->stride[i], packed.data[i], packed.stride[i], packed.stride[i],
-                  nr_format_plane_size(&output->format, output->size, i).height);
+    nr_picture_copy(output, &packed);
 }

@@ -46,3 +46,6 @@ float nr_model_blend_scale(const nr_model *model);
 
 /* "large" or "small" if a container with this digest is one that the vendor ships, else NULL. */
 const char *nr_vendor_network(const nr_sha256 *digest);
+
+/* The restoration model that is linked into the program. */
+int nr_model_builtin(nr_model **model, nr_error *error);

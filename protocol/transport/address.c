@@ -90,8 +90,10 @@ int nr_address_connect(const nr_address *address, int timeout_ms, nr_error *erro
     } else {
         fd = connect_to((const struct sockaddr *)&address->local, sizeof address->local, timeout_ms);
     }
-    if (fd == -EACCES)
-        return nr_fail(error, fd, "only the owner and the group of %s may use it", address->text);
+    if (fd == -EAGAIN)
+        return nr_fail(error, -EBUSY, "the daemon at %s has too many clients waiting", address->text);
+    if (fd == -EACCES || fd == -EPERM)
+        return nr_fail(error, -EACCES, "only the owner and the group of %s may use it", address->text);
     return fd >= 0
                ? fd
                : nr_fail(error, -ECONNREFUSED, "no daemon answers at %s: %s", address->text, strerror(-fd));

@@ -193,7 +193,16 @@ bool nr_channel_is_delivering(const nr_channel *channel)
            state.tcpi_state != TCP_CLOSE;
 }
 
-bool nr_channel_is_deserted(const nr_channel *channel)
+bool nr_channel_is_deserted(nr_channel *channel)
 {
-    return poll(&(struct pollfd){.fd = channel->out}, 1, 0) > 0;
+    struct pollfd state = {.fd = channel->out, .events = channel->ssl ? POLLRDHUP : 0};
+    poll(&state, 1, 0);
+    /* On TCP a dead peer looks like one that has finished sending, until something is sent to it. A live one
+     * takes a key update without a word, and a dead one's system resets the connection. */
+    if (state.revents == POLLRDHUP) {
+        if (SSL_key_update(channel->ssl, SSL_KEY_UPDATE_NOT_REQUESTED))
+            SSL_do_handshake(channel->ssl);
+        ERR_clear_error();
+    }
+    return state.revents & ~POLLRDHUP;
 }

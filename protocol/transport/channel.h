@@ -39,5 +39,6 @@ void nr_channel_drop_received(nr_channel *channel);
 /* Whether closing now could lose what was sent: TCP resets a connection that is closed with input unread. */
 bool nr_channel_is_delivering(const nr_channel *channel);
 
-/* Whether nothing will ever read what is sent. A peer that has only finished sending does not count. */
-bool nr_channel_is_deserted(const nr_channel *channel);
+/* Whether nothing will ever read what is sent. A peer that has only finished sending does not count. On TCP
+ * the answer may come only with a later call. */
+bool nr_channel_is_deserted(nr_channel *channel);

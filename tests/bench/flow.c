@@ -68,7 +68,9 @@ int main(int argc, char **argv)
     nr_program_start("flow");
     pair all = {0};
     nr_error error;
-    int status = nr_options_parse(&(nr_command_line){"Usage: flow SIZE RUNS", {{"Arguments", options, &all}}},
+    int status = nr_options_parse(&(nr_command_line){"Usage: flow SIZE RUNS",
+                                                     "flow 640x360 5 < pair.f32 > flow.f32",
+                                                     {{"Arguments", options, &all}}},
                                   argc, argv, &error);
     if (status)
         return nr_program_end_usage(status, &error);

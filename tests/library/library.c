@@ -187,6 +187,54 @@ TEST(opening_says_what_is_wrong)
     assert_null(session);
 }
 
+static uint8_t *rendered(nrc_session *session, nrc_frame frame)
+{
+    nrc_result result = NRC_RESULT_INIT;
+    SUCCEEDS(nrc_process(session, &frame, &result));
+    size_t bytes = nrc_describe(session)->frame_bytes;
+    return memcpy(scratch(bytes), result.pixels, bytes);
+}
+
+TEST(settings_in_text_do_what_the_members_do_and_override_them)
+{
+    nrc_options options = options_for("NR_REAL_SERVER", 8, 8);
+    nrc_frame frame = NRC_FRAME_INIT;
+    frame.planes[0] = random_bytes(256);
+    options.passes = 2;
+    frame.controls.intensity = 0.5F;
+    nrc_session *session = open_with(options);
+    const uint8_t *wanted = rendered(session, frame);
+
+    options.passes = 3;
+    options.settings = " passes=2\n";
+    frame.controls.intensity = 0;
+    SUCCEEDS(nrc_reopen(session, &options));
+    frame.settings = "passes=2";
+    assert_int_equal(nrc_send(session, &frame), -EINVAL);
+    frame.settings = "local_tone=1 intensity=.5";
+    assert_memory_equal(rendered(session, frame), wanted, 256);
+    assert_true(nrc_is_control("intensity") && !nrc_is_control("passes") && !nrc_is_control("absent"));
+    assert_string_equal(nrc_version(), NR_VERSION);
+    nrc_close(session);
+}
+
+TEST(a_private_session_says_so_once_and_reopens_on_another_model)
+{
+    nrc_options options = options_for("NR_REAL_SERVER", 8, 8);
+    options.server.address = "private";
+    nrc_session *session = open_with(options), *second = open_with(options);
+    assert_true(nrc_describe(session)->private_server && nrc_describe(session)->builtin);
+    assert_non_null(strstr(nrc_notice(session), "started a private server"));
+    assert_true(!nrc_notice(session) && !nrc_notice(second));
+    options.model = "/nonexistent/model";
+    assert_int_equal(nrc_reopen(session, &options), -ENOENT);
+    assert_non_null(strstr(nrc_error(), options.model));
+    options.model = "builtin";
+    SUCCEEDS(nrc_reopen(session, &options));
+    nrc_close(session);
+    nrc_close(second);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -196,6 +244,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(late_frames_are_reported_as_dropped),
         cmocka_unit_test(a_session_reopens_with_frames_in_flight_and_after_a_refusal),
         cmocka_unit_test(a_restored_state_goes_on_with_the_same_bytes),
+        cmocka_unit_test(settings_in_text_do_what_the_members_do_and_override_them),
+        cmocka_unit_test(a_private_session_says_so_once_and_reopens_on_another_model),
         cmocka_unit_test(opening_says_what_is_wrong),
     };
     return run_unit_tests(tests, NR_COUNT(tests), argc, argv);

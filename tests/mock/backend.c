@@ -3,19 +3,24 @@
  *
  *   local tone below 0    sleep that many tenths of a second, or until cancelled
  *   style 201, 202        fail for lack of memory, or lose the device
+ *   style 203             be a cut, if it has a history
+ *   local structure < 0   sleep likewise in each run of the network, and not only in the last
  *   a width of 13         fail to allocate the stream
  *
  * The device called "pipelined" takes two frames at once, as a GPU does. */
-#include "engine/backend.h"
+#include "tests/mock/backend.h"
 
 #include "base/util.h"
+#include "engine/backend.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { NO_MEMORY_STYLE = 201, LOST_STYLE = 202, UNLUCKY_WIDTH = 13 };
+enum { NO_MEMORY_STYLE = 201, LOST_STYLE = 202, CUT_STYLE = 203, UNLUCKY_WIDTH = 13 };
+
+atomic_uint nr_mock_runs;
 
 typedef struct mock {
     atomic_bool cancelled;
@@ -99,6 +104,7 @@ static int run_submission(void *plan, const nr_submission *submission, nr_submis
 {
     (void)outcome;
     mock *device = ((object *)plan)->device;
+    nr_mock_runs++;
     device->slots[submission->slot] = submission->parameters;
     device->packs[submission->slot] = nr_pass_list_packs(&submission->list);
     return style_of(&submission->parameters) == NO_MEMORY_STYLE ? nr_fail_memory(error, "the frame") : 0;
@@ -106,16 +112,16 @@ static int run_submission(void *plan, const nr_submission *submission, nr_submis
 
 static int await_submission(void *plan, uint32_t slot, nr_submission_outcome *outcome, nr_error *error)
 {
-    (void)outcome;
     const mock *device = ((const object *)plan)->device;
     const frame_parameters *p = &device->slots[slot];
-    if (!device->packs[slot])
-        return 0;
-    for (double end = nr_now() - p->tone / 10; nr_now() < end && !device->cancelled;)
+    bool packs = device->packs[slot];
+    outcome->cut = packs && style_of(p) == CUT_STYLE && p->cut_threshold > 0;
+    for (double end = nr_now() - fminf(packs ? p->tone : 0, p->structure) / 10;
+         nr_now() < end && !device->cancelled;)
         usleep(200);
     if (device->cancelled)
         return nr_fail(error, -ECANCELED, "cancelled");
-    if (style_of(p) == LOST_STYLE)
+    if (packs && style_of(p) == LOST_STYLE)
         return nr_fail(error, -ENODEV, "the mock has fallen off the bus");
     return 0;
 }

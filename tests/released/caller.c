@@ -30,7 +30,7 @@ int main(int argc, char **argv)
     frame->planes[0] = pixels;
     for (frame->index = 6; !status && frame->index <= 7; frame->index++) {
         for (int i = 0; i < 256; i++)
-            pixels[i] = (uint8_t)(frame->index == 6 ? i : 255 - i);
+            pixels[i] = (uint8_t)(frame->index == 6 ? i : i ^ 1);
         status = nrc_process(session, frame, result);
     }
     if (status)

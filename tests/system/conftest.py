@@ -3,7 +3,7 @@ import functools
 
 import pytest
 from daemons import Daemon
-from programs import BUILD, Build, run
+from programs import BUILD, SANITIZED, Build, run
 
 RECIPES = {
     "large": ["--seed", "1", "--depths", "4,4,6,8,8"],
@@ -36,11 +36,9 @@ def release(weights):
     return Build(BUILD, weights("tame"), weights("shallow"))
 
 
-@pytest.fixture(scope="session", params=["release", "sanitized"])
+@pytest.fixture(scope="session", params=["release", pytest.param("sanitized", marks=pytest.mark.sanitized)])
 def build(request, weights):
-    return Build(
-        BUILD if request.param == "release" else BUILD / "sanitized", weights("tame"), weights("shallow")
-    )
+    return Build(BUILD if request.param == "release" else SANITIZED, weights("tame"), weights("shallow"))
 
 
 @pytest.fixture

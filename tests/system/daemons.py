@@ -40,7 +40,9 @@ def write_key(path, key=KEY):
 class Daemon:
     """Listens on `socket`, and with `tcp` on `port` too, with KEY. Other keywords are its settings."""
 
-    def __init__(self, *arguments, build=SANITIZED, mock=False, tcp=False, env=None, **settings):
+    def __init__(
+        self, *arguments, build=SANITIZED, mock=False, tcp=False, env=None, settings_file=True, **settings
+    ):
         self.folder = Path(tempfile.mkdtemp(prefix="nr-"))
         self.socket = self.folder / "nr-server.sock"
         self.address = f"unix:{self.socket}"
@@ -50,7 +52,10 @@ class Daemon:
 
         program = build / ("tests/nr-server-mock" if mock else "nr-server")
         with open(self.folder / "log", "wb") as log:
-            command = [str(word) for word in [program, "--config", self.folder / "settings", *arguments]]
+            command = [
+                str(word)
+                for word in [program, *["--config", self.folder / "settings"] * settings_file, *arguments]
+            ]
             self.process = subprocess.Popen(command, stderr=log, env={**os.environ, **(env or {})})
         try:
             wait_until(

@@ -55,6 +55,10 @@ SEEDS = {
         message(b"NRSTATE\0" + struct.pack("<4I88xIf", 1, 1, 1, 1, 1, 1) + bytes(44)),
     ],
     "pe": [dll({LARGE: TINY, SMALL: TINY}), dll({SMALL: TINY}, pe32=True, language=0, after=[b"x"]), dll({})],
+    "settings": [
+        b"profile=natural intensity=0.5\tauto_mask=true style_index=3",
+        b"passes=2 view=split scene_cut=1e-2",
+    ],
     "container": [TINY, container([])],
     "y4m": [
         b"YUV4MPEG2 W2 H2 F25:1 Ip A1:1 C420jpeg XYSCSS=420JPEG\n" + b"FRAME\nabcdef" * 2,

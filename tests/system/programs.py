@@ -1,5 +1,6 @@
 """Runs the built programs, and makes small streams for them."""
 
+import json
 import os
 import subprocess
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("NR_BUILD", "build")
-SANITIZED = BUILD / "sanitized"
+SANITIZED = ROOT / os.environ.get("NR_SANITIZED", BUILD / "sanitized")
 THREAD_SANITIZED = BUILD / "thread-sanitized"
 VECTORS = ROOT / "tests/data/vectors"
 CLIP = ROOT / "samples/dog.mp4"
@@ -18,6 +19,11 @@ TIMEOUT = 7200 if THOROUGH else 300
 
 # A sanitizer's report must never pass for the program's own status 1.
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = os.environ["TSAN_OPTIONS"] = "exitcode=99"
+
+# No test may reach a daemon that it did not start, or read the settings of this user or this machine.
+for name in ("NR_SERVER_KEY_FILE", "NR_SERVER_MODEL", "NR_SERVER_PROGRAM"):
+    os.environ.pop(name, None)
+os.environ.update(NR_SERVER="private", XDG_CONFIG_HOME=str(ROOT / "tests/data/no-settings"))
 
 # Tests expect the CPU from --backend auto, on any machine.
 UNHIDDEN = dict(os.environ)
@@ -43,6 +49,28 @@ def preloading(name, folder):
     """The variable that puts one of tests/preload in place of the C library's function."""
     run("cc", "-shared", "-fPIC", "-o", folder / f"{name}.so", ROOT / f"tests/preload/{name}.c")
     return {"LD_PRELOAD": str(folder / f"{name}.so")}
+
+
+def searching(folder):
+    """The variables with which a client looks for the default daemons, and finds both in `folder`."""
+    return {
+        **{name: value for name, value in os.environ.items() if name != "NR_SERVER"},
+        **preloading("system_socket", folder),
+        "XDG_RUNTIME_DIR": str(folder),
+        "ASAN_OPTIONS": "exitcode=99:verify_asan_link_order=0",
+    }
+
+
+def with_settings(folder, **settings):
+    """The variable that makes these the user's settings."""
+    (folder / "nr-server").mkdir(exist_ok=True)
+    (folder / "nr-server/nr-server.jsonc").write_text(json.dumps(settings, default=str))
+    return {"XDG_CONFIG_HOME": str(folder)}
+
+
+def outside_make(environment):
+    """For a make that is no child of the one that runs the tests, whose job slots are not ours."""
+    return {name: value for name, value in environment.items() if not name.startswith(("MAKE", "MFLAGS"))}
 
 
 def only_line(log):

@@ -11,6 +11,8 @@ from daemons import Daemon
 from programs import SANITIZED, noise, run
 from wire import HELLO, Client, encode, encode_text, header, memfd
 
+pytestmark = pytest.mark.quick
+
 PIXELS = noise(16 * 8 * 4)
 LIMITS = {"max_text_bytes": 16384, "max_connection_bytes": 1 << 24, "max_shared_bytes": 1 << 20}
 LIMITS["max_pixels"] = 1 << 20

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from daemons import wait_until
-from programs import BUILD, TIMEOUT, only_line, preloading, run
+from programs import BUILD, TIMEOUT, only_line, preloading, run, searching
 from sequences import Running, batch, command, contents, grain, part, record, rgb, write, write_all
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
@@ -46,6 +46,7 @@ def stamps():
 
 
 @pytest.mark.parametrize("seconds", [0, 1000])
+@pytest.mark.quick
 def test_after_sigkill(build, unbroken, seconds):
     give = hold_back(5)
     with Running(command(build, *WAITING, "--checkpoint", seconds)):
@@ -124,7 +125,7 @@ def test_it_outlasts_a_daemons_restart(build, unbroken, start_daemon, address):
     words = [build.folder / "nr-client", "batch", *map(str, WAITING), "--checkpoint", "0"]
     words += ["--server", daemon.address] * (address == "named")
     give = hold_back(5)
-    with Running(words, env={**os.environ, "XDG_RUNTIME_DIR": str(daemon.folder)}) as running:
+    with Running(words, env=searching(daemon.folder)) as running:
         written(4)
         daemon.process.kill()
         daemon.wait()

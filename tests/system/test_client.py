@@ -17,10 +17,13 @@ from programs import (
     noise,
     only_line,
     run,
+    searching,
     small_video,
     y4m,
 )
 from wire import Client
+
+pytestmark = pytest.mark.sanitized
 
 CLIENT = SANITIZED / "nr-client"
 FRAMES = VECTORS / "frames"
@@ -99,7 +102,7 @@ def test_large_frames_cross_tls_whole(start_daemon):
 
 def test_the_default_daemon_is_used_unless_an_engine_option_is_given(real, release, weights):
     wanted = release.pipe(small_video(1)).stdout
-    environment = {**os.environ, "XDG_RUNTIME_DIR": str(real.folder)}
+    environment = searching(real.folder)
     for arguments, words in [([], "the daemon"), (["--model", weights("shallow")], "a private server")]:
         result = run(CLIENT, "stream", *arguments, data=small_video(1), env=environment)
         assert result.stdout == wanted and f"through {words}" in result.log

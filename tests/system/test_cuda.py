@@ -10,7 +10,7 @@ from gpus import CUT_FLAG_BYTES, announcement, events, held, needs_cuda, simulat
 from programs import BUILD, ROOT, SANITIZED, noise, only_line, run, small_video
 from wire import Client
 
-pytestmark = needs_cuda
+pytestmark = [pytest.mark.gpu, needs_cuda]
 
 CUDA = ["--backend", "cuda"]
 

@@ -6,7 +6,7 @@ import pytest
 from gpus import needs_cuda, simulating
 from programs import BUILD, run
 
-pytestmark = needs_cuda
+pytestmark = [pytest.mark.gpu, needs_cuda]
 
 # Each case follows this, in a process of its own.
 PRELUDE = f"""

@@ -11,6 +11,8 @@ from test_frames import CASES, COLOUR, MOTION, render, score
 from test_network import PATTERNS, digests, head_drift_after_checking_each_block, published
 from wire import Client
 
+pytestmark = pytest.mark.gpu
+
 
 @pytest.mark.parametrize("gpu", ALL_EXACT)
 def test_exact_reproduces_the_quick_vector(release, weights, gpu):
@@ -64,6 +66,23 @@ def test_exact_gives_the_cpus_bytes_and_state_in_every_stream_setting(gpu):
     wanted = played(clips, "--precision", "exact")
     assert [reset for reset, _ in wanted[0]] == ["first-frame", "none", "scene-cut", "none", None]
     assert played(clips, *gpu.arguments, env=gpu.env) == wanted
+
+
+@pytest.mark.parametrize("gpu", EACH_BACKEND)
+def test_sessions_that_take_turns_within_their_frames_get_the_bytes_of_one_alone(gpu):
+    frames = with_cuts((24, 16))[1:4]
+    colour = {"layout": "rgb", "sample": "f32"}
+    with Client.stdio([BUILD / "nr-server", "--stdio", *gpu.arguments], env=gpu.env) as client:
+        replies = []
+        for together in ({0: frames}, {1: frames, 2: 1 - frames}):
+            for session in together:
+                client.open(session, 24, 16, scene_cut=0.1, warmup=1, passes=2)
+            for index in range(len(frames)):
+                for session, clip in together.items():
+                    client.send_frame(session, index, clip[index].tobytes(), colour=colour)
+            replies += [client.receive() for _ in range(len(frames) * len(together))]
+    alone, disturbed = ([(r["reset"], r.payload) for r in replies if r["session"] == one] for one in (0, 1))
+    assert [reset for reset, _ in alone] == ["first-frame", "scene-cut", "none"] and disturbed == alone
 
 
 @pytest.mark.parametrize("gpu", FAST)

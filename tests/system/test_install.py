@@ -1,22 +1,26 @@
-"""The Debian package, installed outside the checkout, and what it holds."""
+"""The Debian and Python packages, installed outside the checkout, and what they hold."""
 
+import json
 import os
 import re
+import shutil
+import sys
 
+import numpy as np
 import pytest
-from programs import BUILD, CLIP, ROOT, body, ffmpeg, run
+from programs import BUILD, CLIP, ROOT, body, ffmpeg, only_line, outside_make, run, searching, small_video
+from recipes import follow, recipe
+from skimage.metrics import peak_signal_noise_ratio
 
 
 def make(*arguments):
-    # Not as a child of the make that runs the tests, whose job slots are not ours.
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS"))
-    }
-    return run("make", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}", *arguments, env=environment)
+    return run(
+        "make", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}", *arguments, env=outside_make(os.environ)
+    )
 
 
 # They share one package, in the build folder.
-pytestmark = pytest.mark.xdist_group("install")
+pytestmark = [pytest.mark.install, pytest.mark.xdist_group("install")]
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +40,7 @@ def root(tmp_path_factory):
 def test_a_clip_runs_through_the_installed_daemon_and_a_private_server(root, start_daemon, tmp_path):
     clip = ffmpeg("-i", CLIP, "-frames:v", 3, "-s", "160x90", "-f", "yuv4mpegpipe", "-")
     settings = root / "etc/nr-server/nr-server.jsonc"
-    environment = {"XDG_RUNTIME_DIR": str(tmp_path)}
+    environment = searching(tmp_path)
     private = run(root / "usr/bin/nr-client", "stream", "--threads", 2, data=clip, cwd="/", env=environment)
 
     start_daemon("--config", settings, build=root / "usr/bin", env=environment)
@@ -113,3 +117,85 @@ def test_installing_again_keeps_edited_settings(tmp_path):
     settings.write_text("{}")
     make("install", f"DESTDIR={tmp_path}")
     assert settings.read_text() == "{}" and (tmp_path / "usr/local/bin/nr-server").exists()
+
+
+def noisy_clip(folder):
+    """Writes part of the sample clip with noise as in.mp4, and returns its frames without and with."""
+    raw = ["-f", "rawvideo", "-pix_fmt", "rgb24"]
+    clean = np.frombuffer(ffmpeg("-i", CLIP, "-frames:v", 4, "-vf", "crop=200:120", *raw, "-"), "u1").reshape(
+        4, 120, 200, 3
+    )
+    noisy = (clean + np.random.default_rng(0).normal(0, 15, clean.shape)).round().clip(0, 255).astype("u1")
+    ffmpeg(*raw, "-s", "200x120", "-i", "-", "-c:v", "png", folder / "in.mp4", data=noisy.tobytes())
+    return clean, noisy
+
+
+def gain(clean, noisy, restored):
+    return peak_signal_noise_ratio(clean, restored) - peak_signal_noise_ratio(clean, noisy)
+
+
+def test_the_unpacked_package_restores_a_clip_in_ffmpeg_and_mpv_with_no_daemon(root, tmp_path):
+    clean, noisy = noisy_clip(tmp_path)
+    environment = searching(tmp_path)
+    script = recipe("players.md", "sh", "ffmpeg").replace("nr_server:0.8", "nr_server")
+    follow(script, tmp_path, {**environment, "FREI0R_PATH": str(root / "usr/lib/frei0r-1")})
+    run(
+        root / "usr/bin/nr-mpv",
+        "--no-config",
+        "--o=out.nut",
+        "--ovc=rawvideo",
+        "in.mp4",
+        cwd=tmp_path,
+        env=environment,
+    )
+    for name in ("out.mkv", "out.nut"):
+        restored = ffmpeg("-i", tmp_path / name, "-f", "rawvideo", "-pix_fmt", "rgb24", "-")
+        assert gain(clean, noisy, np.frombuffer(restored, "u1").reshape(clean.shape)) > 8
+
+
+RESTORE = """
+import nrclient, numpy as np
+noisy = np.load("noisy.npy")
+with nrclient.Session(200, 120) as session:
+    np.save("restored.npy", [nrclient.render(noisy[0]), *(session.process(frame) for frame in noisy[1:])])
+"""
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree, as one commit."""
+    folder = tmp_path_factory.mktemp("repository")
+    shutil.copytree(
+        ROOT,
+        folder,
+        dirs_exist_ok=True,
+        ignore=shutil.ignore_patterns("build", ".git", "tests", "*.egg-info"),
+    )
+    author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for words in (["init"], ["add", "."], ["commit", "-m", "all"]):
+        run("git", *author, *words, cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["git+file://{}", "{}/clients/python"])
+def test_the_python_package_restores_a_clip_in_a_fresh_environment_with_no_daemon(
+    release, repository, tmp_path, source
+):
+    """CUDA is left out, since its kernels take a minute to compile. Vulkan stands for both."""
+    environment = {
+        **outside_make(searching(tmp_path)),
+        "NVCC": "",
+        **({} if "git" in source else {"GLSLANG": ""}),
+    }
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    run(tmp_path / "venv/bin/pip", "install", "--no-compile", source.format(repository), env=environment)
+
+    clean, noisy = noisy_clip(tmp_path)
+    np.save(tmp_path / "noisy.npy", noisy)
+    log = run(tmp_path / "venv/bin/python", "-c", RESTORE, cwd=tmp_path, env=environment).log
+    assert gain(clean, noisy, np.load(tmp_path / "restored.npy")) > 8
+    best = json.loads(release.model("devices", "--json").stdout)[0]["device"]
+    assert f"private server on cpu ({best}," in only_line(log)
+    (server,) = tmp_path.glob("venv/lib/*/site-packages/nrclient/nr-server")
+    refusal = run(server, "--stdio", "--backend", "vulkan", data=small_video(1), status=1).log
+    assert ("this build has no Vulkan" in refusal) != ("git" in source)

@@ -12,8 +12,10 @@ import subprocess
 
 import pytest
 from daemons import KEY, taking, wait_until, write_key
-from programs import BUILD, ROOT, SANITIZED, THREAD_SANITIZED, noise, only_line, run
+from programs import BUILD, ROOT, SANITIZED, THREAD_SANITIZED, noise, only_line, run, searching
 from wire import Client
+
+pytestmark = pytest.mark.sanitized
 
 PIXELS = noise(8 * 8 * 4)
 MOCK = SANITIZED / "tests/nr-server-mock"
@@ -146,7 +148,7 @@ def test_the_default_file_holds_the_defaults_even_from_windows(start_daemon, tmp
     assert plain.status()["limits"] == documented["limits"]
 
     start_daemon("--config", tmp_path / "settings", mock=True, env={"XDG_RUNTIME_DIR": str(tmp_path)})
-    status = run(BUILD / "nr-client", "status", "--json", env={"XDG_RUNTIME_DIR": str(tmp_path)}).stdout
+    status = run(BUILD / "nr-client", "status", "--json", env=searching(tmp_path)).stdout
     assert json.loads(status)["limits"] == documented["limits"]
 
 

@@ -58,6 +58,7 @@ def test_exact_reproduces_the_full_vectors(release, weights, instruction_sets, n
         assert found == published(name)
 
 
+@pytest.mark.quick
 def test_exact_reproduces_the_quick_vector_on_every_instruction_set(build, weights, instruction_sets):
     for device in instruction_sets:
         assert digests(build, weights("quick"), *PATTERNS["quick"], "--device", device) == published("quick")

@@ -5,6 +5,8 @@ from daemons import LOSE_DEVICE, NO_MEMORY, taking, wait_until
 from programs import SANITIZED, THREAD_SANITIZED, noise
 from wire import Client
 
+pytestmark = pytest.mark.sanitized
+
 PIXELS = noise(8 * 8 * 4)
 SLOW_MS = 300
 SLOW, INSTANT = taking(SLOW_MS / 1000), taking(0)

@@ -40,6 +40,7 @@ def terminal():
     os.close(theirs)
 
 
+@pytest.mark.quick
 def test_stdin_and_stdout_may_be_files(build, tmp_path):
     (tmp_path / "in").write_bytes(small_video(2))
     with open(tmp_path / "in", "rb") as source, open(tmp_path / "out", "wb") as sink:
@@ -89,6 +90,7 @@ def test_each_frame_comes_back_without_waiting_for_the_next(build, start):
         assert server.stdout.read(192) == noise(192, seed=seed)
 
 
+@pytest.mark.quick
 def test_a_reader_that_quits_is_noticed_while_the_input_is_idle(build, start):
     server = start(build.pipe_command())
     send(server, small_video(1))

@@ -1,9 +1,10 @@
 """Each plugin in its real host, by the recipes of the manual, against nr-client stream."""
 
+import contextlib
 import ctypes
 import json
 import os
-import shutil
+import re
 import socket
 import subprocess
 import sys
@@ -12,8 +13,10 @@ import numpy as np
 import pytest
 from daemons import wait_until
 from footage import panning, photo
-from programs import BUILD, CLIP, ROOT, TIMEOUT, body, ffmpeg, run, y4m
+from programs import BUILD, CLIP, ROOT, TIMEOUT, body, ffmpeg, run, searching, with_settings, y4m
 from recipes import follow, recipe
+
+pytestmark = pytest.mark.players
 
 WIDTH, PADDED, HEIGHT, COUNT = 854, 864, 32, 6
 VAPOURSYNTH = BUILD / "vapoursynth-host"
@@ -23,18 +26,18 @@ needs_vapoursynth = pytest.mark.skipif(
 
 
 class Studio:
-    """A folder with a clip, and a daemon where the plugins look for one."""
+    """A folder with a clip, and a daemon that NR_SERVER names."""
 
     def __init__(self, folder, daemon):
         self.folder, self.daemon = folder, daemon
         self.env = {
             **os.environ,
-            "XDG_RUNTIME_DIR": str(daemon.folder),
+            "NR_SERVER": daemon.address,
             "FREI0R_PATH": str(BUILD / "frei0r-1"),
             "GST_REGISTRY": str(folder / "registry"),
             "MPV_HOME": str(folder),
-            "XDG_CONFIG_HOME": str(folder),
-            "PATH": f"{os.environ['PATH']}:{VAPOURSYNTH / 'bin'}",
+            **with_settings(folder),
+            "PATH": f"{BUILD}:{os.environ['PATH']}:{VAPOURSYNTH / 'bin'}",
         }
         ffmpeg(
             "-ss",
@@ -57,11 +60,21 @@ class Studio:
         return np.frombuffer(data, "u1").reshape(-1, HEIGHT, WIDTH, 4)
 
     def follow(self, start, prelude=""):
-        script = recipe("players.md", "sh", start).replace("/usr/share/nr-server", str(ROOT / "clients/mpv"))
-        return follow(prelude + script, self.folder, self.env)
+        return follow(prelude + recipe("players.md", "sh", start), self.folder, self.env)
+
+    def without_daemon(self, model):
+        """From now on the plugins find no daemon, and the settings name `model`."""
+        del self.env["NR_SERVER"]
+        self.env.update(
+            searching(self.folder),
+            PATH=self.env["PATH"],
+            **with_settings(self.folder, models={"mine": {"path": model}}),
+        )
 
     def stream(self, data, *arguments):
-        return run(BUILD / "nr-client", "stream", "--live", *arguments, data=data, env=self.env).stdout
+        return run(
+            BUILD / "nr-client", "stream", "--live", "--server", self.daemon.address, *arguments, data=data
+        ).stdout
 
     def streamed(self, frames, *arguments, width=WIDTH):
         padded = np.pad(frames, [(0, 0), (0, 0), (0, width - WIDTH), (0, 0)])
@@ -81,21 +94,83 @@ def test_ffmpeg(studio):
     assert (studio.decoded("out.mkv") == studio.streamed(studio.frames, width=PADDED)).all()
 
 
-def test_gstreamer(studio):
+@pytest.mark.parametrize("width", [1280, 321, 8])
+def test_ffmpegs_line_keeps_any_width_and_alpha_with_no_daemon(studio, release, width):
+    studio.without_daemon(release.shallow)
+    frames = np.random.default_rng(0).integers(100, 156, (3, 8, width, 4), "u1")
+    raw = ["-f", "rawvideo", "-pix_fmt", "rgba"]
+    ffmpeg(
+        *raw,
+        "-s",
+        f"{width}x8",
+        "-i",
+        "-",
+        "-c:v",
+        "png",
+        "-y",
+        studio.folder / "in.mp4",
+        data=frames.tobytes(),
+    )
+    assert studio.follow("ffmpeg").log.count("started a private server") == 1
+    padded = np.pad(frames, [(0, 0), (0, 0), (0, -width % 16), (0, 0)])
+    padded[:, :, width:, 3] = 255
+    wanted = studio.stream(
+        padded.tobytes(), "--raw", "rgba", "--size", f"{padded.shape[2]}x8", "--intensity", 0.8
+    )
+    found = ffmpeg("-i", studio.folder / "out.mkv", *raw, "-")
+    assert found == np.frombuffer(wanted, "u1").reshape(padded.shape)[:, :, :width].tobytes()
+
+
+def is_striped(frames):
+    colours, counts = np.unique(frames[..., :3].reshape(-1, 3), axis=0, return_counts=True)
+    return colours.tolist() == [[0, 0, 0], [255, 0, 255]] and counts.min() > 0.4 * counts.sum()
+
+
+@pytest.mark.parametrize("host", ["ffmpeg", "gst-launch"])
+def test_a_host_that_could_not_render_fails_and_shows_stripes(studio, host):
+    studio.without_daemon("gone.dll")
+    result = run("bash", "-c", recipe("players.md", "sh", host), cwd=studio.folder, env=studio.env, status=1)
+    assert result.log.count("gone.dll") == 1 and f"{COUNT} frames were not rendered" in result.log
+    made = (
+        studio.decoded("out.mkv")
+        if host == "ffmpeg"
+        else np.fromfile(studio.folder / "out.rgba", "u1").reshape(-1, 4)
+    )
+    assert is_striped(made)
+
+
+@pytest.mark.parametrize("daemon", [True, False])
+def test_gstreamer(studio, release, daemon):
+    if not daemon:
+        studio.without_daemon(release.shallow)
     studio.follow("gst-launch")
     assert (studio.folder / "out.rgba").read_bytes() == studio.streamed(studio.frames).tobytes()
 
 
-def test_mpv(studio):
-    studio.follow("mpv", 'mpv() { command mpv --o=out.nut --ovc=rawvideo "$@"; }; ')
+def test_mpv_is_one_command_from_a_checkout(studio, release):
+    studio.without_daemon(release.shallow)
+    del studio.env["FREI0R_PATH"]
+    studio.follow("nr-mpv", 'nr-mpv() { command nr-mpv --o=out.nut --ovc=rawvideo "$@"; }; ')
     assert (studio.decoded("out.nut") == studio.streamed(studio.frames, width=PADDED)).all()
 
 
-def test_mpv_seeks_toggles_and_changes_the_intensity(studio):
+@contextlib.contextmanager
+def playing(studio, *arguments):
+    """Yields a function that gives a paused mpv an order, and one that reads what it has said."""
     script = f"--script={ROOT}/clients/mpv/nr-server.lua"
-    command = ["mpv", script, "--vo=null", "--pause", "--really-quiet", "--input-ipc-server=ipc", "in.mp4"]
+    command = [
+        "mpv",
+        script,
+        "--vo=null",
+        "--pause",
+        "--quiet",
+        "--input-ipc-server=ipc",
+        *arguments,
+        "in.mp4",
+    ]
     with (
-        subprocess.Popen(command, cwd=studio.folder, env=studio.env) as player,
+        open(studio.folder / "said", "w") as said,
+        subprocess.Popen(command, cwd=studio.folder, env=studio.env, stdout=said, stderr=said) as player,
         socket.socket(socket.AF_UNIX) as link,
     ):
         try:
@@ -107,26 +182,50 @@ def test_mpv_seeks_toggles_and_changes_the_intensity(studio):
                 link.sendall(json.dumps({"command": words}).encode() + b"\n")
                 return next(message for message in messages if message.get("event") == until)
 
-            def press(key, wanted):
-                order("keypress", key)
-                wait_until(lambda: wanted(str(order("get_property", "vf")["data"])))
-
-            def shows(frame):
-                """Every frame is a key frame, and a seek makes a new instance."""
-                order("seek", frame / 30, "absolute+exact", until="playback-restart")
-                order("screenshot-to-file", "shot.png", "video")
-                wanted = studio.streamed(studio.frames[frame:][:1], width=PADDED)
-                return (studio.decoded("shot.png") == wanted)[..., :3].all()
-
             wait_until(lambda: order("get_property", "video-out-params/w").get("data"))
-            press("ctrl+n", lambda filters: "0.90" in filters)
-            press("ctrl+n", lambda filters: "0.80" in filters)
-            wait_until(lambda: shows(4))
-            wait_until(lambda: shows(1))
-            press("n", lambda filters: filters == "[]")
-            wait_until(lambda: not studio.daemon.status()["sessions"])
+            yield order, (studio.folder / "said").read_text
         finally:
             player.kill()
+
+
+@pytest.mark.parametrize("daemon", [True, False])
+def test_mpv_seeks_toggles_and_changes_the_intensity(studio, release, daemon):
+    if not daemon:
+        studio.without_daemon(release.shallow)
+    with playing(studio) as (order, said):
+
+        def press(key, wanted):
+            order("keypress", key)
+            wait_until(lambda: wanted(str(order("get_property", "vf")["data"])))
+
+        def shows(frame):
+            """Every frame is a key frame, and a seek makes a new instance."""
+            order("seek", frame / 30, "absolute+exact", until="playback-restart")
+            order("screenshot-to-file", "shot.png", "video")
+            wanted = studio.streamed(studio.frames[frame:][:1], width=PADDED)
+            return (studio.decoded("shot.png") == wanted)[..., :3].all()
+
+        press("ctrl+n", lambda filters: "0.90" in filters)
+        press("ctrl+n", lambda filters: "0.80" in filters)
+        wait_until(lambda: shows(4))
+        wait_until(lambda: shows(1))
+        wait_until(lambda: "] 80%" in said())
+        press("n", lambda filters: filters == "[]")
+        wait_until(lambda: not studio.daemon.status()["sessions"])
+        assert said().count("started a private server") == (not daemon)
+
+
+@pytest.mark.parametrize("enabled", ["yes", "no"])
+@pytest.mark.parametrize(
+    ("variable", "words"), [("NR_SERVER", "no daemon answers"), ("FREI0R_PATH", "cannot run the filter")]
+)
+def test_mpv_never_shows_a_strength_while_nothing_is_rendered(studio, variable, words, enabled):
+    studio.env[variable] = "unix:absent"
+    with playing(studio, f"--script-opts=nr-server-enabled={enabled}") as (order, said):
+        if enabled == "no":
+            order("keypress", "n")
+        wait_until(lambda: re.search(f"not rendering: .*{words}", said()))
+        assert "%" not in said()
 
 
 HOST = """
@@ -167,11 +266,35 @@ def test_frei0r_resets_at_a_seek_and_outlives_the_daemon(studio, start_daemon, r
             assert (shown(time, frame) == picture).all()
         studio.daemon.process.kill()
         studio.daemon.wait()
-        assert all((shown(time, frames[0]) == frames[0]).all() for time in (120, 160, 200))
+        assert all(is_striped(shown(time, frames[0])) for time in (120, 160, 200))
         start_daemon("--model", release.shallow, "--listen", studio.daemon.address, build=BUILD)
-        wait_until(lambda: (shown(240, frames[0]) != frames[0]).any())
+        wait_until(lambda: not is_striped(shown(240, frames[0])))
         log = host.communicate()[1].decode()
-    assert log.count("\n") == 1 and "pass through untouched" in log
+    assert log.count("\n") == 2 and "frames become stripes" in log and host.returncode == 1
+
+
+@pytest.mark.parametrize("same_model", [True, False])
+def test_frei0r_goes_on_without_its_daemon_only_with_the_same_model(
+    studio, start_daemon, release, same_model
+):
+    studio.without_daemon(release.shallow if same_model else "builtin")
+    daemon = start_daemon(
+        "--model", release.shallow, "--listen", f"unix:{studio.folder}/nr-server.sock", build=BUILD
+    )
+    frame = studio.frames[0]
+    with subprocess.Popen(RUN_HOST, env=studio.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as host:
+        host.stdin.write(bytes(ctypes.c_double(0)) + frame.tobytes())
+        host.stdin.flush()
+        host.stdout.read(frame.size)
+        daemon.process.kill()
+        daemon.wait()
+        after = np.frombuffer(
+            host.communicate(bytes(ctypes.c_double(40)) + frame.tobytes())[0], "u1"
+        ).reshape(frame.shape)
+    assert host.returncode == (not same_model)
+    assert (
+        (after == studio.streamed(frame[None], "--first-index", 1)).all() if same_model else is_striped(after)
+    )
 
 
 SOURCES = """
@@ -207,11 +330,12 @@ def vspipe(studio, expression, *arguments, **options):
 
 
 @needs_vapoursynth
-def test_vapoursynths_recipe(studio):
+def test_vapoursynths_recipe_with_no_daemon(studio, release):
+    studio.without_daemon(release.shallow)
     (studio.folder / "vapoursynth").mkdir()
     (studio.folder / "vapoursynth/vapoursynth.conf").write_text(f"UserPluginDir={BUILD}/vapoursynth\n")
     (studio.folder / "script.vpy").write_text(recipe("players.md", "python", "# script.vpy"))
-    studio.follow("vspipe")
+    assert studio.follow("vspipe").log.count("started a private server") == 1
     frame = np.repeat([30000, 28000, 36000], [3072, 768, 768]).astype("<u2").tobytes()
     wanted = studio.stream(y4m("W64 H48 C420p16", [frame] * 3), "--intensity", 0.8)
     assert body((studio.folder / "out.y4m").read_bytes()) == body(wanted)
@@ -299,27 +423,12 @@ np.stack(out).tofile("checked")
 """
 
 
-def test_python_in_a_fresh_environment(studio):
+def test_pythons_sessions(studio):
     folder = studio.folder
-    environment = {
-        name: value for name, value in studio.env.items() if not name.startswith(("MAKE", "MFLAGS"))
-    }
-    for part in ("base", "clients", "make", "protocol", "transport"):
-        shutil.copytree(ROOT / part, folder / "checkout" / part)
-    shutil.copy(ROOT / "Makefile", folder / "checkout")
-    run(sys.executable, "-m", "venv", folder / "venv")
-    run(
-        folder / "venv/bin/pip",
-        "install",
-        "--no-compile",
-        "./clients/python",
-        cwd=folder / "checkout",
-        env=environment,
-    )
-    shutil.rmtree(folder / "checkout")
+    environment = {**studio.env, "PYTHONPATH": str(ROOT / "clients/python"), "LD_LIBRARY_PATH": str(BUILD)}
 
     def python(script):
-        run(folder / "venv/bin/python", "-c", script, cwd=folder, env=environment)
+        run(sys.executable, "-c", script, cwd=folder, env=environment)
 
     python(recipe("players.md", "python", "# example.py"))
     assert (folder / "out.rgba").read_bytes() == studio.streamed(studio.frames).tobytes()

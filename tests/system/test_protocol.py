@@ -12,6 +12,8 @@ from daemons import KEY, NO_MEMORY, Daemon
 from programs import BUILD, SANITIZED, THREAD_SANITIZED, TIMEOUT, noise, run
 from wire import HELLO, Client, decode, encode, memfd
 
+pytestmark = pytest.mark.quick
+
 WIDTH, HEIGHT = 16, 8
 PIXELS = [noise(WIDTH * HEIGHT * 4, seed=seed) for seed in range(3)]
 OPEN = {"type": "open", "session": 1, "width": WIDTH, "height": HEIGHT}
@@ -329,7 +331,7 @@ def test_a_state_that_is_refused_changes_nothing(client, reference, daemon):
     states |= {f"cut at {end}": good[:end] for end in (0, 8, 119, 120, -32, -1)}
     states |= {f"damaged at {i}": good[:i] + bytes([good[i] ^ 1]) + good[i + 1 :] for i in (0, 24, 200, -2)}
     states |= {"short": signed(good[:-40]), "long": signed(good[:-32] + bytes(8))}
-    states["future version"] = signed(good[:8] + struct.pack("<I", 2) + good[12:-32])
+    states["future version"] = signed(good[:8] + struct.pack("<I", 3) + good[12:-32])
     states["wild control"] = signed(good[:32] + struct.pack("<f", float("nan")) + good[36:-32])
     states["no passes"] = signed(good[:112] + bytes(4) + good[116:-32])
     with opened(daemon) as target:

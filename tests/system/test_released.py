@@ -8,6 +8,8 @@ from programs import BUILD, ROOT, run
 from sequences import command, record, rgb
 from wire import Client
 
+pytestmark = pytest.mark.quick
+
 RELEASED = ROOT / "tests/data/release-0.1.0"
 CONTROLS = {"profile": "natural", "auto_mask": True, "skin_structure": 0.25, "intensity": 0.75}
 
@@ -26,7 +28,7 @@ def test_a_saved_state_restores_and_is_still_what_is_saved(engine):
 
         client.open(1, 8, 8, passes=2)
         assert client.request("restore", state, session=1)["type"] == "restored"
-        picture = client.frame(1, 7, bytes(range(255, -1, -1)))
+        picture = client.frame(1, 7, bytes(i ^ 1 for i in range(256)))
     assert (picture["reset"], picture.payload) == ("none", (RELEASED / "next-frame.rgba").read_bytes())
 
 

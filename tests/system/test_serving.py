@@ -4,12 +4,15 @@ import contextlib
 import fcntl
 import os
 import socket
+import threading
 import time
 
 import pytest
-from daemons import LOSE_DEVICE, NO_MEMORY, UNLUCKY_WIDTH, taking, wait_until
+from daemons import KEY, LOSE_DEVICE, NO_MEMORY, UNLUCKY_WIDTH, taking, wait_until
 from programs import BUILD, SANITIZED, THREAD_SANITIZED, noise
 from wire import Client, encode
+
+pytestmark = pytest.mark.sanitized
 
 PIXELS = noise(8 * 8 * 4)
 BIG = {"width": 2048, "height": 1024}  # more than a socket holds
@@ -30,8 +33,9 @@ def order_behind_a_slow_frame(client, sessions):
 
 
 def open_all(client, classes, **options):
+    """With no warm-up, so that a frame is one turn."""
     for session, name in enumerate(classes):
-        assert client.open(session, 8, 8, credits=8, **{"class": name}, **options)["type"] == "opened"
+        assert client.open(session, 8, 8, credits=8, warmup=0, **{"class": name}, **options)["type"] == "opened"
 
 
 def test_live_goes_first_and_sessions_of_a_class_take_turns(start_daemon):
@@ -279,3 +283,48 @@ def test_a_dead_clients_queued_frames_are_not_rendered(start_daemon):
         client.request("status")
     wait_until(lambda: not daemon.status()["sessions"])
     assert daemon.status()["devices"][0]["frames"] == 1
+
+
+SLOW_RUNS = {"local_structure": -1}  # a tenth of a second each
+
+
+def test_a_live_frame_overtakes_a_warm_up(start_daemon):
+    with Client.unix(start_daemon(mock=True).socket) as client:
+        client.open(0, 8, 8, warmup=16, passes=8)
+        client.open(1, 8, 8, **{"class": "live"})
+        client.send_frame(0, 0, PIXELS, controls=SLOW_RUNS)
+        assert [client.frame(1, index, PIXELS)["session"] for index in range(3)] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("transport", ["unix", "tls"])
+def test_a_dead_clients_warm_up_is_dropped(start_daemon, transport):
+    daemon = start_daemon(mock=True, tcp=True)
+    with Client.unix(daemon.socket) if transport == "unix" else Client.tls(daemon.port, KEY) as client:
+        client.open(0, 8, 8, warmup=16, passes=8)
+        client.send_frame(0, 0, PIXELS, controls=SLOW_RUNS)
+        client.request("status")
+    wait_until(lambda: not daemon.status()["sessions"])
+    assert daemon.status()["devices"][0]["frames"] == 0
+
+
+def test_a_tls_client_that_has_only_finished_sending_gets_its_replies(start_daemon):
+    """The tunnel passes the end of its input on to the daemon, and goes on reading."""
+    daemon = start_daemon(mock=True, tcp=True)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as tunnel,
+        socket.create_connection(("127.0.0.1", daemon.port)) as far,
+    ):
+
+        def copy(source, target):
+            with contextlib.suppress(OSError):
+                while data := source.recv(65536):
+                    target.sendall(data)
+
+        with Client.tls(tunnel.getsockname()[1], KEY, hello=False) as client, tunnel.accept()[0] as near:
+            for ends in [(near, far), (far, near)]:
+                threading.Thread(target=copy, args=ends, daemon=True).start()
+            client.greet().open(0, 8, 8, warmup=7)
+            client.send_frame(0, 0, PIXELS, controls=SLOW_RUNS)
+            client.request("status")
+            far.shutdown(socket.SHUT_WR)
+            assert client.receive().payload == PIXELS

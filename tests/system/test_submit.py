@@ -15,7 +15,7 @@ from programs import BUILD, TIMEOUT, only_line, run
 from recipes import blocks, follow
 from sequences import ROOM, Running, batch, command, contents, grain, record, rgb, write_all
 
-pytestmark = [pytest.mark.usefixtures("in_tmp_path"), pytest.mark.xdist_group("slurm")]
+pytestmark = [pytest.mark.slurm, pytest.mark.usefixtures("in_tmp_path"), pytest.mark.xdist_group("slurm")]
 FILES = ["in_#.exr", "out/#.exr"]
 
 

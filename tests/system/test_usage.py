@@ -1,7 +1,11 @@
 """Command lines: help, and wrong usage."""
 
+import re
+
 import pytest
 from programs import only_line, run, small_video
+
+pytestmark = pytest.mark.quick
 
 WRONG = [
     ("nr-server --stdio --intensty 1", "no option --intensty"),
@@ -45,21 +49,71 @@ def test_wrong_usage_is_one_sentence_and_status_2(build, line, words, tmp_path):
     assert words in only_line(result.log) and not result.stdout
 
 
+COMMANDS = [
+    "nr-server",
+    *(f"nr-client {c}" for c in "video batch submit stream status".split()),
+    *(f"nr-client bundle {c}" for c in ("make", "check")),
+    *(f"nr-model {c}" for c in "inspect export synth digests drift bench devices check".split()),
+]
+
+
+def help_of(build, line):
+    program, *arguments = line.split()
+    return run(build.folder / program, *arguments, "--help").stdout.decode()
+
+
+def options_in(text):
+    """Each listed option, and its description."""
+    return {
+        name: " ".join(words.split())
+        for name, words in re.findall(r"^  (-\S+) \S*\s+(.*(?:\n {32}.*)*)", text, re.M)
+    }
+
+
+@pytest.mark.parametrize("line", [*COMMANDS, "nr-client", "nr-client bundle", "nr-model"])
+def test_help_opens_with_examples_and_describes_every_option(build, line):
+    text = help_of(build, line)
+    usage, examples = text.split("\n\n")[:2]
+    title, *examples = examples.splitlines()
+    assert usage.startswith(f"Usage: {line}") and title == "Examples:" and len(examples) in (2, 3)
+    assert max(map(len, text.splitlines())) <= 100
+    options = options_in(text)
+    for name, words in options.items():
+        assert len(words.split()) >= 3 and not words.startswith(("-", "of ", "default")), name
+    for example in examples if line in COMMANDS else []:
+        assert set(re.findall(r" (-\S+)", example.split(line)[1].split("|")[0])) <= set(options)
+
+
+def test_help_lists_only_what_a_command_takes(release):
+    stream, video, batch = (
+        options_in(help_of(release, f"nr-client {c}")) for c in ("stream", "video", "batch")
+    )
+    assert {"--raw", "--size", "--matrix", "--skin-structure"} <= set(stream)
+    assert not {"--raw", "--size"} & set(video) and not {"--raw", "--size", "--matrix", "--range"} & set(
+        batch
+    )
+
+
+@pytest.mark.parametrize("command", ["nr-server --stdio", "nr-client stream"])
 @pytest.mark.parametrize(
-    "line",
+    ("options", "ignored"),
     [
-        "nr-server",
-        "nr-model",
-        "nr-client",
-        "nr-client stream",
-        "nr-client video",
-        "nr-client status",
-        *(f"nr-model {c}" for c in ["inspect", "synth", "digests", "drift", "bench"]),
+        ("--skin-structure 0.5 --auto-mask --skin-structure 1", ["--auto-mask", "--skin-structure"]),
+        ("--style-index 7 --local-tone 0.5", ["--style-index", "--local-tone"]),
+        ("--profile natural --local-tone 0.5 --local-structure 0.5 --intensity 0.5", []),
+        ("--network small", ["choice of network"]),
     ],
 )
-def test_help_goes_to_stdout(build, line):
-    program, *arguments = line.split()
-    assert run(build.folder / program, *arguments, "--help").stdout.startswith(f"Usage: {line}".encode())
+def test_an_option_that_the_model_ignores_says_so_once(release, command, options, ignored):
+    program, *arguments = f"{command} --quiet {options}".split()
+    lines = run(release.folder / program, *arguments, data=small_video(3)).log.splitlines()
+    assert len(lines) == len(ignored) and all(
+        words in line for words, line in zip(ignored, lines, strict=True)
+    )
+
+
+def test_another_model_ignores_no_control(release):
+    assert not release.pipe(small_video(1), "--auto-mask", "--style-index", 7).log
 
 
 @pytest.mark.parametrize("backend", ["cuda", "vulkan"])

@@ -128,6 +128,7 @@ def test_every_frame_keeps_its_time_and_the_other_streams(build, source, target,
 
 
 @pytest.mark.parametrize("pixel_format", ["yuv420p", "yuv422p10le", "gray16le"])
+@pytest.mark.quick
 def test_the_pictures_are_those_of_a_stream(build, pixel_format):
     ffmpeg(*SMALL, "-frames:v", 4, "-pix_fmt", pixel_format, "-c:v", "ffv1", "in.mkv")
     video(build, "in.mkv", "out.mkv", "--encoder", "ffv1", "--profile", "natural")
@@ -158,6 +159,7 @@ def test_sound_that_does_not_fit_may_be_dropped(release):
     assert [one["codec_name"] for one in probe("out.webm", "-show_streams")["streams"]] == ["vp9", "webvtt"]
 
 
+@pytest.mark.quick
 def test_a_range_begins_at_zero(release):
     make_film("in.mkv", 25, "-c:v", "ffv1", "-c:a", "flac", "-frame_size", 441)
     video(
@@ -453,7 +455,7 @@ def test_the_recipes_of_the_manual(tmp_path):
     os.mkdir("photos")
     for name in ("photo.png", "mask.png", "photos/a.png", "photos/b.jpg"):
         ffmpeg(*SMALL, "-frames:v", 1, name)
-    environment = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}", "XDG_RUNTIME_DIR": str(tmp_path)}
+    environment = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}
     for script in blocks("video.md", "sh"):
         follow(script, tmp_path, environment)
     results = ["out.mp4", "preview.mp4", "master.mkv", "small.mp4", "masked.png", "rendered/b.webp"]

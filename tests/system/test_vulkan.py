@@ -21,7 +21,7 @@ from programs import BUILD, ROOT, SANITIZED, noise, only_line, run, small_video
 from test_network import digests
 from wire import Client
 
-pytestmark = needs_vulkan
+pytestmark = [pytest.mark.gpu, needs_vulkan]
 
 VULKAN = ["--backend", "vulkan"]
 PLAIN = [*VULKAN, "--kernels", "plain"]

@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from programs import CLIP, TIMEOUT, body, ffmpeg, noise, only_line, run, small_video, y4m
 
+pytestmark = pytest.mark.quick
+
 FRAME = noise(192)
 
 

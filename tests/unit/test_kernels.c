@@ -1,6 +1,7 @@
 /* The CPU's kernels on every instruction set, against the rules in double precision, at the ends of their
- * ranges that the digest vectors never reach. */
+ * ranges that the digest vectors never reach. With --bench [KERNEL] it times them instead. */
 #include "engine/cpu/kernels.h"
+#include "tests/unit/support/kernel_bench.h"
 #include "tests/unit/support/reference.h"
 #include "tests/unit/support/unit.h"
 
@@ -270,6 +271,8 @@ TEST(zero_and_overflowing_vectors_normalise_to_zero)
 
 int main(int argc, char **argv)
 {
+    if (argc > 1 && strcmp(argv[1], "--bench") == 0)
+        return bench_kernels(argv[2]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exact_products_have_a_tensor_cores_bits),
         cmocka_unit_test(fast_products_are_exact_in_fine_steps),

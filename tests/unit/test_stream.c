@@ -99,6 +99,42 @@ TEST(refused_frames_and_other_streams_leave_a_history_alone)
     nr_stream_close(disturbed);
 }
 
+/* The other stream overwrites the surfaces that they share, after each run or after some. */
+TEST(other_streams_may_run_between_the_runs_of_a_frame)
+{
+    for (int round = 0; round < 4; round++) {
+        nr_stream_settings busy = nr_default_stream_settings(false);
+        busy.warmup = 2;
+        busy.passes = 1 + round % 2;
+        busy.scale = round < 2 ? 1 : 0.7F;
+        busy.view = round == 3 ? NR_VIEW_FLOW : NR_VIEW_RESULT;
+        nr_stream *streams[3], **alone = &streams[0], **paused = &streams[1], **other = &streams[2];
+        for (size_t i = 0; i < NR_COUNT(streams); i++)
+            assert_int_equal(nr_stream_open(shared_network(), size, &busy, &streams[i], NULL), 0);
+        const nr_reset resets[] = {NR_RESET_FIRST_FRAME, NR_RESET_NONE, NR_RESET_CUT, NR_RESET_NONE};
+        for (uint32_t index = 0, others = 0; index < NR_COUNT(resets); index++) {
+            nr_frame frame =
+                frame_at(index, random_floats(VALUES, index < 2 ? 0.1F : 0.8F, index < 2 ? 0.12F : 0.82F));
+            const uint8_t *wanted = render(*alone, frame, resets[index]);
+            nr_picture output = float_picture(size, scratch(BYTES)),
+                       unwanted = float_picture(size, scratch(BYTES));
+            int status = nr_stream_start(*paused, &frame, &output, NULL);
+            while (status == NR_PAUSED ||
+                   (!status && (status = nr_stream_finish(*paused, NULL, NULL)) == NR_PAUSED)) {
+                nr_frame between = frame_at(others, random_floats(VALUES, 0.4F, 0.5F));
+                if (others++ % 3 < 2)
+                    assert_int_equal(nr_stream_process(*other, &between, &unwanted, NULL, NULL), 0);
+                status = nr_stream_resume(*paused, NULL);
+            }
+            assert_int_equal(status, 0);
+            assert_memory_equal(output.data[0], wanted, BYTES);
+            assert_true(others >= 2);
+        }
+        for (size_t i = 0; i < NR_COUNT(streams); i++)
+            nr_stream_close(streams[i]);
+    }
+}
+
 TEST(oversized_streams_are_refused)
 {
     nr_stream *stream = NULL;
@@ -128,6 +164,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_history_is_dropped_for_each_reason_and_no_other),
         cmocka_unit_test(refused_frames_and_other_streams_leave_a_history_alone),
+        cmocka_unit_test(other_streams_may_run_between_the_runs_of_a_frame),
         cmocka_unit_test(oversized_streams_are_refused),
         cmocka_unit_test(a_cancelled_device_fails_its_frames),
     };

@@ -31,10 +31,11 @@ typedef struct results {
 } results;
 
 static const nr_option options[] = {
-    {"--size", "WxH", nr_read_size, offsetof(arguments, size), .help = "of the frames"},
+    {"--size", "WxH", nr_read_size, offsetof(arguments, size), .help = "the size of the frames; required"},
     {"--frames", "N", nr_read_count, offsetof(arguments, frames),
-     .help = "how many to time (default: at least three, for five seconds)", .low = 1, .high = MOST_FRAMES},
-    {"--json", NULL, nr_read_switch, offsetof(arguments, json), .help = "print JSON"},
+     .help = "how many frames to time (default: at least three, for five seconds)", .low = 1,
+     .high = MOST_FRAMES},
+    {"--json", NULL, nr_read_switch, offsetof(arguments, json), .help = "print the figures as JSON"},
     {0},
 };
 
@@ -186,7 +187,7 @@ static int measure(const nr_engine_options *setup, const arguments *given, resul
     const nr_stream_settings settings = nr_default_stream_settings(true);
     nr_engine engine;
     nr_stream *stream = NULL;
-    int status = nr_engine_open(&engine, setup, error);
+    int status = nr_open_engine(&engine, setup, error);
     if (!status)
         status = nr_stream_open(engine.network, given->size, &settings, &stream, error);
     if (!status) {
@@ -272,6 +273,8 @@ int nr_command_bench(int argc, char **argv)
     arguments given = {0};
     nr_command_line line = {"Usage: nr-model bench MODEL --size WxH [OPTIONS]\n"
                             "Times whole frames, and on the CPU compares their rate with OpenBLAS's sgemm.",
+                            "nr-model bench builtin --size 1920x1080\n"
+                            "nr-model bench nvngx_dlssnr.dll --size 1280x720 --backend vulkan --json",
                             {{"Model", nr_model_arguments, &setup},
                              {"Options", options, &given},
                              {"Device", nr_device_option_table, &setup}}};

@@ -15,11 +15,13 @@ typedef struct examination {
 
 static const nr_option options[] = {
     {"--backend", "auto|cpu|cuda|vulkan", nr_read_choice, AT(wanted.backend),
-     .help = "only this one's devices"},
-    {"--device", "NAME", nr_read_text, AT(wanted.device), .help = "only this one"},
+     .help = "test only this backend's devices"},
+    {"--device", "NAME", nr_read_text, AT(wanted.device),
+     .help = "test only this device; nr-model devices lists them"},
     {"--kernels", "NAME", nr_read_text, AT(wanted.kernels),
-     .help = "only these: exact, a GPU's set, or the CPU's fast"},
-    {"--quick", NULL, nr_read_switch, AT(quick), .help = "leave out the full vectors and the frames"},
+     .help = "test only these kernels: exact, one of a GPU's sets, or the CPU's fast"},
+    {"--quick", NULL, nr_read_switch, AT(quick),
+     .help = "leave out the long tests: the full-size vectors and the whole frames"},
     {0},
 };
 
@@ -103,6 +105,8 @@ int nr_command_check(int argc, char **argv)
         "Usage: nr-model check [OPTIONS]\n"
         "Tests each device with built-in vectors: exact precision must give their digests,\n"
         "and fast precision keep its limits.",
+        "nr-model check\n"
+        "nr-model check --backend vulkan --device 1 --quick",
         {{"Options", options, &all}}};
     nr_error error;
     int status = nr_options_parse(&line, argc, argv, &error);

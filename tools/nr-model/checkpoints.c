@@ -15,24 +15,26 @@ typedef struct arguments {
 } arguments;
 
 static const nr_option pattern_options[] = {
-    {"--size", "WxH", nr_read_size, offsetof(arguments, size), .help = "of the test card"},
+    {"--size", "WxH", nr_read_size, offsetof(arguments, size),
+     .help = "the size of the test pattern; required"},
     {"--field", "WxH", nr_read_size, offsetof(arguments, padded),
-     .help = "run on this field instead of the card's own"},
+     .help = "pad the pattern to this size, instead of the usual one"},
     {0},
 };
 
 static const nr_option dump_options[] = {
     {"--dump", "DIR", nr_read_text, offsetof(arguments, dump),
-     .help = "write each checkpoint's bytes to a file there"},
+     .help = "write each checkpoint's bytes to a file in this folder"},
     {0},
 };
 
-static int parse(arguments *given, const char *usage, const nr_option *more, int argc, char **argv,
-                 nr_error *error)
+static int parse(arguments *given, const char *usage, const char *examples, const nr_option *more, int argc,
+                 char **argv, nr_error *error)
 {
     nr_command_line line = {usage,
+                            examples,
                             {{"Model", nr_model_arguments, &given->engine},
-                             {"Test card", pattern_options, given},
+                             {"Test pattern", pattern_options, given},
                              {"Device", nr_device_option_table, &given->engine},
                              {"Output", more, given}}};
     int status = nr_options_parse(&line, argc, argv, error);
@@ -63,16 +65,19 @@ int nr_command_digests(int argc, char **argv)
 {
     arguments given = {.engine.device.precision = NR_EXACT};
     nr_error error;
-    int status =
-        parse(&given,
-              "Usage: nr-model digests MODEL --size WxH [OPTIONS]\n"
-              "Prints each checkpoint's name, shape, RMS and digest. The default precision is exact.",
-              dump_options, argc, argv, &error);
+    int status = parse(
+        &given,
+        "Usage: nr-model digests MODEL --size WxH [OPTIONS]\n"
+        "Runs the network on a test pattern, and prints the name, shape, RMS and digest of each block's\n"
+        "output (a checkpoint). The default precision is exact.",
+        "nr-model digests builtin --size 64x64\n"
+        "nr-model digests nvngx_dlssnr.dll --size 90x70 --dump tensors",
+        dump_options, argc, argv, &error);
     if (status)
         return nr_program_end_usage(status, &error);
 
     nr_engine engine;
-    status = nr_engine_open(&engine, &given.engine, &error);
+    status = nr_open_engine(&engine, &given.engine, &error);
     if (!status)
         status = print_digests(engine.network, &given, &error);
     nr_engine_close(&engine);
@@ -95,6 +100,8 @@ int nr_command_drift(int argc, char **argv)
               "Prints each checkpoint's relative L2 error against exact precision on the CPU, and the\n"
               "limit that the digest vectors keep. Other weights and sizes drift more or less.\n"
               "Each block starts from exact inputs; the last line is the head of a whole run.",
+              "nr-model drift builtin --size 64x64\n"
+              "nr-model drift nvngx_dlssnr.dll --size 512x512 --backend cuda",
               NULL, argc, argv, &error);
     if (status)
         return nr_program_end_usage(status, &error);
@@ -103,9 +110,9 @@ int nr_command_drift(int argc, char **argv)
     reference.device = (nr_device_options){
         .backend = NR_BACKEND_CPU, .threads = given.engine.device.threads, .precision = NR_EXACT};
     nr_engine subject, exact = {0};
-    status = nr_engine_open(&subject, &given.engine, &error);
+    status = nr_open_engine(&subject, &given.engine, &error);
     if (!status)
-        status = nr_engine_open(&exact, &reference, &error);
+        status = nr_open_engine(&exact, &reference, &error);
     if (!status)
         status = nr_measure_drift(exact.network, subject.network, given.size, given.padded, print_drift, NULL,
                                   &error);

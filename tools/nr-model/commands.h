@@ -24,3 +24,7 @@ extern const nr_option nr_model_arguments[];
 
 /* Prints a document and deletes it. */
 int nr_print_json(cJSON *document, nr_error *error);
+
+/* These print the warnings too. */
+int nr_open_model(const nr_engine_options *options, nr_model **model, nr_error *error);
+int nr_open_engine(nr_engine *engine, const nr_engine_options *options, nr_error *error);

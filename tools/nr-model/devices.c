@@ -34,10 +34,13 @@ static void add_device(cJSON *array, const nr_device_listing *device)
 
 int nr_command_devices(int argc, char **argv)
 {
-    static const nr_option options[] = {{"--json", NULL, nr_read_switch, 0, .help = "print JSON"}, {0}};
+    static const nr_option options[] = {{"--json", NULL, nr_read_switch, 0, .help = "print the list as JSON"},
+                                        {0}};
     bool json = false;
     nr_command_line line = {"Usage: nr-model devices [--json]\n"
                             "Lists each backend's devices, best first, and says why a backend has none.",
+                            "nr-model devices\n"
+                            "nr-model devices --json",
                             {{"Options", options, &json}}};
     nr_error error;
     int status = nr_options_parse(&line, argc, argv, &error);

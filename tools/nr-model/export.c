@@ -27,12 +27,14 @@ int nr_command_export(int argc, char **argv)
 {
     static const nr_option options[] = {
         {"OUT", NULL, nr_read_text, 0,
-         .help = "a package if it ends in .dlssmodel, and otherwise a container"},
+         .help = "what to write: a folder of named tensors if it ends in .dlssmodel, and otherwise one file"},
         {0}};
     nr_engine_options engine = {0};
     const char *output = NULL;
     nr_command_line line = {"Usage: nr-model export MODEL OUT [OPTIONS]\n"
                             "Writes a model in another format. It never overwrites.",
+                            "nr-model export nvngx_dlssnr.dll large.dlssmodel\n"
+                            "nr-model export nvngx_dlssnr.dll small.bin --network small",
                             {{"Model", nr_model_arguments, &engine}, {"Output", options, &output}}};
     nr_error error;
     int status = nr_options_parse(&line, argc, argv, &error);
@@ -40,7 +42,7 @@ int nr_command_export(int argc, char **argv)
         return nr_program_end_usage(status, &error);
 
     nr_model *model = NULL;
-    status = nr_engine_open_model(&engine, &model, &error);
+    status = nr_open_model(&engine, &model, &error);
     if (!status)
         status = write_model(model, output, &error);
     nr_model_close(model);

@@ -8,9 +8,9 @@ typedef struct arguments {
 } arguments;
 
 static const nr_option options[] = {
-    {"--json", NULL, nr_read_switch, offsetof(arguments, json), .help = "print JSON"},
+    {"--json", NULL, nr_read_switch, offsetof(arguments, json), .help = "print the report as JSON"},
     {"--extract", "DIR", nr_read_text, offsetof(arguments, extract),
-     .help = "write a DLL's fatbinaries and their PTX there"},
+     .help = "write a DLL's GPU code (its fatbinaries and their PTX) to this folder"},
     {0},
 };
 
@@ -123,6 +123,8 @@ int nr_command_inspect(int argc, char **argv)
     nr_command_line line = {
         "Usage: nr-model inspect MODEL [OPTIONS]\n"
         "Checks a model, and lists its network, records and tensors, and a DLL's fatbinaries.",
+        "nr-model inspect nvngx_dlssnr.dll\n"
+        "nr-model inspect builtin --json",
         {{"Model", nr_model_arguments, &engine}, {"Options", options, &given}}};
     nr_error error;
     int status = nr_options_parse(&line, argc, argv, &error);
@@ -130,7 +132,7 @@ int nr_command_inspect(int argc, char **argv)
         return nr_program_end_usage(status, &error);
 
     nr_model *model = NULL;
-    status = nr_engine_open_model(&engine, &model, &error);
+    status = nr_open_model(&engine, &model, &error);
     if (!status && given.extract)
         status = nr_extract_fatbins(model, given.extract, &error);
     if (!status) {

@@ -9,11 +9,13 @@ typedef struct arguments {
 } arguments;
 
 static const nr_option options[] = {
-    {"--seed", "N", nr_read_count, offsetof(arguments, recipe.seed), .help = "default 1", .high = UINT32_MAX},
+    {"--seed", "N", nr_read_count, offsetof(arguments, recipe.seed),
+     .help = "the seed of the random weights (default 1)", .high = UINT32_MAX},
     {"--depths", "D,D[,D,D,D[/GLOBALS]]", nr_read_text, offsetof(arguments, depths),
-     .help = "default 4,4,6,8,8/8, the large network"},
-    {"--tame", NULL, nr_read_switch, offsetof(arguments, recipe.tame), .help = "keep the picture in range"},
-    {"-o", "FILE", nr_read_text, offsetof(arguments, output), .help = "the container to write"},
+     .help = "the blocks of each stage, and the global blocks (default 4,4,6,8,8/8, the large network)"},
+    {"--tame", NULL, nr_read_switch, offsetof(arguments, recipe.tame),
+     .help = "make the weights small enough to keep the picture in range"},
+    {"-o", "FILE", nr_read_text, offsetof(arguments, output), .help = "the file to write; required"},
     {"--output", "FILE", nr_read_text, offsetof(arguments, output), .help = NULL},
     {0},
 };
@@ -24,6 +26,8 @@ int nr_command_synth(int argc, char **argv)
     nr_command_line line = {
         "Usage: nr-model synth [OPTIONS] -o FILE\n"
         "Writes seeded random weights, for tests and benchmarks. Their picture means nothing.",
+        "nr-model synth -o large.bin\n"
+        "nr-model synth --seed 3 --depths 1,1,2 --tame -o shallow.bin",
         {{"Options", options, &given}}};
     nr_error error;
     int status = nr_options_parse(&line, argc, argv, &error);

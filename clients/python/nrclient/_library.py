@@ -16,6 +16,10 @@ from ctypes import (
 from pathlib import Path
 
 NAME = "libnrclient.so.1"
+_STRENGTHS = "scene_cut processing_scale detail_strength colour_strength transfer_strength paper_white"
+
+# The members of nrc_options that NRC_OPTIONS_INIT sets to -1, so that `settings` alone speaks.
+UNSET_OPTIONS = ["warmup", "passes", *_STRENGTHS.split()]
 
 
 def _fields(kind: type, names: str) -> list[tuple[str, type]]:
@@ -48,10 +52,8 @@ class Options(Structure):
         ("transport", c_int),
         *_fields(c_char_p, "motion black_bars view"),
         *_fields(c_int, "warmup passes"),
-        *_fields(
-            c_float,
-            "scene_cut processing_scale detail_strength colour_strength transfer_strength paper_white",
-        ),
+        *_fields(c_float, _STRENGTHS),
+        ("settings", c_char_p),
     )
 
 
@@ -85,6 +87,7 @@ class Frame(Structure):
         ("motion_units", c_char_p),
         *_fields(c_float * 2, "motion_scale jitter"),
         *_fields(c_bool, "closest_depth depth_inverted"),
+        ("settings", c_char_p),
     )
 
 
@@ -106,7 +109,9 @@ def _load() -> ctypes.CDLL:
         loaded = ctypes.CDLL(str(bundled) if bundled.exists() else NAME)
     except OSError as error:
         raise ImportError(f"{error}; install nr-server, or this package from its checkout") from error
-    loaded.nrc_error.restype = c_char_p
+    loaded.nrc_error.restype = loaded.nrc_version.restype = loaded.nrc_notice.restype = c_char_p
+    loaded.nrc_notice.argtypes = [c_void_p]
+    loaded.nrc_is_control.restype = c_bool
     loaded.nrc_open.argtypes = [POINTER(Options), POINTER(c_void_p)]
     loaded.nrc_close.argtypes = [c_void_p]
     loaded.nrc_send.argtypes = [c_void_p, POINTER(Frame)]

@@ -1,7 +1,9 @@
 /* Opens a model, whatever kind of file or folder holds it. */
+#include "engine/model/model.h"
 #include "engine/model/package/folders.h"
 #include "engine/model/package/import.h"
 
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -37,12 +39,26 @@ static int open_file(const char *path, nr_network_choice choice, nr_model **mode
     return status;
 }
 
-int nr_model_open(const char *path, nr_network_choice choice, nr_model **model, nr_error *error)
+bool nr_is_builtin(const char *path)
+{
+    return !path || strcmp(path, "builtin") == 0;
+}
+
+static int open_path(const char *path, nr_network_choice choice, nr_model **model, nr_error *error)
 {
     struct stat about;
     bool is_folder = stat(path, &about) == 0 && S_ISDIR(about.st_mode);
     int status = is_folder ? open_folder(path, model, error) : open_file(path, choice, model, error);
     if (status)
         nr_error_prefix(error, "%s", path);
+    return status;
+}
+
+int nr_model_open(const char *path, nr_network_choice choice, nr_model **result, nr_error *error)
+{
+    int status =
+        nr_is_builtin(path) ? nr_model_builtin(result, error) : open_path(path, choice, result, error);
+    if (!status && choice != NR_NETWORK_ANY && !(*result)->resource && !*nr_model_warning(*result))
+        nr_error_set(&(*result)->warning, "this model has one network, so the choice of network is ignored");
     return status;
 }

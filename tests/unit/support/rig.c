@@ -110,7 +110,7 @@ static void run_on(nr_network *network, rig_run *run)
                                       run->history != NULL,
                                       run->history != NULL};
     nr_submission whole;
-    nr_submission_prepare(&whole, &context, 0);
+    nr_submission_prepare(&whole, &context, 0, true);
     whole.uploads = true;
     uint32_t network_at = 0;
     while (whole.list.passes[network_at].kind != PASS_NETWORK)

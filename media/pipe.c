@@ -1,0 +1,157 @@
+#include "media/pipe.h"
+
+#include "base/program.h"
+#include "base/util.h"
+#include "media/progress.h"
+#include "media/source.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define EXAMPLE "ffmpeg -i IN -f yuv4mpegpipe - | ... | ffmpeg -i - OUT"
+
+enum { SLOTS = 4 };
+
+typedef struct slot {
+    uint8_t *in, *out;
+    nr_y4m_line prefix;
+} slot;
+
+typedef struct pipe_run {
+    nr_source source;
+    slot slots[SLOTS];
+    nr_progress progress;
+    int stop; /* ends the reads */
+} pipe_run;
+
+static int check_end(int fd, const char *name, int useless_mode, nr_error *error)
+{
+    if ((fcntl(fd, F_GETFL) & O_ACCMODE) == useless_mode)
+        return nr_fail(error, -EINVAL, "%s is closed; use it in a pipe, as in " EXAMPLE, name);
+    if (isatty(fd))
+        return nr_fail(error, -EINVAL, "%s is a terminal; use it in a pipe, as in " EXAMPLE, name);
+    nr_enlarge_pipe(fd);
+    return 0;
+}
+
+int nr_standard_streams_open(nr_standard_input *in, nr_error *error)
+{
+    *in = (nr_standard_input){{STDIN_FILENO, -1}, {.read = nr_read_descriptor, .source = &in->descriptor}};
+    if (check_end(STDIN_FILENO, "standard input", O_WRONLY, error))
+        return -EINVAL;
+    return check_end(STDOUT_FILENO, "standard output", O_RDONLY, error);
+}
+
+static int read_frame(void *context, nr_item *item, nr_error *error)
+{
+    pipe_run *all = context;
+    slot *next = item->data = &all->slots[all->source.video.frames_read % SLOTS];
+    item->output = nr_picture_packed(&all->source.format, all->source.video.header.size, next->out);
+    return nr_source_read(&all->source, next->in, &item->frame, &next->prefix, error);
+}
+
+static void stop_reading(void *context)
+{
+    eventfd_write(((pipe_run *)context)->stop, 1);
+}
+
+static int output_failed(int status, nr_error *error)
+{
+    if (status == -EPIPE || status == -ECONNRESET)
+        return nr_fail(error, status, "the program reading the output has quit");
+    return nr_fail(error, status, "cannot write the output: %s", strerror(-status));
+}
+
+static int write_output(const nr_y4m_line *line, const uint8_t *pixels, size_t bytes, nr_error *error)
+{
+    int status = nr_write_all(STDOUT_FILENO, line->text, strlen(line->text));
+    if (!status)
+        status = nr_write_all(STDOUT_FILENO, pixels, bytes);
+    return status ? output_failed(status, error) : 0;
+}
+
+static int write_frame(void *context, nr_item *item, nr_error *error)
+{
+    pipe_run *all = context;
+    const slot *done = item->data;
+    int status = write_output(&done->prefix, done->out, all->source.video.frame_bytes, error);
+    if (!status)
+        nr_progress_advance(&all->progress);
+    return status;
+}
+
+static uint64_t expected_frames(const nr_video *video)
+{
+    struct stat status;
+    if (fstat(STDIN_FILENO, &status) < 0 || !S_ISREG(status.st_mode))
+        return video->header.length;
+    return (uint64_t)status.st_size / (video->frame_bytes + (video->is_y4m ? sizeof NR_Y4M_FRAME : 0));
+}
+
+static void give_notices(const pipe_run *all)
+{
+    static const char *const matrices[] = {"BT.601", "BT.709", "BT.2020"};
+    const nr_stream_options *options = all->source.options;
+    const nr_format *format = &all->source.format;
+    if (!options->quiet && nr_format_planes(format) > 1 && options->matrix == NR_NOT_GIVEN)
+        nr_say("Y4M names no colour matrix, so taking %s for %u lines; --matrix overrides",
+               matrices[format->matrix], all->source.video.header.size.height);
+    if (options->guides[NR_DEPTH].path && options->reprojection.depth_mode == NR_DEPTH_UNUSED)
+        nr_say("warning: --depth has no effect without --depth-mode closest-depth");
+    if (options->jitter && nr_stream_settings_of(options, false).motion == NR_MOTION_AUTO)
+        nr_say("warning: --jitter has no effect with estimated motion, which includes it");
+    if (options->guides[NR_MASK].path && nr_stream_controls(options).auto_mask)
+        nr_say("warning: --auto-mask has no effect with --mask");
+}
+
+static int open_source(pipe_run *all, nr_standard_input *in, const nr_stream_options *options,
+                       nr_error *error)
+{
+    if ((in->descriptor.stop = all->stop = eventfd(0, EFD_CLOEXEC)) < 0)
+        return nr_fail_errno(error, "cannot set up the pipeline");
+    int status = nr_source_open(&all->source, options, &in->input, all->stop, error);
+    for (slot *each = all->slots; !status && each < all->slots + SLOTS; each++)
+        if (!(each->in = malloc(all->source.buffer_bytes)) ||
+            !(each->out = malloc(all->source.video.frame_bytes)))
+            status = nr_fail_memory(error, "the frames");
+    return status;
+}
+
+static int pipe_frames(pipe_run *all, nr_renderer renderer, nr_error *error)
+{
+    give_notices(all);
+    nr_y4m_line header = nr_video_header(&all->source.video);
+    int status = write_output(&header, NULL, 0, error);
+    if (status)
+        return status;
+    all->progress = nr_progress_start(!all->source.options->quiet, expected_frames(&all->source.video));
+    status = nr_pipeline_run(&(nr_pipeline){all, renderer, SLOTS, read_frame, write_frame,
+                                            .interrupt = stop_reading, .watches_stdout = true},
+                             error);
+    nr_progress_finish(&all->progress);
+    return status;
+}
+
+int nr_pipe_run(nr_standard_input *in, const nr_stream_options *options, nr_renderer_maker *make,
+                void *context, nr_error *error)
+{
+    pipe_run all = {0};
+    nr_renderer renderer;
+    int status = open_source(&all, in, options, error);
+    if (!status)
+        status = make(context, &all.source.format, all.source.video.header.size, &renderer, error);
+    if (!status)
+        status = pipe_frames(&all, renderer, error);
+
+    nr_source_close(&all.source);
+    for (slot *each = all.slots; each < all.slots + SLOTS; each++) {
+        free(each->in);
+        free(each->out);
+    }
+    close(all.stop);
+    in->descriptor.stop = -1;
+    return status;
+}

@@ -1,0 +1,137 @@
+#include "server/core/models.h"
+
+#include "base/manifest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool nr_loaded_model_is_builtin(const nr_loaded_model *entry)
+{
+    return nr_is_builtin(entry->config.path);
+}
+
+static void unload(nr_task *task)
+{
+    nr_network_close(NR_OWNER(task, nr_loaded_model, task)->network);
+}
+
+static void unloaded(nr_task *task)
+{
+    free(NR_OWNER(task, nr_loaded_model, task));
+}
+
+void nr_loaded_model_release(nr_loaded_model *entry)
+{
+    if (--entry->users > 0)
+        return;
+    LIST_REMOVE(entry, link);
+    entry->task = (nr_task){.run = unload, .done = unloaded};
+    nr_worker_add_control_task(&entry->queue->worker, &entry->task);
+}
+
+static void retire(nr_loaded_model *entry)
+{
+    if (!entry || entry->retired)
+        return;
+    entry->retired = true;
+    nr_loaded_model_release(entry);
+}
+
+nr_loaded_model *nr_models_find(const nr_device_queue *queue, const char *name)
+{
+    nr_loaded_model *entry;
+    LIST_FOREACH (entry, &queue->models, link)
+        if (entry->loaded && !entry->retired && strcmp(entry->config.name, name) == 0)
+            return entry;
+    return NULL;
+}
+
+static void load(nr_task *task)
+{
+    nr_loaded_model *entry = NR_OWNER(task, nr_loaded_model, task);
+    nr_device_queue *queue = entry->queue;
+    nr_model *model = NULL;
+    entry->error = queue->error;
+    entry->status = queue->status
+                        ? queue->status
+                        : nr_model_open(entry->config.path, entry->config.network, &model, &entry->error);
+    if (!entry->status)
+        entry->status = nr_network_load(queue->device, model, &entry->network, &entry->error);
+    if (!entry->status) {
+        nr_error_set(&entry->warning, "%s", nr_model_warning(model));
+        entry->digest = nr_model_digest(model);
+        entry->bytes = nr_network_footprint(entry->network, (nr_size){0}, NULL).weights;
+    }
+    nr_model_close(model);
+}
+
+static void loaded(nr_task *task)
+{
+    nr_loaded_model *entry = NR_OWNER(task, nr_loaded_model, task);
+    if (entry->status) {
+        retire(entry);
+    } else if (!entry->retired) {
+        retire(nr_models_find(entry->queue, entry->config.name));
+        entry->loaded = true;
+    }
+    nr_core *core = entry->queue->core;
+    if (entry->warning.message[0] && entry->queue == core->queues)
+        core->callbacks.warn(core, entry->warning.message);
+    nr_core_loaded(core, entry->status, &entry->error);
+    nr_loaded_model_release(entry);
+}
+
+static bool is_current(const nr_loaded_model *entry, const nr_model_config *model, const struct stat *file)
+{
+    return entry && strcmp(entry->config.path, model->path) == 0 && entry->config.network == model->network &&
+           entry->file.st_dev == file->st_dev && entry->file.st_ino == file->st_ino &&
+           entry->file.st_ctim.tv_sec == file->st_ctim.tv_sec &&
+           entry->file.st_ctim.tv_nsec == file->st_ctim.tv_nsec;
+}
+
+static void load_if_changed(nr_device_queue *queue, const nr_model_config *model)
+{
+    struct stat file = {0};
+    /* A folder's manifest has the digests of its other files. */
+    if (stat(nr_path_in(model->path, NR_MANIFEST).text, &file) != 0)
+        stat(model->path, &file);
+    if (is_current(nr_models_find(queue, model->name), model, &file))
+        return;
+
+    queue->core->loading++;
+    nr_loaded_model *entry = malloc(sizeof *entry);
+    if (!entry) {
+        nr_error error;
+        nr_core_loaded(queue->core, nr_fail_memory(&error, "a model"), &error);
+        return;
+    }
+    *entry = (nr_loaded_model){
+        .queue = queue, .config = *model, .file = file, .users = 2, .task = {.run = load, .done = loaded}};
+    LIST_INSERT_HEAD(&queue->models, entry, link);
+    nr_worker_add_control_task(&queue->worker, &entry->task);
+}
+
+static void retire_unlisted(nr_device_queue *queue, const nr_model_config *models, size_t count)
+{
+    for (nr_loaded_model *entry = LIST_FIRST(&queue->models), *next; entry; entry = next) {
+        next = LIST_NEXT(entry, link);
+        bool listed = false;
+        for (size_t i = 0; i < count; i++)
+            listed |= strcmp(models[i].name, entry->config.name) == 0;
+        if (!listed)
+            retire(entry);
+    }
+}
+
+void nr_models_update(nr_device_queue *queue)
+{
+    const nr_core_config *config = &queue->core->config;
+    retire_unlisted(queue, config->models, config->model_count);
+    for (size_t i = 0; i < config->model_count; i++)
+        load_if_changed(queue, &config->models[i]);
+}
+
+void nr_models_retire_all(nr_device_queue *queue)
+{
+    retire_unlisted(queue, NULL, 0);
+}

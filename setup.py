@@ -1,0 +1,5 @@
+"""Lets pip install the Python package from the repository's root."""
+
+import runpy
+
+runpy.run_path("clients/python/setup.py")
