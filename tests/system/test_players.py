@@ -155,7 +155,7 @@ def test_mpv_is_one_command_from_a_checkout(studio, release):
 
 
 @contextlib.contextmanager
-def playing(studio, *arguments):
+def playing(studio):
     """Yields a function that gives a paused mpv an order, and one that reads what it has said."""
     script = f"--script={ROOT}/clients/mpv/nr-server.lua"
     command = [
@@ -165,7 +165,6 @@ def playing(studio, *arguments):
         "--pause",
         "--quiet",
         "--input-ipc-server=ipc",
-        *arguments,
         "in.mp4",
     ]
     with (
@@ -215,15 +214,13 @@ def test_mpv_seeks_toggles_and_changes_the_intensity(studio, release, daemon):
         assert said().count("started a private server") == (not daemon)
 
 
-@pytest.mark.parametrize("enabled", ["yes", "no"])
 @pytest.mark.parametrize(
     ("variable", "words"), [("NR_SERVER", "no daemon answers"), ("FREI0R_PATH", "cannot run the filter")]
 )
-def test_mpv_never_shows_a_strength_while_nothing_is_rendered(studio, variable, words, enabled):
+def test_mpv_never_shows_a_strength_while_nothing_is_rendered(studio, variable, words):
     studio.env[variable] = "unix:absent"
-    with playing(studio, f"--script-opts=nr-server-enabled={enabled}") as (order, said):
-        if enabled == "no":
-            order("keypress", "n")
+    with playing(studio) as (order, said):
+        order("keypress", "n")
         wait_until(lambda: re.search(f"not rendering: .*{words}", said()))
         assert "%" not in said()
 

@@ -35,7 +35,9 @@ def order_behind_a_slow_frame(client, sessions):
 def open_all(client, classes, **options):
     """With no warm-up, so that a frame is one turn."""
     for session, name in enumerate(classes):
-        assert client.open(session, 8, 8, credits=8, warmup=0, **{"class": name}, **options)["type"] == "opened"
+        assert (
+            client.open(session, 8, 8, credits=8, warmup=0, **{"class": name}, **options)["type"] == "opened"
+        )
 
 
 def test_live_goes_first_and_sessions_of_a_class_take_turns(start_daemon):
