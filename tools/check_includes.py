@@ -1,4 +1,4 @@
-"""Holds every #include to the table in CONTRIBUTING.md, and refuses modules of server/ that include each other."""
+"""Holds every #include to the table in CONTRIBUTING.md, and refuses cycles among the modules of server/."""
 
 import graphlib
 import re

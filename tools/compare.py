@@ -32,7 +32,8 @@ COMMANDS = {
     "stream, 1080p, mock device": "$B/nr-client stream --quiet --server $MOCK <large.y4m >/dev/null",
     "video, 1080p, mock device": "$B/nr-client video --quiet --server $MOCK --overwrite large.mp4 out.mp4"
     " --encoder-option preset=ultrafast",
-    "batch, 1080p, mock device": "rm -rf out; $B/nr-client batch --quiet --server $MOCK large_#.exr out/#.exr",
+    "batch, 1080p, mock device": "rm -rf out; $B/nr-client batch --quiet --server $MOCK"
+    " large_#.exr out/#.exr",
 }
 
 
@@ -71,6 +72,5 @@ def compare(build: Path, other: Path, large: Path) -> None:
                 times[side].append(seconds(command, folder, sides[side]))
             ratios = [mine / others for mine, others in zip(*times, strict=True)]
             medians = "".join(f"{statistics.median(side):8.2f}" for side in times)
-            print(
-                f"{name:<36}{medians}{statistics.median(ratios):8.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-            )
+            spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+            print(f"{name:<36}{medians}{statistics.median(ratios):8.2f} ({spread})")

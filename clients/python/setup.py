@@ -1,4 +1,4 @@
-"""Builds libnrclient and nr-server into the package when this lies in a checkout. Elsewhere the system's are used."""
+"""In a checkout, builds libnrclient and nr-server into the package. Elsewhere the system's are used."""
 
 import os
 import shutil
@@ -23,8 +23,8 @@ def build_into(package: Path) -> None:
         jobs = f"-j{len(os.sched_getaffinity(0))}"
         if subprocess.run(["make", "-s", jobs, "-C", ROOT, *settings, "python-parts"]).returncode:
             sys.exit(
-                "nr-server could not be built. It needs a C compiler, and the headers of cJSON, libuv, OpenSSL, "
-                "libsystemd and zstd. On Debian and Ubuntu:\n"
+                "nr-server could not be built. It needs a C compiler, and the headers of cJSON, libuv, "
+                "OpenSSL, libsystemd and zstd. On Debian and Ubuntu:\n"
                 "  apt install gcc make libcjson-dev libuv1-dev libssl-dev libsystemd-dev libzstd-dev"
             )
         for name in CARRIED:

@@ -36,8 +36,9 @@ static int acquire(nr_network *network, nr_size size, const nr_stream_settings *
 {
     if (nr_stream_settings_check(settings, size, error))
         return -EINVAL;
-    *held = (resources){size};
-    int status = nr_plan_acquire(network, size, settings, &held->plan, error);
+    nr_plan *plan = NULL;
+    int status = nr_plan_acquire(network, size, settings, &plan, error);
+    *held = (resources){size, .plan = plan};
     for (size_t i = 0; !status && i < NR_COUNT(held->histories); i++)
         status = network->backend->make_buffer(held->plan->state, nr_history_bytes(settings, size),
                                                &held->histories[i], error);

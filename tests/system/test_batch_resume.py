@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from daemons import wait_until
 from programs import BUILD, TIMEOUT, only_line, preloading, run, searching
-from sequences import Running, batch, command, contents, grain, part, record, rgb, write, write_all
+from sequences import Running, batch, command, contents, grain, part, record, write, write_all
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 FILES = ["in_#.exr", "out/#.exr"]

@@ -51,9 +51,12 @@ def test_wrong_usage_is_one_sentence_and_status_2(build, line, words, tmp_path):
 
 COMMANDS = [
     "nr-server",
-    *(f"nr-client {c}" for c in "video batch submit stream status".split()),
+    *(f"nr-client {c}" for c in ("video", "batch", "submit", "stream", "status")),
     *(f"nr-client bundle {c}" for c in ("make", "check")),
-    *(f"nr-model {c}" for c in "inspect export synth digests drift bench devices check".split()),
+    *(
+        f"nr-model {c}"
+        for c in ["inspect", "export", "synth", "digests", "drift", "bench", "devices", "check"]
+    ),
 ]
 
 

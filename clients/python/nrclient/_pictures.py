@@ -33,7 +33,8 @@ def _check_array(picture: NDArray[Any], transfer: str) -> None:
         and (largest := np.nanmax(picture)) > _LARGEST_SIGNAL
     ):
         raise ValueError(
-            f'the picture reaches {largest:g}, but floats run from 0 to 1; scale it, or give transfer="linear"'
+            f"the picture reaches {largest:g}, but floats run from 0 to 1; "
+            'scale it, or give transfer="linear"'
         )
 
 
