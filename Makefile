@@ -54,7 +54,7 @@ ENGINE_CORE = $(filter-out %/backends.o,$(call objects,engine/*.c $(patsubst %,e
 ENGINE = $(call objects,$(GPU_SOURCES) engine/gpu/*.c engine/backends.c engine/cpu/*.c) $(ENGINE_CORE) \
          $(KERNELS:%=$(BUILD)/obj/kernels/%.o) $(GPU_OBJECTS)
 SERVER = $(call objects,server/*.c server/core/*.c server/net/*.c) $(TRANSPORT) $(PROTOCOL) $(MEDIA) $(BASE)
-CLIENT = $(call objects,clients/lib/*.c $(patsubst %,base/%.c,error file frame json options picture settings settings_file settings_text) \
+CLIENT = $(call objects,clients/lib/*.c $(patsubst %,base/%.c,error file frame json options picture settings settings_file settings_text text) \
              $(patsubst %,protocol/%.c,message fields names frame_request compression)) $(TRANSPORT)
 COMMAND = $(call objects,clients/common/*.c) $(CLIENT) $(MEDIA) $(BASE)
 PROGRAMS = $(addprefix $(BUILD)/,nr-server nr-client nr-model) $(EXTRAS)
@@ -230,7 +230,7 @@ $(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(call objects,tests/uni
 
 fuzzers: $(FUZZERS)
 
-FUZZED = $(patsubst %,base/%.c,digest error file frame json manifest options picture settings settings_text) \
+FUZZED = $(patsubst %,base/%.c,digest error file frame json manifest options picture settings settings_text text) \
          $(wildcard engine/model/*.c engine/model/package/*.c) \
          $(patsubst %,media/%.c,input y4m video) $(wildcard protocol/*.c)
 

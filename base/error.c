@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,11 +13,7 @@ static void write_sentence(nr_error *error, const char *tail, const char *format
     size_t used = strlen(message);
     if (tail)
         snprintf(message + used, sizeof error->message - used, ": %s", tail);
-
-    /* Sentences quote names from files, which must not reach a terminal as control codes. */
-    for (char *c = message; *c; c++)
-        if ((unsigned char)*c < ' ' || *c == 0x7f)
-            *c = '?';
+    nr_make_plain(message);
 }
 
 void nr_error_set(nr_error *error, const char *format, ...)

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 nr_path nr_path_in(const char *folder, const char *name)
@@ -118,6 +119,30 @@ int nr_read_text_file(const char *path, char *text, size_t size, nr_error *error
     return 0;
 }
 
+int nr_create_replacement(const char *temporary, const char *path)
+{
+    return open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, access(path, F_OK) == 0 ? 0600 : 0666);
+}
+
+void nr_take_permissions(int fd, const char *path)
+{
+    static const char acl_name[] = "system.posix_acl_access";
+    struct stat old;
+    if (stat(path, &old) < 0 || !S_ISREG(old.st_mode))
+        return;
+    mode_t mode = old.st_mode & ACCESSPERMS;
+    /* A group other than the old one gets no more than everybody had. */
+    if (fchown(fd, old.st_uid, old.st_gid) < 0 && fchown(fd, (uid_t)-1, old.st_gid) < 0)
+        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
+    char acl[4096];
+    ssize_t bytes = getxattr(path, acl_name, acl, sizeof acl);
+    if (bytes > 0)
+        fsetxattr(fd, acl_name, acl, (size_t)bytes, 0);
+    else
+        fremovexattr(fd, acl_name);
+    fchmod(fd, mode);
+}
+
 static bool write_and_close(FILE *file, const void *data, size_t bytes, bool sync)
 {
     if (!file)
@@ -145,9 +170,16 @@ int nr_write_file(const char *path, const void *data, size_t bytes, nr_error *er
 
 int nr_replace_file(const char *path, const char *temporary, const void *data, size_t bytes, nr_error *error)
 {
-    if (write_and_close(fopen(temporary, "wbxe"), data, bytes, true) && rename(temporary, path) == 0)
+    int fd = nr_create_replacement(temporary, path);
+    if (fd < 0)
+        return nr_fail_errno(error, "cannot write %s", path);
+    nr_take_permissions(fd, path);
+    FILE *file = fdopen(fd, "wb");
+    if (write_and_close(file, data, bytes, true) && rename(temporary, path) == 0)
         return 0;
     int status = nr_fail_errno(error, "cannot write %s", path);
+    if (!file)
+        close(fd);
     unlink(temporary);
     return status;
 }

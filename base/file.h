@@ -39,6 +39,13 @@ int nr_read_descriptor_whole(int fd, const char *what, nr_mapping *copy, nr_erro
 /* Reads a small file as a string of fewer than `size` bytes, less any UTF-8 byte order mark. */
 int nr_read_text_file(const char *path, char *text, size_t size, nr_error *error);
 
+/* Makes the file that is to be renamed to `path`, and returns its descriptor, or -1. If `path` exists, only
+ * the owner can read this one, until it has taken its permissions. */
+int nr_create_replacement(const char *temporary, const char *path);
+
+/* Gives a file the mode, ACL and owners of the one at `path`, if there is one, as far as this user may. */
+void nr_take_permissions(int fd, const char *path);
+
 /* Writes a whole file, so that `path` holds either what it held before or all of `data`. */
 int nr_write_file(const char *path, const void *data, size_t bytes, nr_error *error);
 

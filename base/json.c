@@ -1,5 +1,7 @@
 #include "base/json.h"
 
+#include "base/text.h"
+
 #include <float.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -13,19 +15,7 @@
 
 static const char *skip_character(const char *text)
 {
-    static const uint32_t least[] = {' ', 0x80, 0x800, 0x10000};
-    uint32_t code = (uint8_t)*text++;
-    if ((code & 0xc0) == 0x80 || code >= 0xf8)
-        return NULL;
-    int more = (code >= 0xc0) + (code >= 0xe0) + (code >= 0xf0);
-    code &= more ? 0x3fU >> more : 0x7fU;
-    for (int i = 0; i < more; i++, text++) {
-        if ((*text & 0xc0) != 0x80)
-            return NULL;
-        code = code << 6 | (*text & 0x3fU);
-    }
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code >= least[more] && code <= 0x10ffff && !surrogate ? text : NULL;
+    return nr_next_character(&text) >= ' ' ? text : NULL;
 }
 
 static const char *skip_string(const char *text)

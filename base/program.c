@@ -1,6 +1,7 @@
 #include "base/program.h"
 
 #include "base/options.h"
+#include "base/text.h"
 #include "base/util.h"
 
 #include <fcntl.h>
@@ -29,6 +30,7 @@ void nr_say(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
+    nr_make_plain(line);
     fprintf(stderr, "%s: %s\n", program_name, line);
 }
 

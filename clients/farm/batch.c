@@ -2,6 +2,7 @@
 #include "base/manifest.h"
 #include "base/util.h"
 #include "clients/farm/assigned_gpu.h"
+#include "clients/farm/lock.h"
 #include "clients/farm/resume.h"
 #include "clients/farm/store.h"
 
@@ -13,6 +14,7 @@ typedef struct batch {
     nr_chunk chunk;
     nr_inputs inputs;
     nr_scan scan;
+    nr_job_lock lock;
     nr_assigned_gpu assigned;
     nrc_session *session;
     nr_report report;
@@ -45,6 +47,28 @@ static int connect_server(batch *run, nr_error *error)
     return 0;
 }
 
+/* Returns how many frames are needed. Where none is, the results may be in a folder that cannot be written.
+ */
+static int lock_and_scan(batch *run, nr_error *error)
+{
+    const nr_farm_job *job = &run->job;
+    nr_error why_unlocked;
+    int locking = nr_job_lock_take(&run->lock, job, run->scan.identity, &why_unlocked);
+    nr_resume_trust_chain(&run->scan, &run->chunk);
+    int needed = locking == -EBUSY ? 1 : nr_scan_chunk(&run->scan, &run->chunk, error);
+    if (needed > 0 && locking == -ENOLCK) {
+        nr_say("warning: %s", why_unlocked.message);
+    } else if (needed > 0 && locking) {
+        *error = why_unlocked;
+        return locking;
+    }
+    int status = needed > 0 ? nr_scan_neighbours(&run->scan, error) : 0;
+    /* Under the lock, these can only be a dead job's. */
+    if (!locking)
+        nr_store_clear(&job->output, NR_TEMPORARY_FILES, job->frames.first, job->frames.last + 1);
+    return status ? status : needed;
+}
+
 static int scan_results(batch *run, nr_error *error)
 {
     const nr_farm_job *job = &run->job;
@@ -52,16 +76,9 @@ static int scan_results(batch *run, nr_error *error)
     nr_scan_close(&run->scan);
     int status =
         nr_scan_open(&run->scan, &run->inputs, nr_identity_of(job, nrc_describe(run->session)), error);
-    if (status)
-        return status;
-    nr_resume_trust_chain(&run->scan, &run->chunk);
-    int needed = nr_scan_chunk(&run->scan, &run->chunk, error);
+    int needed = status ? status : lock_and_scan(run, error);
     if (needed < 0)
         return needed;
-    if (needed &&
-        ((status = nr_scan_neighbours(&run->scan, error)) || (status = nr_store_make(&job->output, error))))
-        return status;
-    nr_store_clear(&job->output, NR_TEMPORARY_FILES, frames.first, frames.last + 1);
 
     uint32_t count = frames.last - frames.first + 1;
     if (needed)
@@ -147,6 +164,7 @@ int nr_command_batch(int argc, char **argv)
     if (!(status = prepare(&run, &error)))
         status = persist(&run, &error);
     nr_report_end(&run.report, status ? &error : NULL);
+    nr_job_lock_release(&run.lock);
     nr_scan_close(&run.scan);
     nr_inputs_close(&run.inputs);
     return nr_farm_end(status, &error);

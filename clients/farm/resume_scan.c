@@ -17,6 +17,7 @@ void nr_scan_close(nr_scan *scan)
 {
     cJSON_Delete(scan->identity);
     free(scan->needed);
+    nr_file_set_free(&scan->input_files);
     *scan = (nr_scan){0};
 }
 
@@ -53,26 +54,56 @@ static int check_inputs(nr_scan *scan, const nr_lineage *claimed, nr_error *erro
     return 0;
 }
 
-/* Not even --overwrite allows that. */
-static int check_is_no_input(const nr_farm_job *job, uint32_t frame, nr_error *error)
+static int list_inputs(nr_scan *scan, nr_error *error)
 {
-    nr_path path = nr_sequence_path(&job->output, frame);
+    const nr_farm_job *job = scan->inputs->job;
+    int status = nr_file_set_add_options(&scan->input_files, &job->stream, &job->choice, error);
+    for (const nr_sequence *source = job->sources; !status && source < job->sources + NR_PASS_KINDS;
+         source++) {
+        nr_frame_numbers all = {0};
+        if (source->number && nr_sequence_list(source, &all, error) == -ENOMEM)
+            return -ENOMEM;
+        for (size_t i = 0; !status && i < all.count; i++)
+            status =
+                nr_file_set_add(&scan->input_files, nr_sequence_path(source, all.numbers[i]).text, error);
+        free(all.numbers);
+    }
+    return status;
+}
+
+/* A job that waits for frames has inputs that are not there yet. */
+static bool is_named_as_input(const nr_farm_job *job, const char *name)
+{
+    uint32_t frame;
     struct stat out, in;
-    if (stat(path.text, &out) < 0)
-        return 0;
     for (const nr_sequence *source = job->sources; source < job->sources + NR_PASS_KINDS; source++)
-        if (source->pattern && stat(nr_sequence_path(source, frame).text, &in) == 0 &&
-            in.st_dev == out.st_dev && in.st_ino == out.st_ino)
-            return nr_fail(error, -EINVAL, "%s is an input itself; choose another name", path.text);
-    return 0;
+        if (source->pattern && nr_sequence_has_name(source, name, &frame) &&
+            stat(nr_sequence_folder(source).text, &in) == 0 &&
+            stat(nr_sequence_folder(&job->output).text, &out) == 0 && in.st_dev == out.st_dev &&
+            in.st_ino == out.st_ino)
+            return true;
+    return false;
+}
+
+/* Not even --overwrite allows that. Listing the inputs is slow on a file server, so it waits until a file is
+ * in the way. */
+static int check_is_no_input(nr_scan *scan, uint32_t frame, bool is_in_the_way, nr_error *error)
+{
+    const nr_farm_job *job = scan->inputs->job;
+    nr_path path = nr_sequence_path(&job->output, frame);
+    int status = is_in_the_way && !scan->input_files.tree ? list_inputs(scan, error) : 0;
+    if (!status && (is_named_as_input(job, path.text + (job->output.name - job->output.pattern)) ||
+                    (is_in_the_way && nr_file_set_has(&scan->input_files, path.text))))
+        return nr_fail(error, -EINVAL, "%s is an input itself; choose another name", path.text);
+    return status;
 }
 
 static int check_result(nr_scan *scan, const nr_chunk *chunk, uint32_t frame, nr_error *error)
 {
     const nr_farm_job *job = scan->inputs->job;
     nr_lineage claimed;
-    int status = check_is_no_input(job, frame, error);
-    if (status || (status = nr_store_read_result(&job->output, frame, scan->identity, &claimed, error)))
+    int status = nr_store_read_result(&job->output, frame, scan->identity, &claimed, error);
+    if (status)
         return status;
     if (!nr_lineage_fits(&claimed, chunk))
         return nr_fail(error, -EEXIST, "has its history from frame %u, not from %u", claimed.since,
@@ -93,6 +124,9 @@ int nr_scan_chunk(nr_scan *scan, const nr_chunk *chunk, nr_error *error)
     int count = 0;
     for (uint32_t frame = chunk->frames.first; frame <= chunk->frames.last; frame++) {
         int status = check_result(scan, chunk, frame, error);
+        int refusal = check_is_no_input(scan, frame, status == -EEXIST, error);
+        if (refusal)
+            return refusal;
         if (status == -EEXIST && !job->overwrite)
             return refuse(job, frame, "replace them with --overwrite", error);
         if (status && status != -EEXIST && status != -ENOENT)
@@ -106,10 +140,20 @@ int nr_scan_chunk(nr_scan *scan, const nr_chunk *chunk, nr_error *error)
 int nr_scan_neighbours(nr_scan *scan, nr_error *error)
 {
     const nr_farm_job *job = scan->inputs->job;
-    const uint32_t sides[] = {job->frames.first - 1, job->frames.last + 1};
-    nr_lineage lineage;
-    for (int i = 0; i < 2 && !job->overwrite; i++)
-        if (nr_store_read_result(&job->output, sides[i], scan->identity, &lineage, error) == -EEXIST)
-            return refuse(job, sides[i], "allow it with --overwrite", error);
-    return 0;
+    nr_frame_numbers all = {0};
+    int status = job->overwrite ? 0 : nr_sequence_list(&job->output, &all, error);
+    if (status)
+        return status == -ENOENT ? 0 : status;
+    for (size_t i = 0; !status && i < all.count; i++) {
+        uint32_t frame = all.numbers[i];
+        bool is_before =
+            frame < job->frames.first && (i + 1 == all.count || all.numbers[i + 1] >= job->frames.first);
+        bool is_after = frame > job->frames.last && (i == 0 || all.numbers[i - 1] <= job->frames.last);
+        nr_lineage lineage;
+        if ((is_before || is_after) &&
+            nr_store_read_result(&job->output, frame, scan->identity, &lineage, error) == -EEXIST)
+            status = refuse(job, frame, "allow it with --overwrite", error);
+    }
+    free(all.numbers);
+    return status;
 }

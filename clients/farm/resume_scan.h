@@ -1,6 +1,7 @@
 /* Finds which results are there already, and whether they belong to the job. */
 #pragma once
 
+#include "clients/common/file_set.h"
 #include "clients/farm/inputs.h"
 #include "clients/farm/record.h"
 
@@ -10,6 +11,7 @@ typedef struct nr_scan {
     nr_lineage traced; /* the latest that is known to be true of the inputs, so that each is read once */
     bool has_traced;
     uint8_t *needed; /* a bit for each of the job's frames */
+    nr_file_set input_files;
 } nr_scan;
 
 /* Takes the identity, even on failure. Close it on failure too. */
@@ -20,7 +22,7 @@ void nr_scan_close(nr_scan *scan);
  * unless this one overwrites. */
 int nr_scan_chunk(nr_scan *scan, const nr_chunk *chunk, nr_error *error);
 
-/* Refuses results of other settings or another model on either side of the job's frames. */
+/* Refuses if the nearest result on either side of the job's frames has other settings or another model. */
 int nr_scan_neighbours(nr_scan *scan, nr_error *error);
 
 bool nr_scan_needs(const nr_scan *scan, uint32_t frame);

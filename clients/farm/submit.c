@@ -166,7 +166,7 @@ static int check_finished(submission *run, nr_error *error)
     nr_frame_list missing = {0};
     for (uint32_t frame = run->job.frames.first; frame <= run->job.frames.last; frame++)
         if (nr_scan_needs(&run->scan, frame))
-            nr_frame_list_add(&missing, frame);
+            nr_frame_list_add(&missing, (nr_frames){frame, frame});
     return nr_fail(error, -ENOENT,
                    "the job has ended without frame%s %s; see the logs in %s, and submit again",
                    needed > 1 ? "s" : "", missing.text, nr_store_folder(&run->job.output).text);

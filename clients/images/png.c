@@ -74,6 +74,9 @@ static int read_document(nr_image *image, document *d, nr_error *error)
     png_structp png = d->reader;
     png_set_read_fn(png, image, read_bytes);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, NULL, -1);
+    /* By default libpng drops chunks over 8 MB, and all after the thousandth. */
+    png_set_chunk_malloc_max(png, image->file.bytes);
+    png_set_chunk_cache_max(png, 0);
     png_read_info(png, d->info);
     nr_size size = {png_get_image_width(png, d->info), png_get_image_height(png, d->info)};
     if (nr_size_check(size, "picture", error))

@@ -5,7 +5,6 @@
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define DIGITS "0123456789"
 
@@ -44,8 +43,10 @@ nr_path nr_sequence_folder(const nr_sequence *sequence)
     return folder;
 }
 
-static bool find_number(const nr_sequence *sequence, const char *name, uint32_t *frame)
+bool nr_sequence_has_name(const nr_sequence *sequence, const char *name, uint32_t *frame)
 {
+    if (!sequence->number)
+        return strcmp(sequence->name, name) == 0;
     size_t before = (size_t)(sequence->number - sequence->name), after = strlen(sequence->suffix);
     char digits[NAME_MAX + 1];
     if (strlen(name) <= before + after)
@@ -57,18 +58,44 @@ static bool find_number(const nr_sequence *sequence, const char *name, uint32_t 
            strcmp(nr_sequence_path(sequence, *frame).text + (sequence->name - sequence->pattern), name) == 0;
 }
 
-int nr_sequence_scan(const nr_sequence *sequence, nr_frames *found, nr_error *error)
+static int compare_numbers(const void *a, const void *b)
 {
+    return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+int nr_sequence_list(const nr_sequence *sequence, nr_frame_numbers *found, nr_error *error)
+{
+    *found = (nr_frame_numbers){0};
     DIR *folder = opendir(nr_sequence_folder(sequence).text);
     if (!folder)
         return nr_fail_errno(error, "cannot look for %s", sequence->pattern);
-    *found = (nr_frames){UINT32_MAX, 0};
+    char *bytes = NULL;
+    size_t length = 0;
+    FILE *list = open_memstream(&bytes, &length);
+    bool is_whole = list != NULL;
     uint32_t frame;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (find_number(sequence, entry->d_name, &frame))
-            *found = (nr_frames){NR_MIN(found->first, frame), NR_MAX(found->last, frame)};
+    for (const struct dirent *entry; is_whole && (entry = readdir(folder));)
+        if (nr_sequence_has_name(sequence, entry->d_name, &frame))
+            is_whole = fwrite(&frame, sizeof frame, 1, list) == 1;
     closedir(folder);
-    if (found->first > found->last)
+    if (!list || fclose(list) != 0 || !is_whole) {
+        free(bytes);
+        return nr_fail_memory(error, "the list of frames");
+    }
+    *found = (nr_frame_numbers){(uint32_t *)(void *)bytes, length / sizeof frame};
+    qsort(found->numbers, found->count, sizeof frame, compare_numbers);
+    return 0;
+}
+
+int nr_sequence_scan(const nr_sequence *sequence, nr_frames *found, nr_error *error)
+{
+    nr_frame_numbers all;
+    int status = nr_sequence_list(sequence, &all, error);
+    if (status)
+        return status;
+    *found = all.count ? (nr_frames){all.numbers[0], all.numbers[all.count - 1]} : (nr_frames){UINT32_MAX, 0};
+    free(all.numbers);
+    if (!all.count)
         return nr_fail(error, -ENOENT, "no file is named like %s, whose frame 1 would be %s",
                        sequence->pattern, nr_sequence_path(sequence, 1).text);
     return 0;
@@ -76,28 +103,36 @@ int nr_sequence_scan(const nr_sequence *sequence, nr_frames *found, nr_error *er
 
 int nr_sequence_check_whole(const nr_sequence *sequence, nr_frames frames, nr_error *error)
 {
+    nr_frame_numbers all;
+    int status = nr_sequence_list(sequence, &all, error);
+    if (status && status != -ENOENT)
+        return status;
     nr_frame_list gaps = {0};
-    uint32_t first_gap = 0;
-    for (uint32_t frame = frames.first; frame <= frames.last; frame++) {
-        if (access(nr_sequence_path(sequence, frame).text, F_OK) == 0 || errno != ENOENT)
-            continue;
-        first_gap = gaps.count ? first_gap : frame;
-        nr_frame_list_add(&gaps, frame);
+    uint32_t first_gap = 0, next = frames.first;
+    for (size_t i = 0; next <= frames.last; i++) {
+        uint32_t present = i < all.count ? NR_MIN(all.numbers[i], frames.last + 1) : frames.last + 1;
+        if (present > next) {
+            first_gap = gaps.count ? first_gap : next;
+            nr_frame_list_add(&gaps, (nr_frames){next, present - 1});
+        }
+        next = NR_MAX(next, present + 1);
     }
+    free(all.numbers);
     if (!gaps.count)
         return 0;
     return nr_fail(error, -ENOENT, "%s is missing (frame%s %s); see --frames and --wait-for-frames",
                    nr_sequence_path(sequence, first_gap).text, gaps.count > 1 ? "s" : "", gaps.text);
 }
 
-void nr_frame_list_add(nr_frame_list *list, uint32_t frame)
+void nr_frame_list_add(nr_frame_list *list, nr_frames frames)
 {
     enum { LONGEST_RUN = 32 };
-    bool is_first = list->count++ == 0;
-    if (is_first || frame != list->run.last + 1) {
-        list->run.first = frame;
+    if (!list->count || frames.first != list->run.last + 1) {
+        list->run.first = frames.first;
         list->run_start = strlen(list->text);
     }
+    uint32_t frame = frames.last;
+    list->count += frames.last - frames.first + 1;
     list->run.last = frame;
     const char *comma = list->run_start ? ", " : "";
     char *end = list->text + list->run_start;

@@ -26,6 +26,17 @@ nr_path nr_sequence_path(const nr_sequence *sequence, uint32_t frame);
 /* With its last slash, or "./". */
 nr_path nr_sequence_folder(const nr_sequence *sequence);
 
+/* Whether a name without its folder is one of the sequence's, and if that has numbers, which. */
+bool nr_sequence_has_name(const nr_sequence *sequence, const char *name, uint32_t *frame);
+
+typedef struct nr_frame_numbers {
+    uint32_t *numbers; /* rising; the caller frees them */
+    size_t count;
+} nr_frame_numbers;
+
+/* The numbers that are there. */
+int nr_sequence_list(const nr_sequence *sequence, nr_frame_numbers *found, nr_error *error);
+
 /* The lowest and highest numbers there. Returns -ENOENT if there are none. */
 int nr_sequence_scan(const nr_sequence *sequence, nr_frames *found, nr_error *error);
 
@@ -40,4 +51,4 @@ typedef struct nr_frame_list {
     char text[128];
 } nr_frame_list;
 
-void nr_frame_list_add(nr_frame_list *list, uint32_t frame);
+void nr_frame_list_add(nr_frame_list *list, nr_frames frames);

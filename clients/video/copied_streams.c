@@ -3,8 +3,6 @@
 #include "base/program.h"
 #include "base/util.h"
 
-#include <libavutil/avstring.h>
-
 enum { MOST_SUBTITLE_BYTES = 1 << 16 };
 
 int nr_copy_stream_tags(AVStream *target, const AVStream *source, bool same_packets)

@@ -3,7 +3,6 @@
 #include "base/program.h"
 #include "base/util.h"
 
-#include <libavutil/avstring.h>
 #include <libavutil/mastering_display_metadata.h>
 #include <libavutil/opt.h>
 

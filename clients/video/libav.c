@@ -1,28 +1,46 @@
 #include "clients/video/libav.h"
 
-#include <libavutil/avstring.h>
-
 static _Thread_local char complaint[256];
-static _Thread_local bool ended_early;
+static _Thread_local nr_size refused_size;
 
-static void keep_first_complaint(void *source, int level, const char *format, va_list arguments)
+static nr_av_watch *watch_of(void *source)
 {
-    (void)source;
-    ended_early |= strstr(format, "ended prematurely") || strstr(format, "partial file");
-    if (level <= AV_LOG_ERROR && !complaint[0])
+    const AVClass *class = source ? *(const AVClass **)source : NULL;
+    return class == avformat_get_class()  ? ((AVFormatContext *)source)->opaque
+           : class == avcodec_get_class() ? ((AVCodecContext *)source)->opaque
+                                          : NULL;
+}
+
+static bool tells_of_damage(const char *format, bool is_still)
+{
+    /* A camera's Motion JPEG has such frames and is sound. */
+    return strstr(format, "ended prematurely") || strstr(format, "partial file") ||
+           (is_still && (strstr(format, "overread") || strstr(format, "EOI missing")));
+}
+
+static void read_log(void *source, int level, const char *format, va_list arguments)
+{
+    nr_av_watch *watch = watch_of(source);
+    if (watch && tells_of_damage(format, watch->is_still))
+        watch->damaged = true;
+    if (av_strstart(format, "Picture size %ux%u ", NULL)) {
+        refused_size.width = va_arg(arguments, unsigned);
+        refused_size.height = va_arg(arguments, unsigned);
+    } else if (level <= AV_LOG_ERROR && !complaint[0]) {
         vsnprintf(complaint, sizeof complaint, format, arguments);
+    }
 }
 
 void nr_av_start(void)
 {
-    av_log_set_callback(keep_first_complaint);
+    av_log_set_callback(read_log);
     complaint[0] = '\0';
-    ended_early = false;
+    refused_size = (nr_size){0};
 }
 
-bool nr_av_ended_early(void)
+nr_size nr_av_refused_size(void)
 {
-    return ended_early;
+    return refused_size;
 }
 
 int nr_av_fail(nr_error *error, int code, const char *format, ...)

@@ -1,13 +1,14 @@
 /* FFmpeg's libraries, from version 5.1 on, and their failures in our terms. */
 #pragma once
 
-#include "base/error.h"
+#include "base/picture.h"
 
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
+#include <libavutil/avstring.h>
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
-#include <stdbool.h>
+#include <stdatomic.h>
 
 /* Keeps the libraries quiet, but for what nr_av_fail() quotes. */
 void nr_av_start(void);
@@ -15,8 +16,14 @@ void nr_av_start(void);
 /* Returns a negative errno value, and a sentence that ends in the libraries' reason. */
 int nr_av_fail(nr_error *error, int code, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
-/* Whether a demuxer has said that its file is cut short, which some report in no other way. */
-bool nr_av_ended_early(void);
+/* The `opaque` of a demuxer or a decoder, since some report damage in their log alone. */
+typedef struct nr_av_watch {
+    bool is_still;
+    atomic_bool damaged;
+} nr_av_watch;
+
+/* The size of a picture that a decoder on this thread has refused for its max_pixels, or 0x0. */
+nr_size nr_av_refused_size(void);
 
 /* A path that cannot be taken for a URL. Free it with av_free(). */
 char *nr_av_url(const char *path);

@@ -1,12 +1,7 @@
 /* nr-client video. It is a program of its own, so that the other commands need not load FFmpeg. */
-#include "base/file.h"
-#include "clients/video/mask.h"
-#include "clients/video/transcode.h"
+#include "clients/video/folder.h"
 
-#include <dirent.h>
 #include <libavutil/parseutils.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 
 typedef struct arguments {
     const char *input, *output, *extension;
@@ -36,7 +31,7 @@ static const nr_option options[] = {
      .help = "a video or a still that FFmpeg reads, or a folder of them"},
     {"OUT", NULL, nr_read_text, AT(output),
      .help = "the file to write, whose extension chooses the format; or for a folder, a folder"},
-    {"--overwrite", NULL, nr_read_switch, AT(job.output.overwrite),
+    {"--overwrite", NULL, nr_read_switch, AT(job.names.overwrite),
      .help = "replace results that exist already"},
     {"--extension", "EXT", nr_read_text, AT(extension),
      .help = "the format of a folder's results, such as png (default: each file's own)"},
@@ -57,12 +52,6 @@ static const nr_option options[] = {
     {0},
 };
 
-static bool is_folder(const char *path)
-{
-    struct stat found;
-    return stat(path, &found) == 0 && S_ISDIR(found.st_mode);
-}
-
 static int check(arguments *given, nr_error *error)
 {
     nr_video_job *job = &given->job;
@@ -72,7 +61,7 @@ static int check(arguments *given, nr_error *error)
         job->span.end = av_sat_add64(job->span.start, given->duration);
     if (job->span.end <= job->span.start)
         return nr_fail(error, -EINVAL, "the range is empty: it must end after it starts");
-    if (given->extension && !is_folder(given->input))
+    if (given->extension && !nr_is_folder(given->input))
         return nr_fail(error, -EINVAL, "--extension is for a folder; for one file, OUT gives it");
     if (job->stream.raw || job->stream.size.width)
         return nr_fail(error, -EINVAL, "--raw and --size are for nr-client stream");
@@ -81,72 +70,15 @@ static int check(arguments *given, nr_error *error)
     return nr_stream_options_check(&job->stream, error);
 }
 
-static int is_visible(const struct dirent *entry)
+static int run(arguments *given, nr_error *error)
 {
-    return entry->d_name[0] != '.';
-}
-
-static nr_path result_path(const arguments *given, const char *name)
-{
-    nr_path path = nr_path_in(given->output, name);
-    char *dot = strrchr(path.text, '.');
-    if (given->extension && dot)
-        snprintf(dot, sizeof path.text - (size_t)(dot - path.text), ".%s",
-                 given->extension + (given->extension[0] == '.'));
-    return path;
-}
-
-/* With --extension two files may want one name, and --overwrite does not mean that. */
-static bool repeats_a_name(const arguments *given, struct dirent *const *entries, int index)
-{
-    nr_path own = result_path(given, entries[index]->d_name);
-    for (int i = 0; given->extension && i < index; i++)
-        if (nr_is_media(entries[i]->d_name) &&
-            strcmp(own.text, result_path(given, entries[i]->d_name).text) == 0)
-            return true;
-    return false;
-}
-
-/* A bad file does not stop the others, but a server that has gone does. */
-static int transcode_entries(arguments *given, struct dirent *const *entries, int count, nr_error *error)
-{
-    int tried = 0, failed = 0;
-    for (int i = 0; i < count; i++) {
-        nr_path input = nr_path_in(given->input, entries[i]->d_name),
-                output = result_path(given, entries[i]->d_name);
-        if (is_folder(input.text) || !nr_is_media(entries[i]->d_name)) {
-            nr_say("warning: %s is skipped, since it is no video or still", input.text);
-            continue;
-        }
-        tried++;
-        int status =
-            repeats_a_name(given, entries, i)
-                ? nr_fail(error, -EEXIST, "%s would become %s too; rename it", input.text, output.text)
-                : nr_transcode(&given->job, input.text, output.text, error);
-        if (status == -ECONNABORTED || status == -ECONNREFUSED)
-            return status;
-        if (status)
-            nr_say("%s", error->message);
-        failed += status != 0;
-    }
-    if (failed)
-        return nr_fail(error, -EINVAL, "%d of %d files failed", failed, tried);
-    return tried ? 0 : nr_fail(error, -ENOENT, "%s holds no video or still", given->input);
-}
-
-static int transcode_folder(arguments *given, nr_error *error)
-{
-    if (mkdir(given->output, 0777) < 0 && !is_folder(given->output))
-        return nr_fail_errno(error, "cannot make the folder %s", given->output);
-    struct dirent **entries;
-    int count = scandir(given->input, &entries, is_visible, versionsort);
-    if (count < 0)
-        return nr_fail_errno(error, "cannot read %s", given->input);
-    int status = transcode_entries(given, entries, count, error);
-    while (count > 0)
-        free(entries[--count]);
-    free(entries);
-    return status;
+    nr_video_job *job = &given->job;
+    int status = nr_file_set_add_options(&job->names.inputs, &job->stream, &job->choice, error);
+    if (status || (status = nr_file_set_add(&job->names.inputs, given->input, error)))
+        return status;
+    return nr_is_folder(given->input)
+               ? nr_transcode_folder(job, given->input, given->output, given->extension, error)
+               : nr_transcode(job, given->input, given->output, error);
 }
 
 int main(int argc, char **argv)
@@ -172,8 +104,8 @@ int main(int argc, char **argv)
         av_dict_free(&job->output.encoding.options);
         return nr_program_end_usage(status, &error);
     }
-    status = is_folder(given.input) ? transcode_folder(&given, &error)
-                                    : nr_transcode(job, given.input, given.output, &error);
+    status = run(&given, &error);
+    nr_output_names_free(&job->names);
     av_dict_free(&job->output.encoding.options);
     nr_close_session(job->session);
     return nr_program_end(status, &error);

@@ -1,6 +1,7 @@
 #include "clients/video/media.h"
 
 #include "base/util.h"
+#include "clients/video/demuxer.h"
 
 /* Streams are not interleaved exactly, so reading goes on this far past the end of a range. */
 #define INTERLEAVING ((int64_t)10 * AV_TIME_BASE)
@@ -9,20 +10,6 @@ void nr_media_item_free(nr_media_item *item)
 {
     av_frame_free(&item->frame);
     av_packet_free(&item->packet);
-}
-
-static int open_file(nr_media *media, nr_error *error)
-{
-    AVDictionary *options = NULL;
-    av_dict_set(&options, "protocol_whitelist", "file", 0);
-    av_dict_set(&options, "pattern_type", "none", 0);
-    char *url = nr_av_url(media->path);
-    int code = url ? avformat_open_input(&media->file, url, NULL, &options) : -ENOMEM;
-    av_free(url);
-    av_dict_free(&options);
-    if (code >= 0)
-        code = avformat_find_stream_info(media->file, NULL);
-    return code < 0 ? nr_av_fail(error, code, "cannot read %s", media->path) : 0;
 }
 
 static int open_decoder(nr_media *media, nr_error *error)
@@ -46,6 +33,8 @@ static int open_decoder(nr_media *media, nr_error *error)
     if (code >= 0) {
         media->decoder->pkt_timebase = media->stream->time_base;
         media->decoder->thread_count = 0;
+        media->decoder->max_pixels = NR_MAX_PIXELS;
+        media->decoder->opaque = &media->watch;
         code = avcodec_open2(media->decoder, codec, NULL);
     }
     return code < 0 ? nr_av_fail(error, code, "cannot decode %s", media->path) : 0;
@@ -55,7 +44,7 @@ int nr_media_open(nr_media *media, const char *path, nr_span span, nr_error *err
 {
     *media = (nr_media){.path = path, .last_time = AV_NOPTS_VALUE};
     nr_av_start();
-    int status = open_file(media, error);
+    int status = nr_demuxer_open(&media->file, path, &media->watch, error);
     if (status || (status = open_decoder(media, error)))
         return status;
     int64_t origin = media->file->start_time == AV_NOPTS_VALUE ? 0 : media->file->start_time;
@@ -73,7 +62,7 @@ void nr_media_close(nr_media *media)
 {
     sws_freeContext(media->scaler);
     avcodec_free_context(&media->decoder);
-    avformat_close_input(&media->file);
+    nr_demuxer_close(&media->file);
 }
 
 uint64_t nr_media_expected_frames(const nr_media *media)
@@ -132,7 +121,7 @@ static int take_frame(nr_media *media, AVFrame **frame, nr_error *error)
     media->frames_ended = time >= media->span.end;
     if (time < media->span.start || media->frames_ended)
         return 0;
-    media->damaged |= (*frame)->decode_error_flags != 0;
+    media->damaged |= (*frame)->decode_error_flags != 0 || (media->watch.is_still && media->watch.damaged);
     (*frame)->pts = shifted(media, (*frame)->pts, media->stream);
     (*frame)->sample_aspect_ratio = av_guess_sample_aspect_ratio(media->file, media->stream, *frame);
     int status = media->frames++ == 0 ? note_first_frame(media, *frame, error) : 0;
@@ -149,7 +138,9 @@ static int end_packets(nr_media *media, int code, nr_error *error)
     if (code != AVERROR_EOF && code != AVERROR_INVALIDDATA)
         return nr_av_fail(error, code, "cannot read %s", media->path);
     media->packets_ended = true;
-    media->damaged |= code == AVERROR_INVALIDDATA || nr_av_ended_early();
+    /* What lies past a range does not matter. */
+    if (!media->frames_ended)
+        media->damaged |= code == AVERROR_INVALIDDATA || nr_is_truncated(media->file, &media->extent);
     avcodec_send_packet(media->decoder, NULL);
     return 0;
 }
@@ -165,6 +156,11 @@ static int take_packet(nr_media *media, AVPacket *packet, nr_error *error)
     time = time == AV_NOPTS_VALUE ? media->span.start : in_microseconds(time, stream);
     if (media->frames_ended && time > av_sat_add64(media->span.end, INTERLEAVING))
         return end_packets(media, AVERROR_EOF, error);
+    nr_extend(&media->extent, packet, stream);
+    /* Transport streams also set the flag where two recordings were joined. */
+    if (packet->flags & AV_PKT_FLAG_CORRUPT && time < media->span.end &&
+        !av_match_name(media->file->iformat->name, "mpegts"))
+        media->damaged |= time >= media->span.start;
     if (stream == media->stream) {
         /* A recording may begin in the middle of a group of pictures, and that is no damage. */
         if (!media->frames_ended && avcodec_send_packet(media->decoder, packet) < 0)
@@ -194,6 +190,7 @@ int nr_media_read(nr_media *media, nr_media_item *item, nr_error *error)
                 av_packet_free(&item->packet);
         } else if (code == AVERROR_EOF) {
             media->frames_ended = true;
+            media->damaged |= media->watch.damaged;
         } else if (code != AVERROR(EAGAIN)) {
             media->damaged |= media->frames > 0;
         } else if ((status = take_packet(media, item->packet, error)) > 0) {

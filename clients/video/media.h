@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clients/video/orientation.h"
+#include "clients/video/truncation.h"
 
 /* In microseconds from the file's start. */
 typedef struct nr_span {
@@ -35,6 +36,8 @@ typedef struct nr_media {
 
     uint64_t frames;
     int64_t last_time, last_duration;
+    nr_read_extent extent;
+    nr_av_watch watch;
     bool frames_ended, packets_ended, damaged;
 } nr_media;
 

@@ -1,16 +1,15 @@
 #include "clients/video/temporary_file.h"
 
+#include "base/file.h"
 #include "base/util.h"
 
 #include <fcntl.h>
-#include <limits.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define SUFFIX ".part"
 
 static char temporary[PATH_MAX];
 static volatile sig_atomic_t exists;
@@ -48,24 +47,25 @@ int nr_check_name_is_free(const char *path, nr_error *error)
 const char *nr_temporary_file_start(const char *path, nr_error *error)
 {
     const char *slash = strrchr(path, '/');
-    snprintf(temporary, sizeof temporary, "%.*s.nr-XXXXXX" SUFFIX, slash ? (int)(slash + 1 - path) : 0, path);
+    uint64_t unique = 0;
+    bool is_named = getrandom(&unique, sizeof unique, 0) > 0;
+    snprintf(temporary, sizeof temporary, "%.*s.nr-%" PRIx64 ".part", slash ? (int)(slash + 1 - path) : 0,
+             path, unique);
     catch_signals();
-    int fd = mkostemps(temporary, sizeof SUFFIX - 1, O_CLOEXEC);
+    int fd = is_named ? nr_create_replacement(temporary, path) : -1;
     if (fd < 0) {
         nr_error_set_errno(error, "cannot write %s", path);
         return NULL;
     }
     exists = true;
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(fd, 0666 & ~mask);
     close(fd);
     return temporary;
 }
 
-static bool sync_file(void)
+static bool finish_file(const char *path)
 {
     int fd = open(temporary, O_RDONLY | O_CLOEXEC);
+    nr_take_permissions(fd, path);
     bool synced = fd >= 0 && fsync(fd) == 0;
     return fd >= 0 && close(fd) == 0 && synced;
 }
@@ -82,9 +82,9 @@ static bool rename_unless_taken(const char *path)
     return !taken && rename(temporary, path) == 0;
 }
 
-int nr_temporary_file_publish(const char *path, bool overwrite, nr_error *error)
+int nr_temporary_file_publish(const char *path, const char *wanted, bool overwrite, nr_error *error)
 {
-    if (!sync_file())
+    if (!finish_file(access(path, F_OK) == 0 ? path : wanted))
         return nr_fail_errno(error, "cannot write %s", path);
     exists = false;
     if (overwrite ? rename(temporary, path) == 0 : rename_unless_taken(path))

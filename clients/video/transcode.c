@@ -11,7 +11,6 @@
 #include <inttypes.h>
 #include <libavutil/fifo.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 typedef struct transcoder {
     nr_video_job *job;
@@ -159,31 +158,24 @@ static int render(transcoder *run, nr_error *error)
     return status ? status : nr_writer_finish(&run->writer, error);
 }
 
-/* The work is not thrown away, and not passed off as whole either. */
-static int publish_damaged(const transcoder *run, nr_error *error)
+/* Work on a damaged file is not thrown away, and not passed off as whole either. */
+static int publish(const transcoder *run, nr_error *error)
 {
-    const char *output = run->report.output, *extension = strrchr(output, '.');
-    nr_path path;
-    snprintf(path.text, sizeof path.text, "%.*s.partial%s", (int)(extension - output), output, extension);
-    int status = nr_temporary_file_publish(path.text, run->job->output.overwrite, error);
-    return status ? status
-                  : nr_fail(error, -EINVAL,
-                            "%s is damaged or cut short; its %" PRIu64 " readable frames are in %s",
-                            run->media.path, run->frames_read, path.text);
-}
-
-static int check_output(const nr_video_job *job, const char *input, const char *output, nr_error *error)
-{
-    struct stat in, out;
-    if (stat(output, &out) == 0 && stat(input, &in) == 0 && in.st_dev == out.st_dev &&
-        in.st_ino == out.st_ino)
-        return nr_fail(error, -EINVAL, "%s is the input itself; choose another name", output);
-    if (stat(output, &out) == 0 && !S_ISREG(out.st_mode))
-        return nr_fail(error, -EINVAL, "%s is not a file; name the file to write", output);
-    if (!nr_muxer_for(output))
-        return nr_fail(error, -EINVAL, "the name %s does not say what to write; end it in .mp4, .mkv or .png",
-                       output);
-    return job->output.overwrite ? 0 : nr_check_name_is_free(output, error);
+    nr_output_names *names = &run->job->names;
+    const char *output = run->report.output, *path = output;
+    const nr_media *damaged = run->media.damaged        ? &run->media
+                              : run->mask.media.damaged ? &run->mask.media
+                                                        : NULL;
+    nr_path partial;
+    if (damaged) {
+        partial = nr_partial_name(names, output);
+        path = partial.text;
+    }
+    int status = nr_temporary_file_publish(path, output, names->overwrite, error);
+    if (status || (status = nr_file_set_add(&names->results, path, error)) || !damaged)
+        return status;
+    return nr_fail(error, -EINVAL, "%s is damaged or cut short; the %" PRIu64 " readable frames are in %s",
+                   damaged->path, run->frames_read, path);
 }
 
 static int transcode(transcoder *run, nr_error *error)
@@ -191,7 +183,7 @@ static int transcode(transcoder *run, nr_error *error)
     enum { MOST_WAITING = 1 << 20 };
     const nr_video_job *job = run->job;
     const char *mask = job->stream.guides[NR_MASK].path;
-    int status = check_output(job, run->report.input, run->report.output, error);
+    int status = nr_output_check(&job->names, run->report.input, run->report.output, error);
     if (!status)
         status = nr_media_open(&run->media, run->report.input, job->span, error);
     if (!status && mask && nr_is_media(mask)) {
@@ -203,10 +195,8 @@ static int transcode(transcoder *run, nr_error *error)
     if (!(run->first_items = av_fifo_alloc2(1, sizeof(nr_media_item), AV_FIFO_FLAG_AUTO_GROW)))
         return nr_fail_memory(error, "the frames");
     av_fifo_auto_grow_limit(run->first_items, MOST_WAITING);
-    if ((status = render(run, error)))
-        return status;
-    return run->media.damaged ? publish_damaged(run, error)
-                              : nr_temporary_file_publish(run->report.output, job->output.overwrite, error);
+    status = render(run, error);
+    return status ? status : publish(run, error);
 }
 
 int nr_transcode(nr_video_job *job, const char *input, const char *output, nr_error *error)

@@ -3,7 +3,6 @@
 #include "base/program.h"
 #include "base/util.h"
 
-#include <libavutil/avstring.h>
 #include <libavutil/mastering_display_metadata.h>
 
 static bool is_mp4(const AVOutputFormat *muxer)

@@ -6,7 +6,7 @@
 
 typedef struct nr_output_options {
     nr_encoding encoding;
-    bool overwrite, drop_unfit;
+    bool drop_unfit;
 } nr_output_options;
 
 enum { NR_REMEMBERED_DURATIONS = 512 }; /* more frames than an encoder holds back */

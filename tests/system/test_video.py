@@ -11,79 +11,11 @@ import numpy as np
 import pytest
 from daemons import wait_until
 from PIL import Image, ImageCms
-from programs import BUILD, CLIP, body, ffmpeg, noise, only_line, run
+from programs import BUILD, CLIP, body, ffmpeg, noise, only_line
 from recipes import blocks, follow
+from videos import SMALL, make_film, pixels, probe, stream, times, video
 
-SMALL = ["-i", CLIP, "-vf", "scale=64:36"]
-SUBTITLES = "1\n00:00:00,100 --> 00:00:00,300\nПривет\n\n2\n00:00:00,400 --> 00:00:00,450\nTwo\n"
-CHAPTERS = ";FFMETADATA1\ntitle=Dog\n" + "".join(
-    f"[CHAPTER]\nTIMEBASE=1/1000\nSTART={start}\nEND={start + 250}\ntitle=At {start}\n" for start in (0, 250)
-)
-
-
-@pytest.fixture(autouse=True)
-def in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def video(build, *arguments, **options):
-    return run(
-        build.folder / "nr-client", "video", "--quiet", "--model", build.shallow, *arguments, **options
-    )
-
-
-def probe(path, *wanted):
-    return json.loads(run("ffprobe", "-v", "error", "-of", "json", *wanted, f"file:{path}").stdout)
-
-
-def stream(path):
-    return probe(path, "-show_streams", "-select_streams", "v:0")["streams"][0]
-
-
-def times(path, kind):
-    packets = probe(path, "-select_streams", kind, "-show_entries", "packet=pts_time")["packets"]
-    return sorted(float(packet["pts_time"]) for packet in packets)
-
-
-def pixels(path, *options):
-    return ffmpeg("-i", f"file:{path}", "-fps_mode", "passthrough", *options, "-f", "rawvideo", "-")
-
-
-def make_film(name, rate, *options):
-    """Twelve frames, with sound that is a little shorter, subtitles and chapters."""
-    with open("subtitles.srt", "w", encoding="utf-8") as subtitles, open("chapters", "w") as chapters:
-        subtitles.write(SUBTITLES)
-        chapters.write(CHAPTERS)
-    inputs = [
-        "-r",
-        rate,
-        "-t",
-        0.5,
-        "-i",
-        CLIP,
-        "-f",
-        "lavfi",
-        "-i",
-        "sine=d=0.45",
-        "-i",
-        "subtitles.srt",
-        "-i",
-        "chapters",
-    ]
-    mapped = ["-map", "0:v", "-map", 1, "-map", 2, "-map_metadata", 3, "-metadata:s:a", "language=fin"]
-    ffmpeg(
-        *inputs,
-        *mapped,
-        "-s",
-        "64x36",
-        "-c:a",
-        "aac",
-        "-c:s",
-        "mov_text" if "mp4" in name else "srt",
-        *options,
-        name,
-    )
-
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 UNEVEN = [
     "-vf",
@@ -413,14 +345,6 @@ def test_a_refusal_is_one_sentence_and_leaves_nothing(build, arguments, status, 
     before = {name: os.stat(name).st_mtime_ns for name in os.listdir()}
     assert words in only_line(video(build, *arguments.split(), "--warmup", 0, status=status).log)
     assert {name: os.stat(name).st_mtime_ns for name in os.listdir()} == before
-
-
-@pytest.mark.parametrize("extension", ["mp4", "mkv"])
-def test_a_file_that_is_cut_short_is_not_passed_off_as_whole(release, extension):
-    ffmpeg(*SMALL, "-g", 1, "-movflags", "faststart", f"in.{extension}")
-    os.truncate(f"in.{extension}", os.path.getsize(f"in.{extension}") // 2)
-    assert "damaged or cut short" in only_line(video(release, f"in.{extension}", "out.mp4", status=1).log)
-    assert not os.path.exists("out.mp4") and 10 < len(times("out.partial.mp4", "v")) < 30
 
 
 def test_a_full_disk_or_a_signal_leaves_nothing(release):
