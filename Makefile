@@ -61,7 +61,7 @@ PROGRAMS = $(addprefix $(BUILD)/,nr-server nr-client nr-model) $(EXTRAS)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 FUZZERS = $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 
-include make/video.mk make/farm.mk
+include make/images.mk make/video.mk make/farm.mk
 
 .PHONY: all python-parts demo install deb gpu-bundle check test check-programs test-programs stand-ins sanitized thread-sanitized fuzzers fuzz \
         bench quality lint tidy format clean FORCE
@@ -268,7 +268,7 @@ lint:
 	$(LINTERS)/bin/mypy --python-executable $(TORCH)/bin/python
 	@+$(SUBMAKE) COMMON=$(COMMON) BUILD=$(BUILD)/strict WARNINGS="$(WARNINGS) -Werror" test-programs
 
-tidy: $(PLAIN_SOURCES:%=tidy/%) $(KERNELS:%=tidy-kernel/%) $(GPU_TIDY) $(FARM_TIDY)
+tidy: $(PLAIN_SOURCES:%=tidy/%) $(KERNELS:%=tidy-kernel/%) $(GPU_TIDY) $(IMAGES_TIDY)
 
 tidy/%:
 	@tools/quietly clang-tidy --quiet $* -- $(LANGUAGE) $(BACKEND_FLAGS) $(HOST_INCLUDES) $(WARNINGS)

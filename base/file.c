@@ -27,6 +27,17 @@ nr_path nr_folder_of(const char *path)
     return folder;
 }
 
+int nr_make_folders(const char *folder, nr_error *error)
+{
+    nr_path path = nr_path_in(folder, "");
+    for (char *slash = path.text; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (mkdir(path.text, 0777) < 0 && errno != EEXIST)
+            return nr_fail_errno(error, "cannot make the folder %s", path.text);
+    }
+    return 0;
+}
+
 nr_path nr_temporary_path(const char *path)
 {
     nr_path temporary;

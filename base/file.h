@@ -17,6 +17,9 @@ nr_path nr_path_in(const char *folder, const char *name);
 /* The folder that holds a file, after following links; or "" if there is no such file. */
 nr_path nr_folder_of(const char *path);
 
+/* Makes a folder, and those that it lies in, unless they are there. */
+int nr_make_folders(const char *folder, nr_error *error);
+
 /* A name beside `path` that no other process uses. */
 nr_path nr_temporary_path(const char *path);
 

@@ -208,6 +208,8 @@ int nr_options_parse(const nr_command_line *line, int argc, char **argv, nr_erro
         const char *argument = argv[i];
         if (options_ended || argument[0] != '-' || !argument[1]) {
             match found = find(line, NULL, 0, position++);
+            if (!found.option && line->takes_list)
+                found = find(line, NULL, 0, --position - 1);
             status = found.option
                          ? apply(line, found, argument, error)
                          : nr_fail(error, -EINVAL, "'%s' is not expected here; see --help", argument);

@@ -38,6 +38,8 @@ typedef struct nr_command_line {
     /* If not NULL, it hears each argument that was read, with the text of its value or NULL. */
     void (*listener)(void *context, const nr_option *option, const char *text);
     void *context;
+
+    bool takes_list; /* the last required argument may be repeated */
 } nr_command_line;
 
 /* Readers, by the type of their field. */

@@ -2,6 +2,24 @@
 
 #include "base/util.h"
 
+/* From the primaries' published coordinates. P3 has a D65 white, and that of ACES is adapted by Bradford's
+ * method. */
+const double nr_to_bt709[NR_ACES + 1][3][3] = {
+    [NR_PRIMARIES_BT709] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}},
+    [NR_PRIMARIES_BT2020] = {{1.6604910, -0.5876411, -0.0728499},
+                             {-0.1245505, 1.1328999, -0.0083494},
+                             {-0.0181508, -0.1005789, 1.1187297}},
+    [NR_PRIMARIES_P3] = {{1.2249402, -0.2249402, 0},
+                         {-0.0420570, 1.0420570, 0},
+                         {-0.0196376, -0.0786360, 1.0982736}},
+    [NR_ACESCG] = {{1.7050510, -0.6217921, -0.0832589},
+                   {-0.1302564, 1.1408047, -0.0105483},
+                   {-0.0240034, -0.1289690, 1.1529724}},
+    [NR_ACES] = {{2.5216862, -1.1341309, -0.3875553},
+                 {-0.2764799, 1.3727191, -0.0962392},
+                 {-0.0153781, -0.1529753, 1.1683534}},
+};
+
 size_t nr_sample_bytes(nr_sample_type type)
 {
     return type == NR_U8 ? 1 : type == NR_F32 ? 4 : 2;
@@ -110,7 +128,7 @@ int nr_format_check(const nr_format *format, nr_error *error)
     if ((unsigned)format->layout > NR_YUVA || (unsigned)format->type > NR_F32 ||
         (unsigned)format->siting > NR_SITING_TOP_LEFT || (unsigned)format->matrix > NR_BT2020 ||
         (unsigned)format->range > NR_RANGE_FULL || (unsigned)format->transfer > NR_HLG ||
-        (unsigned)format->primaries > NR_ACESCG)
+        (unsigned)format->primaries > NR_ACES)
         return nr_fail(error, -EINVAL, "the picture's format is unknown");
     if ((format->type == NR_U8 && format->bits != 8) ||
         (format->type == NR_U16 && (format->bits < 9 || format->bits > 16)))

@@ -32,7 +32,8 @@ typedef enum nr_primaries {
     NR_PRIMARIES_BT709,
     NR_PRIMARIES_BT2020,
     NR_PRIMARIES_P3,
-    NR_ACESCG
+    NR_ACESCG,
+    NR_ACES /* AP0 */
 } nr_primaries;
 
 /* Where a chroma sample lies among the pixels that it covers. */
@@ -71,6 +72,9 @@ typedef struct nr_plane {
     nr_rect rect;
     size_t stride;
 } nr_plane;
+
+/* Linear RGB in each of the primaries, as BT.709. */
+extern const double nr_to_bt709[NR_ACES + 1][3][3];
 
 size_t nr_sample_bytes(nr_sample_type type);
 bool nr_format_is_planar(const nr_format *format);

@@ -1,14 +1,14 @@
 # nr-client video and the players' plugins. Each is left out if its headers are missing.
 
-LIBAV = libavformat libavcodec libswscale libavutil
+LIBAV = libavfilter libavformat libavcodec libswresample libswscale libavutil
 WITH_LIBAV := $(shell pkg-config --exists 'libavformat >= 59.27' $(LIBAV) 2>/dev/null && echo yes)
 
-ifdef WITH_LIBAV
+ifneq ($(and $(WITH_LIBAV),$(WITH_IMAGES)),)
 EXTRAS += $(BUILD)/nr-client-video
 HOST_INCLUDES += $(patsubst -I%,-idirafter %,$(shell pkg-config --cflags-only-I $(LIBAV)))
-$(BUILD)/nr-client-video: $(call objects,clients/video/*.c) $(COMMAND)
-	$(LINK) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs $(LIBAV))
-else
+$(BUILD)/nr-client-video: $(call objects,clients/video/*.c clients/video/*/*.c) $(IMAGES) $(COMMAND)
+	$(LINK_CXX) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs $(LIBAV)) $(IMAGE_LIBRARIES)
+else ifndef WITH_LIBAV
 LEFT_OUT += "nr-client video is left out: it needs FFmpeg's libraries, 5.1 or later. make demo installs them."
 UNBUILT += clients/video/%
 endif

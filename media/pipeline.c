@@ -116,7 +116,10 @@ static bool submit_next(run *all, submitted *sent)
     if (is_frame(item)) {
         if (sent->in_flight == renderer->depth || (sent->in_flight && sent->drains))
             return false;
-        if ((sent->status = renderer->submit(renderer->context, item, &sent->error)))
+        sent->status = renderer->submit(renderer->context, item, &sent->error);
+        if (sent->status == -EAGAIN && sent->in_flight)
+            return false;
+        if (sent->status)
             return sent->ended = true;
         sent->in_flight++;
         sent->drains = item->kind == NR_ITEM_CHECKPOINT;

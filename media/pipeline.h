@@ -15,6 +15,7 @@ typedef struct nr_item {
     nr_item_kind kind;
     nr_frame frame;
     nr_picture output; /* where the result goes; it may be the frame's own colour */
+    uint32_t session;  /* which, for a renderer that has several */
     nr_reset reset;    /* from the renderer */
     void *data;        /* the reader's, for the writer */
 } nr_item;
@@ -24,7 +25,7 @@ typedef struct nr_renderer {
     uint32_t depth; /* frames that it takes before one must be collected */
     int descriptor; /* readable when `collect` is worth calling, or -1 if that waits */
 
-    /* It may make the item a checkpoint. */
+    /* It may make the item a checkpoint, or return -EAGAIN to have a frame collected first. */
     int (*submit)(void *context, nr_item *item, nr_error *error);
     /* Fills the output of its oldest frame, which is `item`, or returns -EAGAIN. */
     int (*collect)(void *context, nr_item *item, nr_error *error);

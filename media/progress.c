@@ -17,7 +17,7 @@ nr_progress nr_progress_start(bool wanted, uint64_t expected)
 
 double nr_progress_rate(const nr_progress *progress)
 {
-    return (double)progress->done / (nr_now() - progress->started);
+    return (double)(progress->done - progress->kept) / (nr_now() - progress->started);
 }
 
 static void show(const nr_progress *progress, char end)
@@ -32,7 +32,8 @@ static void show(const nr_progress *progress, char end)
         snprintf(outlook, sizeof outlook, " of %" PRIu64 ", %" PRIu64 ":%02d left", progress->expected,
                  left / 60, (int)(left % 60));
     }
-    fprintf(stderr, "%sframe %" PRIu64 "%s, %.2f fps\033[K%c", bar, progress->done, outlook, rate, end);
+    fprintf(stderr, "%s%sframe %" PRIu64 "%s, %.2f fps\033[K%c", progress->label ? progress->label : "", bar,
+            progress->done, outlook, rate, end);
 }
 
 bool nr_progress_advance(nr_progress *progress)

@@ -8,6 +8,8 @@ typedef struct nr_progress {
     bool enabled;
     uint64_t expected, done; /* frames; `expected` is 0 when unknown */
     double started, shown;
+    uint64_t kept;     /* of those done, by an earlier run */
+    const char *label; /* or NULL */
 } nr_progress;
 
 /* It shows nothing unless it is wanted and stderr is a terminal. */

@@ -9,10 +9,11 @@
 static bool read_colour_choice(const nr_option *option, const char *text, void *field, nr_error *wanted)
 {
     static const char *const synonyms[][2] = {
-        {"601", "bt601"},   {"smpte170m", "bt601"},   {"bt470bg", "bt601"}, {"709", "bt709"},
-        {"2020", "bt2020"}, {"bt2020nc", "bt2020"},   {"tv", "limited"},    {"pc", "full"},
-        {"sdr", "srgb"},    {"iec61966-2-1", "srgb"}, {"smpte2084", "pq"},  {"arib-std-b67", "hlg"},
-        {"smpte432", "p3"}, {"display-p3", "p3"},     {"ap1", "acescg"},
+        {"601", "bt601"},       {"smpte170m", "bt601"},   {"bt470bg", "bt601"}, {"709", "bt709"},
+        {"2020", "bt2020"},     {"bt2020nc", "bt2020"},   {"tv", "limited"},    {"pc", "full"},
+        {"sdr", "srgb"},        {"iec61966-2-1", "srgb"}, {"smpte2084", "pq"},  {"arib-std-b67", "hlg"},
+        {"smpte432", "p3"},     {"display-p3", "p3"},     {"ap1", "acescg"},    {"ap0", "aces"},
+        {"aces2065-1", "aces"},
     };
     for (size_t i = 0; i < NR_COUNT(synonyms); i++)
         if (strcasecmp(text, synonyms[i][0]) == 0)
@@ -69,7 +70,7 @@ const nr_option nr_yuv_options[] = {
 const nr_option nr_colour_options[] = {
     {"--transfer", "srgb|linear|pq|hlg", read_transfer, AT(transfer),
      .help = "the input's curve; srgb stands for any SDR one (default: as the input says, or else srgb)"},
-    {"--primaries", "bt709|bt2020|p3|acescg", read_colour_choice, AT(primaries),
+    {"--primaries", "bt709|bt2020|p3|acescg|aces", read_colour_choice, AT(primaries),
      .help = "the input's primaries (default: as the input says, or else bt2020 for pq and hlg, and bt709)"},
     {"--premultiplied", NULL, nr_read_switch, AT(premultiplied),
      .help = "the input's colour has been multiplied by its alpha"},

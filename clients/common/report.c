@@ -13,6 +13,10 @@ static cJSON *event(const nr_report *report, const char *name)
     nr_json_add_bytes(json, "output", report->output);
     cJSON_AddNumberToObject(json, "frames", (double)report->progress.done);
     cJSON_AddNumberToObject(json, "seconds", nr_now() - report->progress.started);
+    if (report->files) {
+        cJSON_AddNumberToObject(json, "file", report->file);
+        cJSON_AddNumberToObject(json, "files", report->files);
+    }
     return json;
 }
 
@@ -39,6 +43,12 @@ void nr_report_frame(nr_report *report)
         cJSON_AddNumberToObject(json, "seconds_left", (double)(progress->expected - progress->done) / rate);
     }
     print(json);
+}
+
+void nr_report_skipped(const nr_report *report)
+{
+    if (report->json)
+        print(event(report, "skipped"));
 }
 
 void nr_report_end(nr_report *report, const nr_error *error)

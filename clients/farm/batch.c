@@ -16,7 +16,7 @@ typedef struct batch {
     nr_scan scan;
     nr_job_lock lock;
     nr_assigned_gpu assigned;
-    nrc_session *session;
+    nr_sessions sessions;
     nr_report report;
     bool is_scanned;
 } batch;
@@ -34,10 +34,12 @@ static int connect_server(batch *run, nr_error *error)
     nrc_options wanted = NRC_OPTIONS_INIT;
     wanted.credits = NR_BATCH_CREDITS;
     int status = nr_use_assigned_gpu(&run->assigned, choice, &wanted, error);
-    if (status || (status = nr_open_session(choice, wanted, &run->inputs.format, run->inputs.size, &settings,
-                                            &run->session, error)))
+    for (uint32_t view = 0; !status && view < run->inputs.views; view++)
+        status = nr_sessions_open(&run->sessions, view, choice, wanted, &run->inputs.format, run->inputs.size,
+                                  &settings, error);
+    if (status)
         return status;
-    const nrc_info *info = nrc_describe(run->session);
+    const nrc_info *info = nrc_describe(run->sessions.each[0]);
     choice->needs_daemon = !info->private_server;
     const cJSON *identity = run->scan.identity;
     if (identity && (strcmp(nr_member_text(identity, "model"), info->model_sha256) != 0 ||
@@ -74,15 +76,15 @@ static int scan_results(batch *run, nr_error *error)
     const nr_farm_job *job = &run->job;
     nr_frames frames = job->frames;
     nr_scan_close(&run->scan);
-    int status =
-        nr_scan_open(&run->scan, &run->inputs, nr_identity_of(job, nrc_describe(run->session)), error);
+    int status = nr_scan_open(&run->scan, &run->inputs,
+                              nr_identity_of(job, nrc_describe(run->sessions.each[0])), error);
     int needed = status ? status : lock_and_scan(run, error);
     if (needed < 0)
         return needed;
 
-    uint32_t count = frames.last - frames.first + 1;
+    uint32_t count = nr_count_frames(frames);
     if (needed)
-        nr_announce_session(run->session, run->inputs.size, &job->stream);
+        nr_announce_session(run->sessions.each[0], run->inputs.size, &job->stream);
     if (!job->stream.quiet && (uint32_t)needed < count)
         nr_say("%u of %u frames are finished already", count - (uint32_t)needed, count);
     run->report.progress = nr_progress_start(!job->stream.quiet && !job->json, (uint64_t)needed);
@@ -96,11 +98,11 @@ static int attempt(batch *run, nr_error *error)
     int status = connect_server(run, error);
     if (!status && !run->is_scanned)
         status = scan_results(run, error);
-    for (uint32_t frame = frames.first; !status && frame <= frames.last; frame++) {
+    for (int32_t frame = frames.first; !status && frame <= frames.last; frame++) {
         nr_frame_range range;
         if (nr_scan_needs(&run->scan, frame) &&
-            !(status = nr_resume(&run->scan, &run->chunk, frame, run->session, &range, error)))
-            status = nr_render_range(&run->scan, run->session, range, &run->report, error);
+            !(status = nr_resume(&run->scan, &run->chunk, frame, &run->sessions, &range, error)))
+            status = nr_render_range(&run->scan, &run->sessions, range, &run->report, error);
     }
     if (!status)
         nr_store_clear(&run->job.output, NR_CHECKPOINTS, frames.first, frames.last);
@@ -113,8 +115,7 @@ static int persist(batch *run, nr_error *error)
     double deadline = 0, pause = 0;
     for (uint64_t done_before = UINT64_MAX;; done_before = run->report.progress.done) {
         int status = attempt(run, error);
-        nr_close_session(run->session);
-        run->session = NULL;
+        nr_sessions_close(&run->sessions);
         if (!nr_is_transient(status))
             return status;
         if (run->report.progress.done != done_before) {
@@ -135,7 +136,7 @@ static int prepare(batch *run, nr_error *error)
     int status = nr_farm_job_find_frames(job, error);
     if (status)
         return status;
-    uint32_t lead_in = job->lead_in == NR_UNSET && !job->chain ? 0 : job->lead_in;
+    int32_t lead_in = job->lead_in == NR_UNSET && !job->chain ? 0 : (int32_t)job->lead_in;
     run->chunk.frames = job->frames;
     run->chunk.origin = job->frames.first - NR_MIN(lead_in, job->frames.first - job->first_frame);
     status = nr_farm_job_check_sources(job, (nr_frames){run->chunk.origin, job->frames.last}, error);
@@ -148,7 +149,7 @@ int nr_command_batch(int argc, char **argv)
     nr_farm_job *job = &run.job;
     nr_command_line line = {
         "Usage: nr-client batch IN_####.exr OUT_####.exr [OPTIONS]\n"
-        "Renders a numbered sequence of OpenEXR, PNG or TIFF files. Only the colour changes; all other\n"
+        "Renders a numbered sequence of OpenEXR files or other stills. Only the colour changes; all other\n"
         "layers are kept. After any failure, the same command goes on where it stopped.\n"
         "--motion, --depth, --mask and --confidence also take a sequence or a picture.\n" NR_SERVER_USAGE,
         "nr-client batch render/shot_####.exr final/shot_####.exr\n"

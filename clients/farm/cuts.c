@@ -84,7 +84,7 @@ static int ask_engine(nr_cut_finder *finder, nr_frame before, const nr_frame *af
     return result.reset != NULL;
 }
 
-int nr_cut_finder_next(nr_cut_finder *finder, uint32_t frame, nr_error *error)
+int nr_cut_finder_next(nr_cut_finder *finder, int32_t frame, nr_error *error)
 {
     uint32_t place = finder->seen++ % 2;
     nr_input_frame *input = &finder->frames[place];
@@ -92,10 +92,10 @@ int nr_cut_finder_next(nr_cut_finder *finder, uint32_t frame, nr_error *error)
     int status = nr_inputs_read(finder->inputs, frame, input, error);
     if (status)
         return status;
-    make_thumbnail(finder->thumbnails[place], &input->frame.colour);
-    if (finder->seen == 1 || !may_be_cut(finder, &input->frame))
+    make_thumbnail(finder->thumbnails[place], &input->views[0].frame.colour);
+    if (finder->seen == 1 || !may_be_cut(finder, &input->views[0].frame))
         return 0;
-    return ask_engine(finder, finder->frames[!place].frame, &input->frame, error);
+    return ask_engine(finder, finder->frames[!place].views[0].frame, &input->views[0].frame, error);
 }
 
 void nr_cut_finder_close(nr_cut_finder *finder)

@@ -16,5 +16,5 @@ typedef struct nr_cut_finder {
 } nr_cut_finder;
 
 /* Give it the frames in order. Returns 1 for one that begins a shot, 0, or a negative errno value. */
-int nr_cut_finder_next(nr_cut_finder *finder, uint32_t frame, nr_error *error);
+int nr_cut_finder_next(nr_cut_finder *finder, int32_t frame, nr_error *error);
 void nr_cut_finder_close(nr_cut_finder *finder);

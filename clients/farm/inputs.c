@@ -9,7 +9,7 @@
 
 typedef int reading(nr_inputs *inputs, nr_input_frame *input, nr_error *error);
 
-static nr_path path_of(const nr_inputs *inputs, int kind, uint32_t number)
+static nr_path path_of(const nr_inputs *inputs, int kind, int32_t number)
 {
     const nr_sequence *sources = inputs->job->sources;
     return nr_sequence_path(&sources[sources[kind].pattern ? kind : NR_COLOUR], number);
@@ -28,28 +28,29 @@ static int read_bytes(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
             return status;
         digests[kind] = nr_sha256_of(image->file.data, image->file.bytes);
     }
-    uint32_t place = input->number - job->first_frame;
+    uint32_t place = (uint32_t)(input->number - job->first_frame);
     if (!(input->planes = malloc(inputs->guides.bytes + 1)))
         return nr_fail_memory(error, "the guides");
     int status = nr_guides_seek(&inputs->guides, place, error);
-    if (status || (status = nr_guides_read(&inputs->guides, place, input->planes, &input->frame, error)))
+    if (status ||
+        (status = nr_guides_read(&inputs->guides, place, input->planes, &input->views[0].frame, error)))
         return status;
     digests[NR_PASS_KINDS] = nr_sha256_of(input->planes, inputs->guides.bytes);
     input->digest = nr_sha256_of(digests, sizeof digests);
     return 0;
 }
 
-static int read_pass(const nr_inputs *inputs, nr_input_frame *input, int kind, nr_error *error)
+static int read_pass(const nr_inputs *inputs, nr_input_frame *input, uint32_t view, int kind, nr_error *error)
 {
     nr_path path = path_of(inputs, kind, input->number);
     bool has_own_file = inputs->job->sources[kind].pattern != NULL;
     nr_image *image = &input->images[has_own_file ? kind : NR_COLOUR];
-    nr_pass *pass = &input->passes[kind];
-    int status = has_own_file ? nr_image_decode(image, path.text, error) : 0;
+    nr_pass *passes = input->views[view].passes, *pass = &passes[kind];
+    int status = has_own_file && view == 0 ? nr_image_decode(image, path.text, error) : 0;
     if (status)
         return status;
     nr_pass_query query = {kind, inputs->job->pass_names[kind],
-                           has_own_file ? NULL : input->passes[NR_COLOUR].channels[0]->pass};
+                           has_own_file ? NULL : passes[NR_COLOUR].channels[0]->stem, (int)view};
     status = nr_pass_find(pass, image, query, error);
     if (!status && pass->count)
         status = nr_pass_gather(pass, image, error);
@@ -58,33 +59,38 @@ static int read_pass(const nr_inputs *inputs, nr_input_frame *input, int kind, n
     return status;
 }
 
-static int read_colour(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
+static int read_colour(nr_inputs *inputs, nr_input_frame *input, uint32_t view, nr_error *error)
 {
-    int status = read_pass(inputs, input, NR_COLOUR, error);
+    int status = read_pass(inputs, input, view, NR_COLOUR, error);
     if (status)
         return status;
-    const nr_image *image = &input->images[NR_COLOUR];
-    const nr_plane *plane = &input->passes[NR_COLOUR].plane;
+    const nr_page *page = &input->images[NR_COLOUR].page;
+    const nr_plane *plane = &input->views[view].passes[NR_COLOUR].plane;
     const nr_stream_options *stream = &inputs->job->stream;
     bool has_alpha = plane->channels == 4;
     nr_format format = {has_alpha ? NR_RGBA : NR_RGB,
                         plane->type,
                         8 * (uint32_t)nr_sample_bytes(plane->type),
-                        has_alpha && (image->premultiplied || stream->premultiplied),
-                        .transfer = image->transfer,
-                        .primaries = image->primaries};
+                        has_alpha && (page->premultiplied || stream->premultiplied),
+                        .transfer = page->transfer,
+                        .primaries = page->primaries};
     nr_stream_override_format(stream, &format);
-    input->frame.colour = nr_picture_packed(&format, plane->size, (uint8_t *)plane->data);
+    input->views[view].frame.colour = nr_picture_packed(&format, plane->size, (uint8_t *)plane->data);
     return 0;
 }
 
-static int check_like_first(const nr_inputs *inputs, const nr_input_frame *input, nr_error *error)
+static int check_like_first(const nr_inputs *inputs, const nr_input_frame *input, uint32_t view,
+                            nr_error *error)
 {
-    const nr_picture *colour = &input->frame.colour;
+    uint32_t views = nr_count_views(&input->images[NR_COLOUR], inputs->job->pass_names[NR_COLOUR]);
+    if (views != inputs->views)
+        return nr_fail(error, -EINVAL, "%s has %u views, but frame %d has %u",
+                       path_of(inputs, NR_COLOUR, input->number).text, views, inputs->first, inputs->views);
+    const nr_picture *colour = &input->views[view].frame.colour;
     if (nr_size_equal(colour->size, inputs->size) && nr_format_equal(&colour->format, &inputs->format))
         return 0;
     const nr_format *own = &colour->format, *first = &inputs->format;
-    return nr_fail(error, -EINVAL, "%s is %ux%u %s %s in %s, but frame %u is %ux%u %s %s in %s",
+    return nr_fail(error, -EINVAL, "%s is %ux%u %s %s in %s, but frame %d is %ux%u %s %s in %s",
                    path_of(inputs, NR_COLOUR, input->number).text, colour->size.width, colour->size.height,
                    nr_sample_names[own->type], nr_layout_names[own->layout],
                    nr_primaries_names[own->primaries], inputs->first, inputs->size.width, inputs->size.height,
@@ -103,10 +109,10 @@ static bool wants_pass(const nr_farm_job *job, nr_guide kind)
 }
 
 /* Only pixels can be scaled, so a pass in fractions of the picture goes as pixels too. */
-static int take_motion(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
+static int take_motion(nr_inputs *inputs, int32_t number, nr_input_view *input, nr_error *error)
 {
     const nr_plane *plane = &input->frame.guides[NR_MOTION];
-    nr_path path = path_of(inputs, NR_MOTION, input->number);
+    nr_path path = path_of(inputs, NR_MOTION, number);
     if (plane->type < NR_F16)
         return nr_fail(error, -EINVAL, "%s holds whole numbers, and motion needs floats", path.text);
     nr_reprojection *how = &input->frame.reprojection;
@@ -116,7 +122,7 @@ static int take_motion(nr_inputs *inputs, nr_input_frame *input, nr_error *error
     how->units = NR_MOTION_PIXEL;
 
     /* Nothing has moved yet in the first frame. */
-    if (!inputs->has_warned_of_zeros && input->number > inputs->job->first_frame &&
+    if (!inputs->has_warned_of_zeros && number > inputs->job->first_frame &&
         nr_pass_is_zero(&input->passes[NR_MOTION])) {
         nr_say("warning: the vectors of %s are all zero, as they are with motion blur on; if anything moves, "
                "use --motion auto",
@@ -126,20 +132,20 @@ static int take_motion(nr_inputs *inputs, nr_input_frame *input, nr_error *error
     return 0;
 }
 
-static int read_all(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
+static int read_view(nr_inputs *inputs, nr_input_frame *input, uint32_t view, nr_error *error)
 {
     const nr_farm_job *job = inputs->job;
-    nr_frame *frame = &input->frame;
-    int status = read_bytes(inputs, input, error);
-    if (status || (status = read_colour(inputs, input, error)) ||
-        (status = check_like_first(inputs, input, error)))
+    nr_input_view *own = &input->views[view];
+    nr_frame *frame = &own->frame;
+    int status = read_colour(inputs, input, view, error);
+    if (status || (status = check_like_first(inputs, input, view, error)))
         return status;
     for (nr_guide kind = 0; kind < NR_GUIDE_COUNT; kind++) {
         if (!wants_pass(job, kind))
             continue;
-        if ((status = read_pass(inputs, input, (int)kind, error)))
+        if ((status = read_pass(inputs, input, view, (int)kind, error)))
             return status;
-        frame->guides[kind] = input->passes[kind].plane;
+        frame->guides[kind] = own->passes[kind].plane;
         frame->guides[kind].rect = job->stream.guides[kind].rect;
     }
     frame->index = nr_index_of(job, input->number);
@@ -147,10 +153,20 @@ static int read_all(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
     if (frame->reprojection.depth_mode == NR_DEPTH_CLOSEST && !frame->guides[NR_DEPTH].data)
         return nr_fail(error, -EINVAL, "%s has no depth pass; see --depth-pass and --depth",
                        path_of(inputs, NR_DEPTH, input->number).text);
-    return input->passes[NR_MOTION].count ? take_motion(inputs, input, error) : 0;
+    return own->passes[NR_MOTION].count ? take_motion(inputs, input->number, own, error) : 0;
 }
 
-static int read_patiently(nr_inputs *inputs, uint32_t number, reading *read, nr_input_frame *input,
+static int read_all(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
+{
+    int status = read_bytes(inputs, input, error);
+    for (uint32_t view = 1; view < inputs->views; view++)
+        input->views[view].frame = input->views[0].frame;
+    for (uint32_t view = 0; !status && view < inputs->views; view++)
+        status = read_view(inputs, input, view, error);
+    return status;
+}
+
+static int read_patiently(nr_inputs *inputs, int32_t number, reading *read, nr_input_frame *input,
                           nr_error *error)
 {
     const nr_farm_job *job = inputs->job;
@@ -167,17 +183,17 @@ static int read_patiently(nr_inputs *inputs, uint32_t number, reading *read, nr_
             return -ENODATA;
         }
         if (!has_said)
-            nr_say("waiting for frame %u", number);
+            nr_say("waiting for frame %d", number);
         nr_sleep(SECONDS_BETWEEN_LOOKS);
     }
 }
 
-int nr_inputs_read(nr_inputs *inputs, uint32_t number, nr_input_frame *input, nr_error *error)
+int nr_inputs_read(nr_inputs *inputs, int32_t number, nr_input_frame *input, nr_error *error)
 {
     return read_patiently(inputs, number, read_all, input, error);
 }
 
-int nr_inputs_digest(nr_inputs *inputs, uint32_t number, nr_sha256 *digest, nr_error *error)
+int nr_inputs_digest(nr_inputs *inputs, int32_t number, nr_sha256 *digest, nr_error *error)
 {
     nr_input_frame input;
     int status = read_patiently(inputs, number, read_bytes, &input, error);
@@ -190,18 +206,19 @@ static int read_shape(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
 {
     int status =
         nr_image_read(&input->images[NR_COLOUR], path_of(inputs, NR_COLOUR, input->number).text, error);
-    return status ? status : read_colour(inputs, input, error);
+    return status ? status : read_colour(inputs, input, 0, error);
 }
 
-int nr_inputs_open(nr_inputs *inputs, const nr_farm_job *job, uint32_t first, nr_error *error)
+int nr_inputs_open(nr_inputs *inputs, const nr_farm_job *job, int32_t first, nr_error *error)
 {
     *inputs = (nr_inputs){job, first};
     nr_input_frame input;
     int status = read_patiently(inputs, first, read_shape, &input, error);
     if (status)
         return status;
-    inputs->size = input.frame.colour.size;
-    inputs->format = input.frame.colour.format;
+    inputs->size = input.views[0].frame.colour.size;
+    inputs->format = input.views[0].frame.colour.format;
+    inputs->views = nr_count_views(&input.images[NR_COLOUR], job->pass_names[NR_COLOUR]);
     if (input.images[NR_COLOUR].unknown_primaries && job->stream.primaries == NR_NOT_GIVEN)
         nr_say("warning: %s has unknown primaries, and is taken as BT.709; see --primaries",
                path_of(inputs, NR_COLOUR, first).text);
@@ -214,10 +231,16 @@ void nr_inputs_close(nr_inputs *inputs)
     nr_guides_close(&inputs->guides);
 }
 
+static void free_passes(nr_input_frame *input, int kind)
+{
+    for (uint32_t view = 0; view < NR_MOST_VIEWS; view++)
+        nr_pass_free(&input->views[view].passes[kind]);
+}
+
 void nr_input_frame_free_guides(nr_input_frame *input)
 {
     for (int kind = 0; kind < NR_GUIDE_COUNT; kind++) {
-        nr_pass_free(&input->passes[kind]);
+        free_passes(input, kind);
         nr_image_close(&input->images[kind]);
     }
     free(input->planes);
@@ -227,6 +250,6 @@ void nr_input_frame_free_guides(nr_input_frame *input)
 void nr_input_frame_free(nr_input_frame *input)
 {
     nr_input_frame_free_guides(input);
-    nr_pass_free(&input->passes[NR_COLOUR]);
+    free_passes(input, NR_COLOUR);
     nr_image_close(&input->images[NR_COLOUR]);
 }

@@ -9,30 +9,35 @@
 
 typedef struct nr_inputs {
     const nr_farm_job *job;
-    uint32_t first; /* every frame must be like this one */
+    int32_t first; /* every frame must be like this one */
     nr_size size;
     nr_format format;
+    uint32_t views;
     nr_guides guides;
     bool has_warned_of_zeros;
     atomic_bool stops; /* ends the wait for a frame */
 } nr_inputs;
 
+typedef struct nr_input_view {
+    nr_pass passes[NR_PASS_KINDS];
+    nr_frame frame;
+} nr_input_view;
+
 typedef struct nr_input_frame {
-    uint32_t number;
+    int32_t number;
     nr_sha256 digest; /* of the files' bytes */
     nr_image images[NR_PASS_KINDS];
-    nr_pass passes[NR_PASS_KINDS];
     uint8_t *planes;
-    nr_frame frame;
+    nr_input_view views[NR_MOST_VIEWS];
 } nr_input_frame;
 
 /* Close them on failure too. */
-int nr_inputs_open(nr_inputs *inputs, const nr_farm_job *job, uint32_t first, nr_error *error);
+int nr_inputs_open(nr_inputs *inputs, const nr_farm_job *job, int32_t first, nr_error *error);
 void nr_inputs_close(nr_inputs *inputs);
 
 /* Both wait as long as the job allows for a frame that is not whole, and then return -ENODATA. */
-int nr_inputs_read(nr_inputs *inputs, uint32_t number, nr_input_frame *input, nr_error *error);
-int nr_inputs_digest(nr_inputs *inputs, uint32_t number, nr_sha256 *digest, nr_error *error);
+int nr_inputs_read(nr_inputs *inputs, int32_t number, nr_input_frame *input, nr_error *error);
+int nr_inputs_digest(nr_inputs *inputs, int32_t number, nr_sha256 *digest, nr_error *error);
 
 void nr_input_frame_free_guides(nr_input_frame *input);
 void nr_input_frame_free(nr_input_frame *input);

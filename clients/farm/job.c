@@ -7,16 +7,36 @@
 
 enum { MOST_SECONDS = 10000000 };
 
+/* Returns what follows the number, or NULL. */
+static const char *scan_frame(const char *text, int32_t *frame)
+{
+    char *rest;
+    long number = strtol(text, &rest, 10);
+    *frame = (int32_t)number;
+    return isdigit((unsigned char)text[*text == '-']) && number >= -NR_LAST_FRAME && number <= NR_LAST_FRAME
+               ? rest
+               : NULL;
+}
+
+static bool read_frame(const nr_option *option, const char *text, void *field, nr_error *wanted)
+{
+    (void)option;
+    const char *rest = scan_frame(text, field);
+    return (rest && !*rest) ||
+           nr_fail(wanted, false, "a whole number from -%d to %d", NR_LAST_FRAME, NR_LAST_FRAME);
+}
+
 static bool read_frames(const nr_option *option, const char *text, void *field, nr_error *wanted)
 {
     (void)option;
-    char *rest;
-    unsigned long first = strtoul(text, &rest, 10), last = first;
-    if (*rest == '-' && isdigit((unsigned char)rest[1]))
-        last = strtoul(rest + 1, &rest, 10);
-    *(nr_frames *)field = (nr_frames){(uint32_t)first, (uint32_t)last};
-    return (isdigit((unsigned char)*text) && !*rest && first <= last && last <= NR_LAST_FRAME) ||
-           nr_fail(wanted, false, "one frame or a rising range, as in 1-250, from 0 to %d", NR_LAST_FRAME);
+    nr_frames *frames = field;
+    const char *rest = scan_frame(text, &frames->first);
+    frames->last = frames->first;
+    if (rest && *rest == '-')
+        rest = scan_frame(rest + 1, &frames->last);
+    return (rest && !*rest && frames->first <= frames->last) ||
+           nr_fail(wanted, false, "one frame or a rising range, as in 1-250 or -8-20, within %d of 0",
+                   NR_LAST_FRAME);
 }
 
 #define AT(field) offsetof(nr_farm_job, field)
@@ -33,9 +53,8 @@ const nr_option nr_range_options[] = {
      .high = NR_LAST_FRAME},
     {"--chain", NULL, nr_read_switch, AT(chain),
      .help = "go on from the state that the chunk before has saved, so that there is no join"},
-    {"--first-frame", "N", nr_read_count, AT(first_frame),
-     .help = "the number of the whole sequence's first frame (default: the lowest that is there)",
-     .high = NR_LAST_FRAME},
+    {"--first-frame", "N", read_frame, AT(first_frame),
+     .help = "the number of the whole sequence's first frame (default: the lowest that is there)"},
     {"--json", NULL, nr_read_switch, AT(json), .help = "print progress as JSON lines"},
     {0},
 };
@@ -79,7 +98,7 @@ nr_farm_job nr_default_farm_job(void)
                        .retry_seconds = 30,
                        .checkpoint_seconds = 30,
                        .stream = nr_default_stream_options()};
-    job.stream.first_index = NR_UNSET;
+    job.stream.first_index = UINT32_MAX;
     job.stream.reprojection.scale[0] = NAN;
     return job;
 }
@@ -90,9 +109,11 @@ static int check_patterns(nr_farm_job *job, nr_error *error)
     job->output = nr_sequence_of(job->output_pattern);
     const nr_sequence *const both[] = {&job->sources[NR_COLOUR], &job->output};
     for (size_t i = 0; i < NR_COUNT(both); i++)
-        if (!both[i]->number || !nr_codec_for(both[i]->name))
+        if (!both[i]->number || !nr_codec_for(both[i]->name) ||
+            !(nr_codec_for(both[i]->name)->holds & NR_HOLDS_RECORD))
             return nr_fail(error, -EINVAL,
-                           "%s needs #### or %%04d in its name, and .exr, .png or .tif after it",
+                           "%s needs #### or %%04d in its name, and .exr, .png, .tif, .jpg, .webp, .avif or "
+                           ".heic after it",
                            both[i]->pattern);
     const nr_image_codec *codec = nr_codec_for(job->input_pattern);
     if (codec != nr_codec_for(job->output_pattern))
@@ -148,6 +169,9 @@ int nr_farm_job_check(nr_farm_job *job, nr_error *error)
 int nr_farm_job_find_frames(nr_farm_job *job, nr_error *error)
 {
     nr_frames found = job->frames;
+    for (int kind = 0; kind < NR_PASS_KINDS; kind++)
+        nr_sequence_learn_sign(&job->sources[kind]);
+    job->output.sign_is_digit = job->sources[NR_COLOUR].sign_is_digit;
     if (job->frames.first == NR_UNSET || job->first_frame == NR_UNSET) {
         int status = nr_sequence_scan(&job->sources[NR_COLOUR], &found, error);
         if (status && job->patience == 0)
@@ -165,12 +189,15 @@ int nr_farm_job_check_sources(const nr_farm_job *job, nr_frames frames, nr_error
     int status = 0;
     for (int kind = NR_COLOUR; !status && job->patience == 0 && kind >= 0; kind--)
         status = job->sources[kind].number ? nr_sequence_check_whole(&job->sources[kind], frames, error) : 0;
+    if (status == -ENOENT)
+        nr_append(error->message, sizeof error->message, "; see --frames and --wait-for-frames");
     return status;
 }
 
-uint32_t nr_index_of(const nr_farm_job *job, uint32_t frame)
+uint32_t nr_index_of(const nr_farm_job *job, int32_t frame)
 {
-    return job->stream.first_index == NR_UNSET ? frame : job->stream.first_index + (frame - job->first_frame);
+    uint32_t first = job->stream.first_index;
+    return first == UINT32_MAX ? (uint32_t)frame : first + (uint32_t)(frame - job->first_frame);
 }
 
 int nr_farm_end(int status, const nr_error *error)

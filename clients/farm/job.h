@@ -5,12 +5,12 @@
 #include "clients/images/passes.h"
 #include "clients/images/sequence.h"
 
-#define NR_UNSET UINT32_MAX
+#define NR_UNSET INT32_MAX
 
 /* Frames to write, and where their history begins. */
 typedef struct nr_chunk {
     nr_frames frames;
-    uint32_t origin;
+    int32_t origin;
     bool after_cut; /* the origin is the first frame of a shot */
 } nr_chunk;
 
@@ -18,7 +18,8 @@ typedef struct nr_farm_job {
     const char *input_pattern, *output_pattern;
     const char *pass_names[NR_PASS_KINDS];
     nr_frames frames;
-    uint32_t first_frame, lead_in;
+    int32_t first_frame;
+    uint32_t lead_in;
     bool chain, overwrite, lossy, json;
     float patience, retry_seconds, checkpoint_seconds;
     nr_stream_options stream;
@@ -54,7 +55,7 @@ int nr_farm_job_find_frames(nr_farm_job *job, nr_error *error);
 /* Returns -ENOENT for a gap in any source, unless the job waits for frames. */
 int nr_farm_job_check_sources(const nr_farm_job *job, nr_frames frames, nr_error *error);
 
-uint32_t nr_index_of(const nr_farm_job *job, uint32_t frame);
+uint32_t nr_index_of(const nr_farm_job *job, int32_t frame);
 
 /* As nr_program_end(), but a full disk and an unfinished frame are worth a later try too. */
 int nr_farm_end(int status, const nr_error *error);

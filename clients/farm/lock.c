@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 /* One byte makes the rest a single step, each frame has one, and each identity shares the one at its hash. */
-enum { MUTEX = 0, FRAMES = 1, IDENTITIES = 1 << 28, END = 2 * IDENTITIES };
-_Static_assert(FRAMES + NR_LAST_FRAME < IDENTITIES, "each frame has its byte");
+enum { MUTEX = 0, FRAMES = 1, FRAME_0 = FRAMES + NR_LAST_FRAME, IDENTITIES = 1 << 28, END = 2 * IDENTITIES };
+_Static_assert(FRAME_0 + NR_LAST_FRAME < IDENTITIES, "each frame has its byte");
 
 static int set(int fd, int command, short type, off_t first, off_t end)
 {
@@ -68,8 +68,8 @@ static int take_bytes(int fd, const nr_farm_job *job, const cJSON *identity, nr_
                        "a job with other settings or another model is writing %s; results are never "
                        "mixed, so choose another name",
                        job->output_pattern);
-    if (set(fd, F_OFD_SETLK, F_WRLCK, FRAMES + job->frames.first, FRAMES + job->frames.last + 1) < 0)
-        return nr_fail(error, -EBUSY, "another job is writing some of the frames %u-%u of %s",
+    if (set(fd, F_OFD_SETLK, F_WRLCK, FRAME_0 + job->frames.first, FRAME_0 + job->frames.last + 1) < 0)
+        return nr_fail(error, -EBUSY, "another job is writing some of the frames %d-%d of %s",
                        job->frames.first, job->frames.last, job->output_pattern);
     return set(fd, F_OFD_SETLK, F_RDLCK, own, own + 1) < 0
                ? nr_fail_errno(error, "cannot lock %s", job->output_pattern)

@@ -5,32 +5,32 @@
 
 #include <stdlib.h>
 
-static int add_task(nr_farm_plan *plan, const nr_farm_job *job, nr_frames frames, uint32_t shot,
+static int add_task(nr_farm_plan *plan, const nr_farm_job *job, nr_frames frames, int32_t shot,
                     nr_error *error)
 {
     nr_task *tasks = reallocarray(plan->tasks, plan->count + 1, sizeof *tasks);
     if (!tasks)
         return nr_fail_memory(error, "the tasks");
-    uint32_t origin = job->chain ? shot : frames.first - NR_MIN(job->lead_in, frames.first - shot);
+    int32_t origin = job->chain ? shot : frames.first - NR_MIN((int32_t)job->lead_in, frames.first - shot);
     plan->tasks = tasks;
     tasks[plan->count++] = (nr_task){{frames, origin, origin == shot && shot > job->frames.first},
                                      .follows = job->chain && frames.first > shot};
     return 0;
 }
 
-int nr_farm_plan_make(nr_farm_plan *plan, const nr_farm_job *job, uint32_t most, nr_inputs *inputs,
+int nr_farm_plan_make(nr_farm_plan *plan, const nr_farm_job *job, int32_t most, nr_inputs *inputs,
                       nr_error *error)
 {
     nr_cut_finder finder = {inputs};
-    uint32_t start = job->frames.first, shot = start, latest_cut = start;
+    int32_t start = job->frames.first, shot = start, latest_cut = start;
     int status = 0;
     *plan = (nr_farm_plan){0};
-    for (uint32_t frame = start; status >= 0 && start + most <= job->frames.last; frame++) {
+    for (int32_t frame = start; status >= 0 && start + most <= job->frames.last; frame++) {
         if (inputs && (status = nr_cut_finder_next(&finder, frame, error)) > 0)
             latest_cut = frame;
         if (status < 0 || frame < start + most)
             continue;
-        uint32_t end = latest_cut > start ? latest_cut : frame;
+        int32_t end = latest_cut > start ? latest_cut : frame;
         status = add_task(plan, job, (nr_frames){start, end - 1}, shot, error);
         start = end;
         shot = latest_cut;

@@ -17,5 +17,5 @@ typedef struct nr_farm_plan {
 
 /* No task has more than `most` frames. Given `inputs` to look at, each ends at the last cut within its reach.
  */
-int nr_farm_plan_make(nr_farm_plan *plan, const nr_farm_job *job, uint32_t most, nr_inputs *inputs,
+int nr_farm_plan_make(nr_farm_plan *plan, const nr_farm_job *job, int32_t most, nr_inputs *inputs,
                       nr_error *error);

@@ -2,13 +2,14 @@
 
 #include "base/manifest.h"
 #include "base/util.h"
+#include "clients/common/identity.h"
 #include "protocol/names.h"
 
 #include <stdlib.h>
 
 enum { RECORD_VERSION = 1 };
 
-nr_lineage nr_lineage_start(uint32_t frame, bool cut, const nr_sha256 *digest)
+nr_lineage nr_lineage_start(int32_t frame, bool cut, const nr_sha256 *digest)
 {
     return (nr_lineage){frame, frame, cut, *digest};
 }
@@ -22,30 +23,6 @@ nr_lineage nr_lineage_next(const nr_lineage *before, const nr_sha256 *digest)
 bool nr_lineage_fits(const nr_lineage *lineage, const nr_chunk *chunk)
 {
     return lineage->since == chunk->origin || (lineage->cut && lineage->since > chunk->origin);
-}
-
-/* Numbers come before words, as they did in the first records, so that a result's bytes stay the same. */
-static void add_settings(cJSON *json, const nr_setting_changes *changes, bool numbers)
-{
-    NR_FOR_SETTINGS (row)
-        if (nr_is_given(changes, row) && row != nr_setting_find("motion") &&
-            numbers == (row->type == NR_INTEGER || row->type == NR_FLOAT))
-            nr_json_add(json, nr_setting_spelt(row, '-').text, nr_setting_json(row, &changes->values));
-}
-
-static void add_look(cJSON *json, const nr_stream_options *stream)
-{
-    nr_controls controls = nr_stream_controls(stream);
-    nr_stream_settings settings = nr_stream_settings_of(stream, false);
-    nr_setting_changes changes = nr_changes_to(&controls, &settings);
-    add_settings(json, &changes, true);
-    add_settings(json, &changes, false);
-    if (stream->transfer != NR_NOT_GIVEN)
-        cJSON_AddStringToObject(json, "transfer", nr_transfer_names[stream->transfer]);
-    if (stream->primaries != NR_NOT_GIVEN)
-        cJSON_AddStringToObject(json, "primaries", nr_primaries_names[stream->primaries]);
-    if (stream->premultiplied)
-        cJSON_AddTrueToObject(json, "premultiplied");
 }
 
 /* No path is a setting: files count by their bytes, so that a job may move. */
@@ -87,7 +64,7 @@ cJSON *nr_identity_of(const nr_farm_job *job, const nrc_info *engine)
         cJSON_AddStringToObject(json, "precision", engine->precision);
     }
     cJSON *settings = cJSON_AddObjectToObject(json, "settings");
-    add_look(settings, &job->stream);
+    nr_describe_look(settings, &job->stream);
     add_guides(settings, job);
     cJSON_AddNumberToObject(settings, "index-of-frame-0", nr_index_of(job, 0));
     cJSON_AddBoolToObject(settings, "keep-lossy", job->lossy);
@@ -110,47 +87,38 @@ char *nr_record_text(const nr_farm_job *job, const cJSON *identity, const nr_lin
     return text;
 }
 
-static int compare_member(const cJSON *found, const cJSON *wanted, const char *key, nr_error *error)
-{
-    const cJSON *was = nr_member(found, key), *is = nr_member(wanted, key);
-    if (cJSON_Compare(was, is, true))
-        return 0;
-    char *before = cJSON_PrintUnformatted(was), *now = cJSON_PrintUnformatted(is);
-    nr_error_set(error, "was made with %s %.20s, not %.20s", key, before ? before : "unset",
-                 now ? now : "unset");
-    free(before);
-    free(now);
-    return -EEXIST;
-}
-
 static int compare_identity(const cJSON *record, cJSON *identity, nr_error *error)
 {
-    const cJSON *found = nr_member(record, "settings"), *wanted = nr_member(identity, "settings");
-    const cJSON *const both[] = {wanted, found};
-    for (size_t i = 0; i < NR_COUNT(both); i++)
-        for (const cJSON *member = both[i]->child; member; member = member->next)
-            if (compare_member(found, wanted, member->string, error))
-                return -EEXIST;
+    if (nr_compare_members(nr_member(record, "settings"), nr_member(identity, "settings"), error))
+        return -EEXIST;
     const char *const of_engine[] = {"model", "precision"};
     for (size_t i = 0; i < NR_COUNT(of_engine); i++) {
         if (!nr_member(identity, of_engine[i]))
             cJSON_AddStringToObject(identity, of_engine[i], nr_member_text(record, of_engine[i]));
-        if (compare_member(record, identity, of_engine[i], error))
+        if (nr_compare_member(record, identity, of_engine[i], error))
             return -EEXIST;
     }
     return 0;
 }
 
+static bool read_frame(const cJSON *record, const char *key, int32_t *frame)
+{
+    const cJSON *item = nr_member(record, key);
+    *frame = cJSON_IsNumber(item) ? item->valueint : 0;
+    return cJSON_IsNumber(item) && item->valuedouble == *frame && *frame >= -NR_LAST_FRAME &&
+           *frame <= NR_LAST_FRAME;
+}
+
 static int read_members(const cJSON *record, cJSON *identity, nr_lineage *lineage, nr_error *error)
 {
-    size_t version, frame, since;
+    size_t version;
+    int32_t frame, since;
     if (nr_json_count(nr_member(record, "version"), &version) && version > RECORD_VERSION)
         return nr_fail(error, -EEXIST, "was made by a later version of nr-client");
-    if (!nr_json_count(nr_member(record, "frame"), &frame) ||
-        !nr_json_count(nr_member(record, "since"), &since) || frame > NR_LAST_FRAME || since > frame ||
+    if (!read_frame(record, "frame", &frame) || !read_frame(record, "since", &since) || since > frame ||
         !cJSON_IsObject(nr_member(record, "settings")))
         return nr_fail(error, -EEXIST, "was not made by nr-client batch");
-    *lineage = (nr_lineage){(uint32_t)frame, (uint32_t)since, cJSON_IsTrue(nr_member(record, "cut"))};
+    *lineage = (nr_lineage){frame, since, cJSON_IsTrue(nr_member(record, "cut"))};
     snprintf(lineage->inputs.hex, sizeof lineage->inputs.hex, "%s", nr_member_text(record, "inputs"));
     return compare_identity(record, identity, error);
 }

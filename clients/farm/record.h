@@ -7,12 +7,12 @@
 
 /* All that a result depends on, apart from the identity. */
 typedef struct nr_lineage {
-    uint32_t frame, since; /* its history began at `since` */
-    bool cut;              /* because a shot began there */
-    nr_sha256 inputs;      /* of every frame from there to this one */
+    int32_t frame, since; /* its history began at `since` */
+    bool cut;             /* because a shot began there */
+    nr_sha256 inputs;     /* of every frame from there to this one */
 } nr_lineage;
 
-nr_lineage nr_lineage_start(uint32_t frame, bool cut, const nr_sha256 *digest);
+nr_lineage nr_lineage_start(int32_t frame, bool cut, const nr_sha256 *digest);
 nr_lineage nr_lineage_next(const nr_lineage *before, const nr_sha256 *digest);
 
 /* Whether a run of the chunk could have given the frame that history. */

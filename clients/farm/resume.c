@@ -6,11 +6,11 @@
 #include <stdlib.h>
 
 /* The result of the same frame vouches for a checkpoint, which may be left from other inputs. */
-static bool read_sound_checkpoint(nr_scan *scan, const nr_chunk *chunk, uint32_t frame, nr_checkpoint *found)
+static bool read_sound_checkpoint(nr_scan *scan, const nr_chunk *chunk, int32_t frame, nr_checkpoint *found)
 {
     const nr_farm_job *job = scan->inputs->job;
     nr_lineage result;
-    if (!nr_store_read_checkpoint(&job->output, frame, scan->identity, found))
+    if (!nr_store_read_checkpoint(&job->output, frame, scan->identity, scan->inputs->views, found))
         return false;
     if (frame < chunk->frames.first && !(job->chain && nr_lineage_fits(&found->lineage, chunk)))
         return false;
@@ -29,16 +29,15 @@ void nr_resume_trust_chain(nr_scan *scan, const nr_chunk *chunk)
     free(before.file.data);
 }
 
-static int try_checkpoint(nr_scan *scan, const nr_chunk *chunk, uint32_t frame, nrc_session *session,
+static int try_checkpoint(nr_scan *scan, const nr_chunk *chunk, int32_t frame, nr_sessions *sessions,
                           nr_frame_range *range, nr_error *error)
 {
     nr_checkpoint found;
     bool is_sound = read_sound_checkpoint(scan, chunk, frame, &found);
-    int status =
-        is_sound ? nr_client_result(nrc_restore(session, found.state.data, found.state.bytes), error) : 0;
+    int status = is_sound ? nr_sessions_restore(sessions, 0, scan->inputs->views, found.state, error) : 0;
     free(found.file.data);
     if (status == -EINVAL) {
-        nr_say("warning: the checkpoint of frame %u is not used: %s", frame, error->message);
+        nr_say("warning: the checkpoint of frame %d is not used: %s", frame, error->message);
         return 0;
     }
     if (is_sound && !status)
@@ -47,7 +46,7 @@ static int try_checkpoint(nr_scan *scan, const nr_chunk *chunk, uint32_t frame, 
     return status;
 }
 
-int nr_resume(nr_scan *scan, const nr_chunk *chunk, uint32_t first, nrc_session *session,
+int nr_resume(nr_scan *scan, const nr_chunk *chunk, int32_t first, nr_sessions *sessions,
               nr_frame_range *range, nr_error *error)
 {
     const nr_farm_job *job = scan->inputs->job;
@@ -61,11 +60,11 @@ int nr_resume(nr_scan *scan, const nr_chunk *chunk, uint32_t first, nrc_session 
         range->rendered.first = before.since;
         range->lineage.cut = before.cut;
     }
-    uint32_t least = NR_MAX(range->rendered.first + 1, chunk->frames.first);
+    int32_t least = NR_MAX(range->rendered.first + 1, chunk->frames.first);
     int status = 0;
-    for (uint32_t next = first; !status && !range->restored && next >= least; next--)
-        status = try_checkpoint(scan, chunk, next - 1, session, range, error);
+    for (int32_t next = first; !status && !range->restored && next >= least; next--)
+        status = try_checkpoint(scan, chunk, next - 1, sessions, range, error);
     if (!status && !job->stream.quiet && range->rendered.first < first)
-        nr_say("frames %u-%u are rendered for their history alone", range->rendered.first, first - 1);
+        nr_say("frames %d-%d are rendered for their history alone", range->rendered.first, first - 1);
     return status;
 }

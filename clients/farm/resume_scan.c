@@ -9,7 +9,7 @@
 int nr_scan_open(nr_scan *scan, nr_inputs *inputs, cJSON *identity, nr_error *error)
 {
     nr_frames frames = inputs->job->frames;
-    *scan = (nr_scan){inputs, identity, .needed = calloc((frames.last - frames.first) / 8 + 1, 1)};
+    *scan = (nr_scan){inputs, identity, .needed = calloc(nr_count_frames(frames) / 8 + 1, 1)};
     return identity && scan->needed ? 0 : nr_fail_memory(error, "the list of frames");
 }
 
@@ -21,16 +21,16 @@ void nr_scan_close(nr_scan *scan)
     *scan = (nr_scan){0};
 }
 
-bool nr_scan_needs(const nr_scan *scan, uint32_t frame)
+bool nr_scan_needs(const nr_scan *scan, int32_t frame)
 {
     nr_frames frames = scan->inputs->job->frames;
-    uint32_t place = frame - frames.first;
+    uint32_t place = (uint32_t)(frame - frames.first);
     return frame >= frames.first && frame <= frames.last && scan->needed[place / 8] >> place % 8 & 1;
 }
 
-void nr_scan_mark(nr_scan *scan, uint32_t frame, bool needed)
+void nr_scan_mark(nr_scan *scan, int32_t frame, bool needed)
 {
-    uint32_t place = frame - scan->inputs->job->frames.first;
+    uint32_t place = (uint32_t)(frame - scan->inputs->job->frames.first);
     uint8_t *byte = &scan->needed[place / 8];
     *byte = (uint8_t)((*byte & ~(1U << place % 8)) | (unsigned)needed << place % 8);
 }
@@ -39,7 +39,7 @@ static int check_inputs(nr_scan *scan, const nr_lineage *claimed, nr_error *erro
 {
     nr_lineage *traced = &scan->traced;
     bool goes_on = scan->has_traced && traced->since == claimed->since && traced->frame <= claimed->frame;
-    for (uint32_t frame = goes_on ? traced->frame + 1 : claimed->since; frame <= claimed->frame; frame++) {
+    for (int32_t frame = goes_on ? traced->frame + 1 : claimed->since; frame <= claimed->frame; frame++) {
         nr_sha256 digest;
         int status = nr_inputs_digest(scan->inputs, frame, &digest, error);
         if (status)
@@ -49,7 +49,7 @@ static int check_inputs(nr_scan *scan, const nr_lineage *claimed, nr_error *erro
         scan->has_traced = true;
     }
     if (strcmp(traced->inputs.hex, claimed->inputs.hex) != 0)
-        return nr_fail(error, -EEXIST, "was made from other inputs than frames %u-%u now have",
+        return nr_fail(error, -EEXIST, "was made from other inputs than frames %d-%d now have",
                        claimed->since, claimed->frame);
     return 0;
 }
@@ -74,7 +74,7 @@ static int list_inputs(nr_scan *scan, nr_error *error)
 /* A job that waits for frames has inputs that are not there yet. */
 static bool is_named_as_input(const nr_farm_job *job, const char *name)
 {
-    uint32_t frame;
+    int32_t frame;
     struct stat out, in;
     for (const nr_sequence *source = job->sources; source < job->sources + NR_PASS_KINDS; source++)
         if (source->pattern && nr_sequence_has_name(source, name, &frame) &&
@@ -87,7 +87,7 @@ static bool is_named_as_input(const nr_farm_job *job, const char *name)
 
 /* Not even --overwrite allows that. Listing the inputs is slow on a file server, so it waits until a file is
  * in the way. */
-static int check_is_no_input(nr_scan *scan, uint32_t frame, bool is_in_the_way, nr_error *error)
+static int check_is_no_input(nr_scan *scan, int32_t frame, bool is_in_the_way, nr_error *error)
 {
     const nr_farm_job *job = scan->inputs->job;
     nr_path path = nr_sequence_path(&job->output, frame);
@@ -98,7 +98,7 @@ static int check_is_no_input(nr_scan *scan, uint32_t frame, bool is_in_the_way, 
     return status;
 }
 
-static int check_result(nr_scan *scan, const nr_chunk *chunk, uint32_t frame, nr_error *error)
+static int check_result(nr_scan *scan, const nr_chunk *chunk, int32_t frame, nr_error *error)
 {
     const nr_farm_job *job = scan->inputs->job;
     nr_lineage claimed;
@@ -106,12 +106,12 @@ static int check_result(nr_scan *scan, const nr_chunk *chunk, uint32_t frame, nr
     if (status)
         return status;
     if (!nr_lineage_fits(&claimed, chunk))
-        return nr_fail(error, -EEXIST, "has its history from frame %u, not from %u", claimed.since,
+        return nr_fail(error, -EEXIST, "has its history from frame %d, not from %d", claimed.since,
                        chunk->origin);
     return check_inputs(scan, &claimed, error);
 }
 
-static int refuse(const nr_farm_job *job, uint32_t frame, const char *remedy, nr_error *error)
+static int refuse(const nr_farm_job *job, int32_t frame, const char *remedy, nr_error *error)
 {
     nr_error why = *error;
     return nr_fail(error, -EEXIST, "%s %s; results are never mixed, so choose another name, or %s",
@@ -122,7 +122,7 @@ int nr_scan_chunk(nr_scan *scan, const nr_chunk *chunk, nr_error *error)
 {
     const nr_farm_job *job = scan->inputs->job;
     int count = 0;
-    for (uint32_t frame = chunk->frames.first; frame <= chunk->frames.last; frame++) {
+    for (int32_t frame = chunk->frames.first; frame <= chunk->frames.last; frame++) {
         int status = check_result(scan, chunk, frame, error);
         int refusal = check_is_no_input(scan, frame, status == -EEXIST, error);
         if (refusal)
@@ -145,7 +145,7 @@ int nr_scan_neighbours(nr_scan *scan, nr_error *error)
     if (status)
         return status == -ENOENT ? 0 : status;
     for (size_t i = 0; !status && i < all.count; i++) {
-        uint32_t frame = all.numbers[i];
+        int32_t frame = all.numbers[i];
         bool is_before =
             frame < job->frames.first && (i + 1 == all.count || all.numbers[i + 1] >= job->frames.first);
         bool is_after = frame > job->frames.last && (i == 0 || all.numbers[i - 1] <= job->frames.last);

@@ -25,5 +25,5 @@ int nr_scan_chunk(nr_scan *scan, const nr_chunk *chunk, nr_error *error);
 /* Refuses if the nearest result on either side of the job's frames has other settings or another model. */
 int nr_scan_neighbours(nr_scan *scan, nr_error *error);
 
-bool nr_scan_needs(const nr_scan *scan, uint32_t frame);
-void nr_scan_mark(nr_scan *scan, uint32_t frame, bool needed);
+bool nr_scan_needs(const nr_scan *scan, int32_t frame);
+void nr_scan_mark(nr_scan *scan, int32_t frame, bool needed);

@@ -54,7 +54,7 @@ static void put_tasks(FILE *to, const nr_farm_plan *plan)
     fputs("case $SLURM_ARRAY_TASK_ID in\n", to);
     for (size_t i = 0; i < plan->count; i++) {
         const nr_chunk *chunk = &plan->tasks[i].chunk;
-        fprintf(to, "%zu) set -- --frames %u-%u --lead-in %u%s%s ;;\n", i, chunk->frames.first,
+        fprintf(to, "%zu) set -- --frames %d-%d --lead-in %d%s%s ;;\n", i, chunk->frames.first,
                 chunk->frames.last, chunk->frames.first - chunk->origin,
                 plan->tasks[i].follows ? " --chain" : "", chunk->after_cut ? " --after-cut" : "");
     }
@@ -69,7 +69,7 @@ static void put_body(FILE *to, const nr_farm_job *job, const nr_farm_plan *plan,
     nr_put_shell_word(to, here);
     fputs(" || exit\n", to);
     nr_put_shell_word(to, nr_find_program("nr-client").text);
-    fprintf(to, " batch \"$@\" --first-frame %u%s -- ", job->first_frame, parts.options);
+    fprintf(to, " batch \"$@\" --first-frame %d%s -- ", job->first_frame, parts.options);
     nr_put_shell_word(to, job->input_pattern);
     fputc(' ', to);
     nr_put_shell_word(to, job->output_pattern);

@@ -2,7 +2,6 @@
 
 #include "base/util.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,8 +10,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A checkpoint is this line, a record and a zero byte, and the session's state. */
-#define CHECKPOINT_LINE "nr-checkpoint 1\n"
+/* A checkpoint is this line, a record and a zero byte, and the session's state. Version 2 has one for each
+ * view. */
+static const char *checkpoint_line(uint32_t views)
+{
+    return views > 1 ? "nr-checkpoint 2\n" : "nr-checkpoint 1\n";
+}
 
 nr_path nr_store_folder(const nr_sequence *output)
 {
@@ -25,32 +28,26 @@ nr_path nr_store_folder(const nr_sequence *output)
 
 int nr_store_make(const nr_sequence *output, nr_error *error)
 {
-    nr_path path = nr_path_in(nr_store_folder(output).text, "");
-    for (char *slash = path.text; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        if (mkdir(path.text, 0777) < 0 && errno != EEXIST)
-            return nr_fail_errno(error, "cannot make the folder %s", path.text);
-    }
-    return 0;
+    return nr_make_folders(nr_store_folder(output).text, error);
 }
 
-static nr_path checkpoint_path(const nr_sequence *output, uint32_t frame)
+static nr_path checkpoint_path(const nr_sequence *output, int32_t frame)
 {
     char name[32];
-    snprintf(name, sizeof name, "%u.state", frame);
+    snprintf(name, sizeof name, "%d.state", frame);
     return nr_path_in(nr_store_folder(output).text, name);
 }
 
 /* The temporary file's name is random, since a task on a node that is thought dead may still be writing its
  * own. */
-static int publish(const nr_sequence *output, uint32_t frame, const char *path, const char *folder,
+static int publish(const nr_sequence *output, int32_t frame, const char *path, const char *folder,
                    nr_mapping file, nr_error *error)
 {
     uint64_t unique;
     if (getrandom(&unique, sizeof unique, 0) < 0)
         return nr_fail_errno(error, "cannot write %s", path);
     char name[48];
-    snprintf(name, sizeof name, "%u.draft-%" PRIx64, frame, unique);
+    snprintf(name, sizeof name, "%d.draft-%" PRIx64, frame, unique);
     int status = nr_replace_file(path, nr_path_in(nr_store_folder(output).text, name).text, file.data,
                                  file.bytes, error);
     /* Not every file system can sync a folder. A renaming that is lost only costs the frame again. */
@@ -62,20 +59,20 @@ static int publish(const nr_sequence *output, uint32_t frame, const char *path, 
     return status;
 }
 
-int nr_store_frame(const nr_sequence *output, uint32_t frame, nr_mapping file, nr_error *error)
+int nr_store_frame(const nr_sequence *output, int32_t frame, nr_mapping file, nr_error *error)
 {
     return publish(output, frame, nr_sequence_path(output, frame).text, nr_sequence_folder(output).text, file,
                    error);
 }
 
-int nr_store_checkpoint(const nr_sequence *output, uint32_t frame, const char *record, nr_mapping state,
-                        nr_error *error)
+int nr_store_checkpoint(const nr_sequence *output, int32_t frame, const char *record, uint32_t views,
+                        nr_mapping state, nr_error *error)
 {
-    size_t head = strlen(CHECKPOINT_LINE) + strlen(record) + 1;
+    size_t head = strlen(checkpoint_line(views)) + strlen(record) + 1;
     nr_mapping file = {malloc(head + state.bytes), head + state.bytes};
     if (!file.data)
         return nr_fail_memory(error, "a checkpoint");
-    snprintf((char *)file.data, head, CHECKPOINT_LINE "%s", record);
+    snprintf((char *)file.data, head, "%s%s", checkpoint_line(views), record);
     memcpy(file.data + head, state.data, state.bytes);
     int status = publish(output, frame, checkpoint_path(output, frame).text, nr_store_folder(output).text,
                          file, error);
@@ -83,7 +80,7 @@ int nr_store_checkpoint(const nr_sequence *output, uint32_t frame, const char *r
     return status;
 }
 
-int nr_store_read_result(const nr_sequence *output, uint32_t frame, cJSON *identity, nr_lineage *lineage,
+int nr_store_read_result(const nr_sequence *output, int32_t frame, cJSON *identity, nr_lineage *lineage,
                          nr_error *error)
 {
     nr_path path = nr_sequence_path(output, frame);
@@ -92,14 +89,14 @@ int nr_store_read_result(const nr_sequence *output, uint32_t frame, cJSON *ident
     if (!status && (status = nr_image_decode(&image, path.text, error)) && status != -ENOMEM)
         status = nr_fail(error, -EEXIST, "is damaged");
     if (!status)
-        status = nr_record_read(image.record, identity, lineage, error);
+        status = nr_record_read((char *)image.page.record.data, identity, lineage, error);
     if (!status && lineage->frame != frame)
-        status = nr_fail(error, -EEXIST, "was made from frame %u", lineage->frame);
+        status = nr_fail(error, -EEXIST, "was made from frame %d", lineage->frame);
     nr_image_close(&image);
     return status;
 }
 
-bool nr_store_read_checkpoint(const nr_sequence *output, uint32_t frame, cJSON *identity,
+bool nr_store_read_checkpoint(const nr_sequence *output, int32_t frame, cJSON *identity, uint32_t views,
                               nr_checkpoint *checkpoint)
 {
     nr_mapping *file = &checkpoint->file;
@@ -107,26 +104,26 @@ bool nr_store_read_checkpoint(const nr_sequence *output, uint32_t frame, cJSON *
     if (nr_read_file(checkpoint_path(output, frame).text, file, NULL))
         return false;
     uint8_t *end = memchr(file->data, 0, file->bytes);
-    if (!end || strncmp((char *)file->data, CHECKPOINT_LINE, strlen(CHECKPOINT_LINE)) != 0)
+    if (!end || strncmp((char *)file->data, checkpoint_line(views), strlen(checkpoint_line(views))) != 0)
         return false;
     checkpoint->state = (nr_mapping){end + 1, file->bytes - (size_t)(end + 1 - file->data)};
-    return !nr_record_read((char *)file->data + strlen(CHECKPOINT_LINE), identity, &checkpoint->lineage,
-                           NULL) &&
+    return !nr_record_read((char *)file->data + strlen(checkpoint_line(views)), identity,
+                           &checkpoint->lineage, NULL) &&
            checkpoint->lineage.frame == frame;
 }
 
-void nr_store_clear(const nr_sequence *output, int what, uint32_t first, uint32_t end)
+void nr_store_clear(const nr_sequence *output, int what, int32_t first, int32_t end)
 {
     DIR *folder = opendir(nr_store_folder(output).text);
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         char *rest;
-        unsigned long frame = strtoul(entry->d_name, &rest, 10);
+        long frame = strtol(entry->d_name, &rest, 10);
         int kind = strcmp(rest, ".state") == 0   ? NR_CHECKPOINTS
                    : strncmp(rest, ".draft-", 7) ? 0
                                                  : NR_TEMPORARY_FILES;
-        if (isdigit((unsigned char)entry->d_name[0]) && kind & what && frame >= first && frame < end)
+        if (rest > entry->d_name && kind & what && frame >= first && frame < end)
             unlinkat(dirfd(folder), entry->d_name, 0);
     }
     closedir(folder);

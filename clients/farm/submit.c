@@ -140,7 +140,7 @@ static int make_plan(submission *run, nr_error *error)
         return status;
     bool searches =
         !run->skips_cuts && job->patience == 0 && nr_stream_settings_of(&job->stream, false).scene_cut > 0;
-    return nr_farm_plan_make(&run->plan, job, run->chunk, searches ? &run->inputs : NULL, error);
+    return nr_farm_plan_make(&run->plan, job, (int32_t)run->chunk, searches ? &run->inputs : NULL, error);
 }
 
 static int make_script(submission *run, nr_error *error)
@@ -164,7 +164,7 @@ static int check_finished(submission *run, nr_error *error)
     if (needed <= 0)
         return needed;
     nr_frame_list missing = {0};
-    for (uint32_t frame = run->job.frames.first; frame <= run->job.frames.last; frame++)
+    for (int32_t frame = run->job.frames.first; frame <= run->job.frames.last; frame++)
         if (nr_scan_needs(&run->scan, frame))
             nr_frame_list_add(&missing, (nr_frames){frame, frame});
     return nr_fail(error, -ENOENT,
@@ -203,7 +203,7 @@ static int submit(submission *run, nr_error *error)
     nr_progress_finish(&run->report.progress);
     run->report.progress.enabled = false;
     if (!job->stream.quiet)
-        nr_say("frames %u-%u are all there, and match the job", job->frames.first, job->frames.last);
+        nr_say("frames %d-%d are all there, and match the job", job->frames.first, job->frames.last);
     return 0;
 }
 

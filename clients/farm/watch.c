@@ -15,7 +15,7 @@ static void count_new_frames(nr_scan *scan, const nr_farm_plan *plan, time_t sin
 {
     const nr_farm_job *job = scan->inputs->job;
     for (const nr_task *task = plan->tasks; task < plan->tasks + plan->count; task++) {
-        for (uint32_t frame = task->chunk.frames.first; frame <= task->chunk.frames.last; frame++) {
+        for (int32_t frame = task->chunk.frames.first; frame <= task->chunk.frames.last; frame++) {
             struct stat about;
             if (!nr_scan_needs(scan, frame))
                 continue;

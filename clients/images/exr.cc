@@ -1,11 +1,7 @@
 /* OpenEXR, through its C++ library, since the C one cannot decode DWAA and DWAB before 3.2. */
-extern "C" {
-#include "clients/images/image.h"
-}
-
+#include "clients/images/exr_channels.h"
 #include "clients/images/exr_streams.h"
 
-#include <ImfChannelList.h>
 #include <ImfDeepScanLineInputPart.h>
 #include <ImfDeepScanLineOutputPart.h>
 #include <ImfDeepTiledInputPart.h>
@@ -14,16 +10,18 @@ extern "C" {
 #include <ImfInputPart.h>
 #include <ImfMultiPartInputFile.h>
 #include <ImfMultiPartOutputFile.h>
+#include <ImfOutputFile.h>
 #include <ImfOutputPart.h>
 #include <ImfPartType.h>
-#include <ImfStandardAttributes.h>
+#include <ImfRgbaFile.h>
+#include <ImfStringAttribute.h>
 #include <ImfThreading.h>
 #include <ImfTiledInputPart.h>
 #include <ImfTiledOutputPart.h>
-#include <deque>
 #include <map>
 #include <memory>
 #include <sched.h>
+#include <set>
 
 namespace
 {
@@ -35,8 +33,7 @@ struct Document {
 
     ExrSource source;
     Imf::MultiPartInputFile file;
-    std::vector<nr_image_channel> channels;
-    std::deque<std::string> names;
+    ExrChannels channels;
     std::map<int, Imf::FrameBuffer> loaded;
     std::vector<std::unique_ptr<char[]>> planes;
 };
@@ -53,6 +50,11 @@ template <typename Work> int catching(int code, nr_error *error, const Work &wor
     } catch (const std::bad_alloc &) {
         return nr_fail_memory(error, "a frame");
     } catch (const std::exception &failure) {
+        /* A later OpenEXR's compression is no damage, and waiting would not mend it. */
+        if (strcasestr(failure.what(), "unknown compression") ||
+            strcasestr(failure.what(), "invalid compression"))
+            return nr_fail(error, -EINVAL,
+                           "OpenEXR " OPENEXR_VERSION_STRING " does not know its compression");
         return nr_fail(error, code, "%s", failure.what());
     }
 }
@@ -62,11 +64,6 @@ bool start_threads()
     cpu_set_t cores;
     Imf::setGlobalThreadCount(sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1);
     return true;
-}
-
-nr_window window_of(const Imath::Box2i &box)
-{
-    return {box.min.x, box.min.y, {uint32_t(box.size().x) + 1, uint32_t(box.size().y) + 1}};
 }
 
 template <typename Output, typename Input>
@@ -112,95 +109,6 @@ std::vector<Imf::Header> headers_of(const Imf::MultiPartInputFile &file)
     return headers;
 }
 
-/* Only reading every block shows that a file is whole. Copying them to nowhere does so with no decoding. */
-void check_whole(Document &document)
-{
-    ExrSink nowhere(false);
-    Imf::MultiPartOutputFile copy(nowhere, headers_of(document.file).data(), document.file.parts());
-    for (int part = 0; part < document.file.parts(); part++)
-        copy_part(copy, document.file, part);
-}
-
-bool is_flat(const Imf::Header &header)
-{
-    return !Imf::isDeepData(header.type()) &&
-           (header.type() != Imf::TILEDIMAGE || header.tileDescription().mode == Imf::ONE_LEVEL);
-}
-
-bool is_usable(const Imf::Channel &channel)
-{
-    return channel.type != Imf::UINT && channel.xSampling == 1 && channel.ySampling == 1;
-}
-
-void list_channels(Document &document, int part)
-{
-    const Imf::Header &header = document.file.header(part);
-    const std::string part_name = document.file.parts() > 1 ? header.name() : "";
-    for (auto each = header.channels().begin(); each != header.channels().end(); ++each) {
-        if (!is_usable(each.channel()))
-            continue;
-        const char *dot = strrchr(each.name(), '.');
-        nr_image_channel channel = {};
-        channel.pass = document.names.emplace_back(dot ? std::string(each.name(), dot) : part_name).c_str();
-        channel.component = dot ? dot + 1 : each.name();
-        channel.bare = !dot;
-        channel.part = part;
-        channel.type = each.channel().type == Imf::HALF ? NR_F16 : NR_F32;
-        channel.window = window_of(header.dataWindow());
-        document.channels.push_back(channel);
-    }
-}
-
-const char *text_of(const Imf::Header &header, const char *name)
-{
-    const auto *attribute = header.findTypedAttribute<Imf::StringAttribute>(name);
-    return attribute ? attribute->value().c_str() : nullptr;
-}
-
-void find_primaries(nr_image *image, const Imf::Header &header)
-{
-    const struct {
-        const char *interop_id;
-        Imath::V2f red, green;
-    } known[] = {{"lin_rec709_scene", {0.64F, 0.33F}, {0.3F, 0.6F}}, /* in the order of nr_primaries */
-                 {"lin_rec2020_scene", {0.708F, 0.292F}, {0.17F, 0.797F}},
-                 {"lin_p3d65_scene", {0.68F, 0.32F}, {0.265F, 0.69F}},
-                 {"lin_ap1_scene", {0.713F, 0.293F}, {0.165F, 0.83F}}};
-    const char *id = text_of(header, "colorInteropID");
-    const Imf::Chromaticities *given = hasChromaticities(header) ? &chromaticities(header) : nullptr;
-    image->unknown_primaries = id || given;
-    for (size_t i = 0; i < std::size(known); i++) {
-        if (given ? given->red.equalWithAbsError(known[i].red, 0.002F) &&
-                        given->green.equalWithAbsError(known[i].green, 0.002F)
-                  : id && strcmp(id, known[i].interop_id) == 0) {
-            image->primaries = nr_primaries(i);
-            image->unknown_primaries = false;
-        }
-    }
-}
-
-int open(nr_image *image, nr_error *error)
-{
-    return catching(-ENODATA, error, [&] {
-        [[maybe_unused]] static const bool started = start_threads();
-        image->state = new Document(image->file);
-        Document &document = document_of(image);
-        check_whole(document);
-        for (int part = 0; part < document.file.parts(); part++)
-            if (is_flat(document.file.header(part)))
-                list_channels(document, part);
-        const Imf::Header &first = document.file.header(0);
-        image->channels = document.channels.data();
-        image->channel_count = document.channels.size();
-        image->display = window_of(first.displayWindow());
-        image->transfer = NR_LINEAR;
-        image->premultiplied = true;
-        image->record = text_of(first, NR_RECORD_NAME);
-        find_primaries(image, first);
-        return 0;
-    });
-}
-
 /* The file keeps a part's first reader and casts it unchecked, so the class must be that of copy_part(). */
 void read_part(Imf::MultiPartInputFile &from, int part, const Imf::FrameBuffer &pixels)
 {
@@ -215,35 +123,53 @@ void read_part(Imf::MultiPartInputFile &from, int part, const Imf::FrameBuffer &
     }
 }
 
-void load_part(Document &document, int part)
+Imf::Slice new_slice(Document &document, const Imf::Channel &channel, const Imath::Box2i &box)
 {
-    const Imf::ChannelList &list = document.file.header(part).channels();
-    const Imath::Box2i &box = document.file.header(part).dataWindow();
-    const nr_size size = window_of(box).size;
-    auto listed = std::find_if(document.channels.begin(), document.channels.end(),
-                               [&](const nr_image_channel &channel) { return channel.part == part; });
-    Imf::FrameBuffer &pixels = document.loaded[part];
-    for (auto each = list.begin(); each != list.end(); ++each) {
-        const Imf::Channel &channel = each.channel();
-        const size_t step = channel.type == Imf::HALF ? 2 : 4, stride = step * size.width;
-        char *plane = document.planes.emplace_back(new char[stride * size.height]).get();
-        pixels.insert(each.name(), Imf::Slice::Make(channel.type, plane, box, step, stride, channel.xSampling,
-                                                    channel.ySampling));
-        if (is_usable(channel)) {
-            listed->data = reinterpret_cast<uint8_t *>(plane);
-            listed->step = step;
-            listed++->stride = stride;
-        }
-    }
-    read_part(document.file, part, pixels);
+    const nr_size size = exr_window(box).size;
+    const size_t step = channel.type == Imf::HALF ? 2 : 4;
+    char *plane = document.planes.emplace_back(new char[step * nr_size_area(size)]).get();
+    return Imf::Slice::Make(channel.type, plane, box, step, step * size.width, channel.xSampling,
+                            channel.ySampling);
 }
 
-int load(nr_image *image, int part, nr_error *error)
+/* The library's RGBA interface is the one that turns luminance and chroma into colour. */
+void load_colour_from_chroma(Document &document, nr_mapping bytes, Imf::FrameBuffer &pixels)
 {
-    return catching(-ENODATA, error, [&] {
-        load_part(document_of(image), part);
-        return 0;
-    });
+    ExrSource source(bytes);
+    Imf::RgbaInputFile file(source);
+    const Imath::Box2i &box = file.dataWindow();
+    const nr_size size = exr_window(box).size;
+    char *plane = document.planes.emplace_back(new char[sizeof(Imf::Rgba) * nr_size_area(size)]).get();
+    for (const char *name : {"R", "G", "B"}) {
+        pixels.insert(
+            name, Imf::Slice::Make(Imf::HALF, plane, box, sizeof(Imf::Rgba), sizeof(Imf::Rgba) * size.width));
+        plane += sizeof(half);
+    }
+    file.setFrameBuffer(reinterpret_cast<Imf::Rgba *>(pixels["R"].base), 1, size.width);
+    file.readPixels(box.min.y, box.max.y);
+}
+
+void load_part(nr_image *image, int part)
+{
+    Document &document = document_of(image);
+    const Imf::Header &header = document.file.header(part);
+    const Imath::Box2i &box = header.dataWindow();
+    Imf::FrameBuffer &pixels = document.loaded[part];
+    for (auto each = header.channels().begin(); each != header.channels().end(); ++each)
+        pixels.insert(each.name(), new_slice(document, each.channel(), box));
+    read_part(document.file, part, pixels);
+    if (exr_has_chroma(header))
+        load_colour_from_chroma(document, image->file, pixels);
+    for (size_t i = 0; i < image->channel_count; i++) {
+        nr_image_channel &channel = image->channels[i];
+        if (channel.part != part)
+            continue;
+        const Imf::Slice &slice = pixels[document.channels.stored_names[i]];
+        channel.step = slice.xStride;
+        channel.stride = slice.yStride;
+        channel.data = reinterpret_cast<uint8_t *>(slice.base) + box.min.x * ptrdiff_t(slice.xStride) +
+                       box.min.y * ptrdiff_t(slice.yStride);
+    }
 }
 
 bool loses_more_each_time(Imf::Compression compression)
@@ -252,21 +178,109 @@ bool loses_more_each_time(Imf::Compression compression)
            compression == Imf::DWAA_COMPRESSION || compression == Imf::DWAB_COMPRESSION;
 }
 
-int encode(nr_image *image, int changed, const char *record, bool lossy, nr_mapping *file, nr_error *error)
+/* Subsampling the chroma again would blur it, so that colour is written as RGB. */
+void prepare_for_changes(Imf::Header &header, bool keeps_lossy)
+{
+    if (!keeps_lossy && loses_more_each_time(header.compression()))
+        header.compression() = Imf::ZIP_COMPRESSION;
+    if (!exr_has_chroma(header))
+        return;
+    Imf::ChannelList list;
+    for (auto each = header.channels().begin(); each != header.channels().end(); ++each) {
+        const std::string name = each.name();
+        if (name == "Y" || name == "RY" || name == "BY")
+            list.insert(name == "Y" ? "G" : name.substr(0, 1), Imf::Channel(Imf::HALF));
+        else
+            list.insert(name, each.channel());
+    }
+    header.channels() = list;
+}
+
+void write_page(const nr_page &page, ExrSink &sink)
+{
+    const nr_plane &from = page.pixels;
+    const Imf::PixelType type = from.type == NR_F16 ? Imf::HALF : Imf::FLOAT;
+    Imf::Header header(int(from.size.width), int(from.size.height));
+    Imf::FrameBuffer pixels;
+    exr_write_primaries(header, page.primaries);
+    for (uint32_t i = 0; i < 3U + page.has_alpha; i++) {
+        const std::string name(1, "RGBA"[i]);
+        header.channels().insert(name, Imf::Channel(type));
+        pixels.insert(name, Imf::Slice::Make(type, from.data + i * nr_sample_bytes(from.type),
+                                             header.dataWindow(), nr_pixel_bytes(&from), from.stride));
+    }
+    Imf::OutputFile output(sink, header);
+    output.setFrameBuffer(pixels);
+    output.writePixels(int(from.size.height));
+}
+
+} // namespace
+
+int nr_exr_open(nr_image *image, nr_error *error)
+{
+    return catching(-ENODATA, error, [&] {
+        [[maybe_unused]] static const bool started = start_threads();
+        image->state = new Document(image->file);
+        Document &document = document_of(image);
+        for (int part = 0; part < document.file.parts(); part++) {
+            if (nr_size_check(exr_window(document.file.header(part).dataWindow()).size, "picture", error))
+                return -EINVAL;
+            document.channels.add_part(document.file.header(part), part, document.file.parts() == 1);
+        }
+        if (document.channels.views.size() > NR_MOST_VIEWS)
+            return nr_fail(error, -EINVAL, "it has more than %d views", NR_MOST_VIEWS);
+        const Imf::Header &first = document.file.header(0);
+        image->channels = document.channels.listed.data();
+        image->channel_count = document.channels.listed.size();
+        image->view_count = std::max(uint32_t(document.channels.views.size()), 1U);
+        image->unusable = document.channels.unusable;
+        image->display = exr_window(first.displayWindow());
+        image->page.transfer = NR_LINEAR;
+        image->page.premultiplied = true;
+        image->unknown_primaries = !exr_read_primaries(first, &image->page.primaries);
+        const char *record = exr_text(first, NR_RECORD_NAME);
+        return record ? nr_block_append(&image->page.record, record, strlen(record), error) : 0;
+    });
+}
+
+/* Only reading every block shows that a file is whole. Copying them to nowhere does so with no decoding. */
+int nr_exr_check_whole(nr_image *image, nr_error *error)
+{
+    return catching(-ENODATA, error, [&] {
+        Imf::MultiPartInputFile &file = document_of(image).file;
+        ExrSink nowhere(false);
+        Imf::MultiPartOutputFile copy(nowhere, headers_of(file).data(), file.parts());
+        for (int part = 0; part < file.parts(); part++)
+            copy_part(copy, file, part);
+        return 0;
+    });
+}
+
+int nr_exr_load(nr_image *image, int part, nr_error *error)
+{
+    return catching(-ENODATA, error, [&] {
+        load_part(image, part);
+        return 0;
+    });
+}
+
+int nr_exr_encode(nr_image *image, const char *record, bool keeps_lossy, nr_mapping *file, nr_error *error)
 {
     return catching(-EIO, error, [&] {
         Document &document = document_of(image);
         std::vector<Imf::Header> headers = headers_of(document.file);
         headers[0].erase(NR_RECORD_NAME);
-        headers[0].insert(NR_RECORD_NAME, Imf::StringAttribute(record));
-        Imf::Compression &compression = headers[size_t(changed)].compression();
-        if (!lossy && loses_more_each_time(compression))
-            compression = Imf::ZIP_COMPRESSION;
+        if (record)
+            headers[0].insert(NR_RECORD_NAME, Imf::StringAttribute(record));
+        std::set<int> changed;
+        for (const nr_image_channel &channel : document.channels.listed)
+            if (channel.is_changed && changed.insert(channel.part).second)
+                prepare_for_changes(headers[size_t(channel.part)], keeps_lossy);
         ExrSink sink(true);
         {
             Imf::MultiPartOutputFile output(sink, headers.data(), document.file.parts());
             for (int part = 0; part < document.file.parts(); part++)
-                if (part == changed)
+                if (changed.count(part))
                     write_part(output, part, document.loaded.at(part));
                 else
                     copy_part(output, document.file, part);
@@ -276,11 +290,21 @@ int encode(nr_image *image, int changed, const char *record, bool lossy, nr_mapp
     });
 }
 
-void close(nr_image *image)
+int nr_exr_write(const nr_document *document, FILE *file, nr_error *error)
+{
+    const nr_page *page = nullptr;
+    int status = document->next_page(document->context, &page, error);
+    return status ? status : catching(-EIO, error, [&] {
+        ExrSink sink(true);
+        write_page(*page, sink);
+        nr_mapping bytes = sink.release();
+        fwrite(bytes.data, 1, bytes.bytes, file);
+        free(bytes.data);
+        return 0;
+    });
+}
+
+void nr_exr_close(nr_image *image)
 {
     delete &document_of(image);
 }
-
-} // namespace
-
-const nr_image_codec nr_exr_codec = {"OpenEXR", ".exr.", open, load, encode, close};

@@ -1,6 +1,7 @@
 #include "clients/images/passes.h"
 
 #include "base/util.h"
+#include "clients/images/exr.h"
 
 #include <assert.h>
 #include <half.h>
@@ -40,9 +41,9 @@ static bool is_letter(const char *component, char letter)
     return is_word && strncasecmp(component, &letter, 1) == 0;
 }
 
-static const nr_image_channel *sibling(const nr_image *image, const nr_image_channel *of, char letter)
+static nr_image_channel *sibling(const nr_image *image, const nr_image_channel *of, char letter)
 {
-    for (const nr_image_channel *c = image->channels; c < image->channels + image->channel_count; c++)
+    for (nr_image_channel *c = image->channels; c < image->channels + image->channel_count; c++)
         if (c->part == of->part && strcmp(c->pass, of->pass) == 0 && is_letter(c->component, letter))
             return c;
     return NULL;
@@ -67,6 +68,19 @@ static nr_pass pass_around(const nr_image *image, const nr_image_channel *member
     return (nr_pass){0};
 }
 
+static bool is_in_view(const nr_image_channel *channel, int view)
+{
+    return channel->view < 0 || channel->view == view;
+}
+
+/* A name that has a view in it stands for that view's pass alone. */
+static bool is_called(const nr_image_channel *channel, const char *name, int view)
+{
+    if (!name || ends_with(channel->stem, name, strlen(name)))
+        return is_in_view(channel, view);
+    return ends_with(channel->pass, name, strlen(name));
+}
+
 static bool in_one_layer(const char *a, const char *b)
 {
     const char *dot = strrchr(a, '.');
@@ -78,13 +92,12 @@ static int count_named(nr_pass *pass, const nr_image *image, nr_pass_query query
 {
     int found = 0;
     for (const nr_image_channel *c = image->channels; c < image->channels + image->channel_count; c++) {
-        nr_pass each = !name || ends_with(c->pass, name, strlen(name)) ? pass_around(image, c, query.kind)
-                                                                       : (nr_pass){0};
+        nr_pass each = is_called(c, name, query.view) ? pass_around(image, c, query.kind) : (nr_pass){0};
         if (each.channels[0] != c)
             continue;
         *pass = each;
         found++;
-        if ((name && strcmp(c->pass, name) == 0) || (query.beside && in_one_layer(query.beside, c->pass)))
+        if ((name && strcmp(c->stem, name) == 0) || (query.beside && in_one_layer(query.beside, c->stem)))
             return 1;
     }
     return found;
@@ -95,7 +108,8 @@ static int count_bare(nr_pass *pass, const nr_image *image, nr_pass_query query)
 {
     const char *wanted = conventions[query.kind].bare;
     for (const nr_image_channel *c = image->channels; c < image->channels + image->channel_count; c++) {
-        nr_pass each = c->bare ? pass_around(image, c, query.kind) : (nr_pass){0};
+        nr_pass each =
+            c->bare && is_in_view(c, query.view) ? pass_around(image, c, query.kind) : (nr_pass){0};
         const nr_image_channel *first = each.channels[0];
         if (first && (!query.beside || (wanted && strcmp(first->component, wanted) == 0))) {
             *pass = each;
@@ -116,11 +130,11 @@ static int count_usual(nr_pass *pass, const nr_image *image, nr_pass_query query
     return found || query.beside || query.kind == NR_COLOUR ? found : count_named(pass, image, query, NULL);
 }
 
-static const nr_image_channel *channel_named(const nr_image *image, const char *name, size_t length)
+static nr_image_channel *channel_named(const nr_image *image, const char *name, size_t length)
 {
-    const nr_image_channel *found = NULL;
+    nr_image_channel *found = NULL;
     int count = 0;
-    for (const nr_image_channel *c = image->channels; c < image->channels + image->channel_count; c++) {
+    for (nr_image_channel *c = image->channels; c < image->channels + image->channel_count; c++) {
         char whole[1024];
         snprintf(whole, sizeof whole, "%s%s%s", c->pass, *c->pass ? "." : "", c->component);
         if (strlen(whole) == length && strncmp(whole, name, length) == 0)
@@ -137,7 +151,7 @@ static int count_listed(nr_pass *pass, const nr_image *image, nr_pass_query quer
     *pass = (nr_pass){0};
     for (const char *name = query.name; *name; name += *name == ',') {
         size_t length = strcspn(name, ",");
-        const nr_image_channel *channel = channel_named(image, name, length);
+        nr_image_channel *channel = channel_named(image, name, length);
         if (!channel || pass->count == wanted + (query.kind == NR_COLOUR) ||
             (pass->count && channel->part != pass->channels[0]->part))
             return 0;
@@ -157,10 +171,12 @@ static int fail_listing(const nr_image *image, nr_pass_query query, int found, n
             snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", *list ? ", " : "",
                      *c->pass ? c->pass : c->component);
     const convention *kind = &conventions[query.kind];
-    return nr_fail(error, -EINVAL, "it has %s %s pass%s%s; %s chooses among %s",
+    if (!found && !*list && image->unusable)
+        return nr_fail(error, -EINVAL, "%s", image->unusable);
+    return nr_fail(error, -EINVAL, "it has %s %s pass%s%s; %s chooses among %s%s%s",
                    found ? "more than one" : "no", kind->title, query.name ? " called " : "",
-                   query.name ? query.name : "", kind->option,
-                   *list ? list : "flat channels of floats, and it has none");
+                   query.name ? query.name : "", kind->option, list, image->unusable ? "; " : "",
+                   image->unusable ? image->unusable : "");
 }
 
 static void cover(int *start, uint32_t *length, int other_start, uint32_t other_length)
@@ -183,6 +199,19 @@ int nr_pass_find(nr_pass *pass, const nr_image *image, nr_pass_query query, nr_e
     cover(&pass->canvas.x, &pass->canvas.size.width, data->x, data->size.width);
     cover(&pass->canvas.y, &pass->canvas.size.height, data->y, data->size.height);
     return nr_size_check(pass->canvas.size, "picture", error);
+}
+
+uint32_t nr_count_views(const nr_image *image, const char *colour_pass)
+{
+    nr_pass first, other;
+    if (image->view_count == 1 || nr_pass_find(&first, image, (nr_pass_query){NR_COLOUR, colour_pass}, NULL))
+        return 1;
+    uint32_t count = 1;
+    while (count < image->view_count &&
+           !nr_pass_find(&other, image, (nr_pass_query){NR_COLOUR, colour_pass, .view = (int)count}, NULL) &&
+           other.channels[0] != first.channels[0])
+        count++;
+    return count;
 }
 
 /* The types are the same, or a half and a float. */
@@ -218,7 +247,7 @@ static size_t offset_of(const nr_pass *pass, uint32_t i, uint32_t y)
 int nr_pass_gather(nr_pass *pass, nr_image *image, nr_error *error)
 {
     assert(pass->count > 0);
-    int status = pass->channels[0]->data ? 0 : image->codec->load(image, pass->channels[0]->part, error);
+    int status = pass->channels[0]->data ? 0 : nr_exr_load(image, pass->channels[0]->part, error);
     if (status)
         return status;
     nr_sample_type type = NR_U8;
@@ -243,6 +272,7 @@ void nr_pass_scatter(const nr_pass *pass, const uint8_t *pixels)
 {
     static const uint32_t green_last[] = {0, 2, 1};
     size_t step = pass->count * nr_sample_bytes(pass->plane.type);
+    pass->channels[0]->is_changed = true;
     for (uint32_t y = 0; y < pass->channels[0]->window.size.height; y++)
         for (size_t i = 0; i < NR_COUNT(green_last); i++) {
             const nr_image_channel *c = pass->channels[green_last[i]];

@@ -23,12 +23,13 @@ nr_sequence nr_sequence_of(const char *pattern)
     return found;
 }
 
-nr_path nr_sequence_path(const nr_sequence *sequence, uint32_t frame)
+nr_path nr_sequence_path(const nr_sequence *sequence, int32_t frame)
 {
     nr_path path;
     if (sequence->number)
-        snprintf(path.text, sizeof path.text, "%.*s%0*u%s", (int)(sequence->number - sequence->pattern),
-                 sequence->pattern, sequence->digits, frame, sequence->suffix);
+        snprintf(path.text, sizeof path.text, "%.*s%0*d%s", (int)(sequence->number - sequence->pattern),
+                 sequence->pattern, sequence->digits + (frame < 0 && !sequence->sign_is_digit), frame,
+                 sequence->suffix);
     else
         snprintf(path.text, sizeof path.text, "%s", sequence->pattern);
     return path;
@@ -43,7 +44,7 @@ nr_path nr_sequence_folder(const nr_sequence *sequence)
     return folder;
 }
 
-bool nr_sequence_has_name(const nr_sequence *sequence, const char *name, uint32_t *frame)
+bool nr_sequence_has_name(const nr_sequence *sequence, const char *name, int32_t *frame)
 {
     if (!sequence->number)
         return strcmp(sequence->name, name) == 0;
@@ -52,15 +53,15 @@ bool nr_sequence_has_name(const nr_sequence *sequence, const char *name, uint32_
     if (strlen(name) <= before + after)
         return false;
     snprintf(digits, sizeof digits, "%.*s", (int)(strlen(name) - before - after), name + before);
-    unsigned long number = strtoul(digits, NULL, 10);
-    *frame = (uint32_t)number;
-    return number <= NR_LAST_FRAME &&
+    long number = strtol(digits, NULL, 10);
+    *frame = (int32_t)number;
+    return number >= -NR_LAST_FRAME && number <= NR_LAST_FRAME &&
            strcmp(nr_sequence_path(sequence, *frame).text + (sequence->name - sequence->pattern), name) == 0;
 }
 
 static int compare_numbers(const void *a, const void *b)
 {
-    return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
+    return (*(const int32_t *)a > *(const int32_t *)b) - (*(const int32_t *)a < *(const int32_t *)b);
 }
 
 int nr_sequence_list(const nr_sequence *sequence, nr_frame_numbers *found, nr_error *error)
@@ -73,7 +74,7 @@ int nr_sequence_list(const nr_sequence *sequence, nr_frame_numbers *found, nr_er
     size_t length = 0;
     FILE *list = open_memstream(&bytes, &length);
     bool is_whole = list != NULL;
-    uint32_t frame;
+    int32_t frame;
     for (const struct dirent *entry; is_whole && (entry = readdir(folder));)
         if (nr_sequence_has_name(sequence, entry->d_name, &frame))
             is_whole = fwrite(&frame, sizeof frame, 1, list) == 1;
@@ -82,9 +83,27 @@ int nr_sequence_list(const nr_sequence *sequence, nr_frame_numbers *found, nr_er
         free(bytes);
         return nr_fail_memory(error, "the list of frames");
     }
-    *found = (nr_frame_numbers){(uint32_t *)(void *)bytes, length / sizeof frame};
+    *found = (nr_frame_numbers){(int32_t *)(void *)bytes, length / sizeof frame};
     qsort(found->numbers, found->count, sizeof frame, compare_numbers);
     return 0;
+}
+
+/* A number with as many digits as the pattern is spelt the same both ways. */
+static bool has_short_negative(const nr_sequence *sequence, nr_frame_numbers all)
+{
+    for (size_t i = 0; i < all.count && all.numbers[i] < 0; i++)
+        if (snprintf(NULL, 0, "%d", all.numbers[i]) <= sequence->digits)
+            return true;
+    return false;
+}
+
+void nr_sequence_learn_sign(nr_sequence *sequence)
+{
+    nr_frame_numbers all = {0};
+    sequence->sign_is_digit = true;
+    sequence->sign_is_digit = sequence->number && !nr_sequence_list(sequence, &all, NULL) && all.count &&
+                              all.numbers[0] < 0 && has_short_negative(sequence, all);
+    free(all.numbers);
 }
 
 int nr_sequence_scan(const nr_sequence *sequence, nr_frames *found, nr_error *error)
@@ -93,7 +112,8 @@ int nr_sequence_scan(const nr_sequence *sequence, nr_frames *found, nr_error *er
     int status = nr_sequence_list(sequence, &all, error);
     if (status)
         return status;
-    *found = all.count ? (nr_frames){all.numbers[0], all.numbers[all.count - 1]} : (nr_frames){UINT32_MAX, 0};
+    *found =
+        all.count ? (nr_frames){all.numbers[0], all.numbers[all.count - 1]} : (nr_frames){NR_LAST_FRAME, 0};
     free(all.numbers);
     if (!all.count)
         return nr_fail(error, -ENOENT, "no file is named like %s, whose frame 1 would be %s",
@@ -108,9 +128,9 @@ int nr_sequence_check_whole(const nr_sequence *sequence, nr_frames frames, nr_er
     if (status && status != -ENOENT)
         return status;
     nr_frame_list gaps = {0};
-    uint32_t first_gap = 0, next = frames.first;
+    int32_t first_gap = 0, next = frames.first;
     for (size_t i = 0; next <= frames.last; i++) {
-        uint32_t present = i < all.count ? NR_MIN(all.numbers[i], frames.last + 1) : frames.last + 1;
+        int32_t present = i < all.count ? NR_MIN(all.numbers[i], frames.last + 1) : frames.last + 1;
         if (present > next) {
             first_gap = gaps.count ? first_gap : next;
             nr_frame_list_add(&gaps, (nr_frames){next, present - 1});
@@ -120,8 +140,8 @@ int nr_sequence_check_whole(const nr_sequence *sequence, nr_frames frames, nr_er
     free(all.numbers);
     if (!gaps.count)
         return 0;
-    return nr_fail(error, -ENOENT, "%s is missing (frame%s %s); see --frames and --wait-for-frames",
-                   nr_sequence_path(sequence, first_gap).text, gaps.count > 1 ? "s" : "", gaps.text);
+    return nr_fail(error, -ENOENT, "%s is missing (frame%s %s)", nr_sequence_path(sequence, first_gap).text,
+                   gaps.count > 1 ? "s" : "", gaps.text);
 }
 
 void nr_frame_list_add(nr_frame_list *list, nr_frames frames)
@@ -131,15 +151,15 @@ void nr_frame_list_add(nr_frame_list *list, nr_frames frames)
         list->run.first = frames.first;
         list->run_start = strlen(list->text);
     }
-    uint32_t frame = frames.last;
-    list->count += frames.last - frames.first + 1;
+    int32_t frame = frames.last;
+    list->count += nr_count_frames(frames);
     list->run.last = frame;
     const char *comma = list->run_start ? ", " : "";
     char *end = list->text + list->run_start;
     if (list->run_start + 2 * LONGEST_RUN > sizeof list->text)
         snprintf(end, LONGEST_RUN, "%s", end[-1] == '.' ? "" : ", ...");
     else if (list->run.first == frame)
-        snprintf(end, LONGEST_RUN, "%s%u", comma, frame);
+        snprintf(end, LONGEST_RUN, "%s%d", comma, frame);
     else
-        snprintf(end, LONGEST_RUN, "%s%u-%u", comma, list->run.first, frame);
+        snprintf(end, LONGEST_RUN, "%s%u-%d", comma, list->run.first, frame);
 }

@@ -9,28 +9,37 @@ enum { NR_LAST_FRAME = 99999999 };
 
 /* Both ends are part of it. */
 typedef struct nr_frames {
-    uint32_t first, last;
+    int32_t first, last;
 } nr_frames;
+
+static inline uint32_t nr_count_frames(nr_frames frames)
+{
+    return (uint32_t)(frames.last - frames.first + 1);
+}
 
 /* It points into the pattern. */
 typedef struct nr_sequence {
     const char *pattern, *name, *number, *suffix; /* `number` is NULL for one file */
     int digits;
+    bool sign_is_digit; /* frame -1 is -001, as printf has it, rather than -0001, as Blender has */
 } nr_sequence;
 
 /* The last #### or %04d in the file's own name stands for the number. */
 nr_sequence nr_sequence_of(const char *pattern);
 
-nr_path nr_sequence_path(const nr_sequence *sequence, uint32_t frame);
+/* Looks at the files for how they spell a negative number. */
+void nr_sequence_learn_sign(nr_sequence *sequence);
+
+nr_path nr_sequence_path(const nr_sequence *sequence, int32_t frame);
 
 /* With its last slash, or "./". */
 nr_path nr_sequence_folder(const nr_sequence *sequence);
 
 /* Whether a name without its folder is one of the sequence's, and if that has numbers, which. */
-bool nr_sequence_has_name(const nr_sequence *sequence, const char *name, uint32_t *frame);
+bool nr_sequence_has_name(const nr_sequence *sequence, const char *name, int32_t *frame);
 
 typedef struct nr_frame_numbers {
-    uint32_t *numbers; /* rising; the caller frees them */
+    int32_t *numbers; /* rising; the caller frees them */
     size_t count;
 } nr_frame_numbers;
 

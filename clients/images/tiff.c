@@ -1,34 +1,33 @@
-/* TIFF, through libtiff, which reads and writes files in memory here. */
+/* TIFF's pages and tags, through libtiff. */
 #include "base/util.h"
-#include "clients/images/image.h"
-#include "media/descriptor.h"
+#include "clients/images/exif.h"
+#include "clients/images/icc.h"
+#include "clients/images/tiff_library.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <tiffio.h>
-#include <unistd.h>
 
-/* Readers warn about every private tag, so the record goes in one that pictures of one page have no use for.
- */
-#define RECORD_TAG TIFFTAG_PAGENAME
+const uint32_t nr_tiff_block_tags[NR_METADATA_KINDS] = {[NR_ICC] = TIFFTAG_ICCPROFILE,
+                                                        [NR_XMP] = TIFFTAG_XMLPACKET,
+                                                        [NR_PHOTOSHOP] = TIFFTAG_PHOTOSHOP,
+                                                        [NR_IPTC] = TIFFTAG_RICHTIFFIPTC};
 
-enum { MOST_SAMPLES = 64 };
+typedef struct reader {
+    TIFF *tiff;
+    nr_mapping file;
+    uint64_t position;
+} reader;
 
-typedef struct document {
-    TIFF *reader;
-    nr_plane layout;
-    uint8_t *pixels;
-    nr_image_channel channels[4];
-} document;
+static _Thread_local char complaint[256];
 
-static _Thread_local nr_error last_error;
+char *nr_tiff_complaint(void)
+{
+    return complaint;
+}
 
 static void note_error(const char *module, const char *format, va_list arguments)
 {
     (void)module;
-    char text[sizeof last_error.message];
-    vsnprintf(text, sizeof text, format, arguments);
-    nr_error_set(&last_error, "%s", text);
+    vsnprintf(complaint, sizeof complaint, format, arguments);
 }
 
 __attribute__((constructor)) static void silence_libtiff(void)
@@ -37,177 +36,141 @@ __attribute__((constructor)) static void silence_libtiff(void)
     TIFFSetWarningHandler(NULL);
 }
 
-static uint16_t short_tag(TIFF *tiff, uint32_t tag)
+static tmsize_t read_bytes(thandle_t context, void *to, tmsize_t wanted)
 {
-    uint16_t value = 0;
-    TIFFGetFieldDefaulted(tiff, tag, &value);
-    return value;
+    reader *r = context;
+    size_t start = NR_MIN(r->position, r->file.bytes), bytes = NR_MIN((size_t)wanted, r->file.bytes - start);
+    memcpy(to, r->file.data + start, bytes);
+    r->position += bytes;
+    return (tmsize_t)bytes;
 }
 
-static uint32_t long_tag(TIFF *tiff, uint32_t tag)
+static toff_t size_of(thandle_t context)
 {
-    uint32_t value = 0;
-    TIFFGetFieldDefaulted(tiff, tag, &value);
-    return value;
+    return ((reader *)context)->file.bytes;
 }
 
-static int find_layout(TIFF *tiff, nr_plane *layout, uint32_t colours, nr_error *error)
+static toff_t seek(thandle_t context, toff_t offset, int from)
 {
-    uint16_t bits = short_tag(tiff, TIFFTAG_BITSPERSAMPLE), kind = short_tag(tiff, TIFFTAG_SAMPLEFORMAT);
-    bool floats = kind == SAMPLEFORMAT_IEEEFP && (bits == 16 || bits == 32);
-    *layout = (nr_plane){.type = floats ? (bits == 16 ? NR_F16 : NR_F32) : (bits == 8 ? NR_U8 : NR_U16),
-                         .channels = short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL),
-                         .size = {long_tag(tiff, TIFFTAG_IMAGEWIDTH), long_tag(tiff, TIFFTAG_IMAGELENGTH)}};
-    layout->stride = nr_sample_bytes(layout->type) * layout->channels * layout->size.width;
-    if (!colours || layout->channels < colours || layout->channels > MOST_SAMPLES ||
-        !(floats || (kind == SAMPLEFORMAT_UINT && (bits == 8 || bits == 16))) || !TIFFLastDirectory(tiff))
-        return nr_fail(error, -EINVAL, "a TIFF must be one page of RGB or grey, in 8 or 16 bits or floats");
-    return nr_size_check(layout->size, "picture", error);
+    reader *r = context;
+    return r->position = offset + (from == SEEK_CUR ? r->position : from == SEEK_END ? r->file.bytes : 0);
 }
 
-/* Puts a strip or a tile, which is `block` and holds `samples` of each pixel from `first` on, in its place.
- */
-static void place_block(document *d, const uint8_t *from, nr_rect block, uint32_t first, uint32_t samples)
+static int leave_open(thandle_t context)
 {
-    const nr_plane *layout = &d->layout;
-    size_t bytes = nr_sample_bytes(layout->type), pixel = bytes * layout->channels;
-    uint32_t width = NR_MIN(block.width, layout->size.width - block.x);
-    for (uint32_t y = 0; y < block.height && block.y + y < layout->size.height; y++) {
-        uint8_t *row = d->pixels + (block.y + y) * layout->stride + block.x * pixel + first * bytes;
-        for (uint32_t x = 0; x < width; x++)
-            memcpy(row + x * pixel, from + ((size_t)y * block.width + x) * samples * bytes, samples * bytes);
-    }
+    (void)context;
+    return 0;
 }
 
-static int read_pixels(document *d, nr_error *error)
+static bool recognises(nr_mapping file)
 {
-    TIFF *tiff = d->reader;
-    nr_size size = d->layout.size;
-    bool tiled = TIFFIsTiled(tiff);
-    nr_rect block = {.width = tiled ? long_tag(tiff, TIFFTAG_TILEWIDTH) : size.width,
-                     .height = tiled ? long_tag(tiff, TIFFTAG_TILELENGTH)
-                                     : NR_MIN(long_tag(tiff, TIFFTAG_ROWSPERSTRIP), size.height)};
-    if (nr_size_check((nr_size){block.width, block.height}, "tile", error))
-        return -EINVAL;
-    uint32_t samples =
-        short_tag(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? 1 : d->layout.channels;
-    size_t room = nr_sample_bytes(d->layout.type) * samples * block.width * block.height;
-    uint8_t *buffer = calloc(1, room);
-    d->pixels = malloc(d->layout.stride * size.height);
-    int status = buffer && d->pixels ? 0 : nr_fail_memory(error, "a frame");
-    uint32_t number = 0;
-    for (uint32_t first = 0; first < d->layout.channels; first += samples)
-        for (block.y = 0; block.y < size.height; block.y += block.height)
-            for (block.x = 0; !status && block.x < size.width; block.x += block.width) {
-                if ((tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, number++, buffer,
-                                                                         (tmsize_t)room) < 0)
-                    status = nr_fail(error, -ENODATA, "%s", last_error.message);
-                place_block(d, buffer, block, first, samples);
-            }
-    free(buffer);
-    return status;
+    return nr_has_bytes_at(file, 0, "II*\0", 4) || nr_has_bytes_at(file, 0, "MM\0*", 4) ||
+           nr_has_bytes_at(file, 0, "II+\0", 4) || nr_has_bytes_at(file, 0, "MM\0+", 4);
+}
+
+/* Thumbnails and the levels of a pyramid are no pages. */
+static bool is_page(TIFF *tiff)
+{
+    return !(nr_tiff_long(tiff, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK));
+}
+
+static bool is_camera_raw(const reader *r)
+{
+    nr_tiff_entry entry;
+    uint64_t first = nr_tiff_first_directory(r->file);
+    return nr_has_bytes_at(r->file, 8, "CR\2", 3) ||
+           nr_tiff_find(r->file, first, TIFFTAG_DNGVERSION, &entry) ||
+           (!is_page(r->tiff) && nr_tiff_find(r->file, first, TIFFTAG_SUBIFD, &entry));
 }
 
 static int open_tiff(nr_image *image, nr_error *error)
 {
-    document *d = image->state = calloc(1, sizeof *d);
-    int fd = d ? memfd_create("frame", MFD_CLOEXEC) : -1;
-    bool copied = fd >= 0 && nr_write_all(fd, image->file.data, image->file.bytes) == 0;
-    if (!copied || lseek(fd, 0, SEEK_SET) < 0 || !(d->reader = TIFFFdOpen(fd, "frame", "r"))) {
-        if (fd >= 0)
-            close(fd);
-        return copied ? nr_fail(error, -ENODATA, "%s", last_error.message) : nr_fail_memory(error, "a frame");
-    }
-    uint16_t photometric = short_tag(d->reader, TIFFTAG_PHOTOMETRIC), extra_count = 0, *extras = NULL;
-    uint32_t colours = photometric == PHOTOMETRIC_RGB ? 3 : photometric == PHOTOMETRIC_MINISBLACK;
-    int status = find_layout(d->reader, &d->layout, colours, error);
-    if (status || (status = read_pixels(d, error)))
-        return status;
-    TIFFGetField(d->reader, TIFFTAG_EXTRASAMPLES, &extra_count, &extras);
-    bool has_alpha = d->layout.channels > colours && extra_count && extras[0] != EXTRASAMPLE_UNSPECIFIED;
-    image->premultiplied = has_alpha && extras[0] == EXTRASAMPLE_ASSOCALPHA;
-    image->transfer = d->layout.type >= NR_F16 ? NR_LINEAR : NR_SDR;
-    TIFFGetField(d->reader, RECORD_TAG, &image->record);
-    nr_image_interleave(image, d->channels, d->layout, d->pixels, colours + has_alpha);
+    reader *r = image->state = calloc(1, sizeof *r);
+    if (!r)
+        return nr_fail_memory(error, "a picture");
+    r->file = image->file;
+    if (!(r->tiff = TIFFClientOpen("the file", "r", r, read_bytes, read_bytes, seek, leave_open, size_of,
+                                   NULL, NULL)))
+        return nr_fail(error, -ENODATA, "%s", complaint);
+    if (is_camera_raw(r))
+        return nr_fail(error, -EINVAL, "it is a camera's raw file; develop it to a TIFF first");
+    image->page_count = 0;
+    do {
+        if (is_page(r->tiff) && nr_size_check(nr_tiff_size(r->tiff), "picture", error))
+            return -EINVAL;
+        image->page_count += is_page(r->tiff);
+        complaint[0] = '\0';
+    } while (TIFFReadDirectory(r->tiff));
+    /* The last directory is missing, rather than the end reached. */
+    image->page_count = NR_MAX(image->page_count + (complaint[0] != '\0'), 1);
     return 0;
 }
 
-static void copy_tags(TIFF *to, TIFF *from)
+static int read_metadata(const reader *r, nr_page *page, nr_error *error)
 {
-    static const uint32_t shorts[] = {TIFFTAG_BITSPERSAMPLE, TIFFTAG_SAMPLESPERPIXEL, TIFFTAG_SAMPLEFORMAT,
-                                      TIFFTAG_PHOTOMETRIC,   TIFFTAG_ORIENTATION,     TIFFTAG_RESOLUTIONUNIT},
-                          longs[] = {TIFFTAG_IMAGEWIDTH, TIFFTAG_IMAGELENGTH, TIFFTAG_PIXAR_IMAGEFULLWIDTH,
-                                     TIFFTAG_PIXAR_IMAGEFULLLENGTH},
-                          floats[] = {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION, TIFFTAG_XPOSITION,
-                                      TIFFTAG_YPOSITION},
-                          texts[] = {TIFFTAG_ARTIST,       TIFFTAG_COPYRIGHT,    TIFFTAG_DATETIME,
-                                     TIFFTAG_DOCUMENTNAME, TIFFTAG_HOSTCOMPUTER, TIFFTAG_IMAGEDESCRIPTION,
-                                     TIFFTAG_MAKE,         TIFFTAG_MODEL,        TIFFTAG_SOFTWARE},
-                          blobs[] = {TIFFTAG_ICCPROFILE, TIFFTAG_XMLPACKET, TIFFTAG_PHOTOSHOP};
-    uint16_t small;
-    uint32_t large;
-    float number;
-    void *data;
-    for (size_t i = 0; i < NR_COUNT(shorts); i++)
-        if (TIFFGetField(from, shorts[i], &small))
-            TIFFSetField(to, shorts[i], small);
-    for (size_t i = 0; i < NR_COUNT(longs); i++)
-        if (TIFFGetField(from, longs[i], &large))
-            TIFFSetField(to, longs[i], large);
-    for (size_t i = 0; i < NR_COUNT(floats); i++)
-        if (TIFFGetField(from, floats[i], &number))
-            TIFFSetField(to, floats[i], (double)number);
-    for (size_t i = 0; i < NR_COUNT(texts); i++)
-        if (TIFFGetField(from, texts[i], &data))
-            TIFFSetField(to, texts[i], data);
-    for (size_t i = 0; i < NR_COUNT(blobs); i++)
-        if (TIFFGetField(from, blobs[i], &large, &data))
-            TIFFSetField(to, blobs[i], large, data);
-    if (TIFFGetField(from, TIFFTAG_EXTRASAMPLES, &small, &data))
-        TIFFSetField(to, TIFFTAG_EXTRASAMPLES, small, data);
-}
-
-static bool write_document(TIFF *to, const document *d, const char *record)
-{
-    uint16_t compression = short_tag(d->reader, TIFFTAG_COMPRESSION);
-    bool keeps = compression == COMPRESSION_NONE || compression == COMPRESSION_LZW ||
-                 compression == COMPRESSION_PACKBITS || compression == COMPRESSION_ZSTD;
-    copy_tags(to, d->reader);
-    TIFFSetField(to, RECORD_TAG, record);
-    TIFFSetField(to, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-    TIFFSetField(to, TIFFTAG_COMPRESSION, keeps ? compression : COMPRESSION_ADOBE_DEFLATE);
-    if (compression != COMPRESSION_NONE && compression != COMPRESSION_PACKBITS)
-        TIFFSetField(to, TIFFTAG_PREDICTOR, d->layout.type >= NR_F16 ? PREDICTOR_NONE : PREDICTOR_HORIZONTAL);
-    TIFFSetField(to, TIFFTAG_ROWSPERSTRIP, 32);
-    for (uint32_t y = 0; y < d->layout.size.height; y++)
-        if (TIFFWriteScanline(to, d->pixels + y * d->layout.stride, y, 0) < 0)
-            return false;
-    return TIFFFlush(to);
-}
-
-static int encode(nr_image *image, int part, const char *record, bool lossy, nr_mapping *file,
-                  nr_error *error)
-{
-    (void)part, (void)lossy;
-    int fd = memfd_create("frame", MFD_CLOEXEC);
-    TIFF *writer = fd < 0 ? NULL : TIFFFdOpen(fd, "frame", "w");
-    int status = writer && write_document(writer, image->state, record)
-                     ? nr_read_descriptor_whole(fd, "a frame", file, error)
-                     : nr_fail(error, -EIO, "%s", last_error.message);
-    if (writer)
-        TIFFClose(writer);
-    else if (fd >= 0)
-        close(fd);
+    uint64_t directory = TIFFCurrentDirOffset(r->tiff);
+    int status = nr_exif_from_tiff(r->file, directory, &page->metadata[NR_EXIF], error);
+    nr_tiff_entry entry;
+    for (int kind = 0; !status && kind < NR_METADATA_KINDS; kind++)
+        if (nr_tiff_block_tags[kind] &&
+            nr_tiff_find(r->file, directory, (uint16_t)nr_tiff_block_tags[kind], &entry))
+            status = nr_block_append(&page->metadata[kind], entry.value.data, entry.value.bytes, error);
+    const char *name;
+    if (!status && TIFFGetField(r->tiff, NR_TIFF_RECORD_TAG, &name))
+        status = nr_block_append(&page->record, name, strlen(name), error);
+    uint16_t unit = nr_tiff_short(r->tiff, TIFFTAG_RESOLUTIONUNIT);
+    double per_inch = unit == RESUNIT_CENTIMETER ? 2.54 : unit == RESUNIT_INCH;
+    page->dpi[0] = nr_tiff_number(r->file, directory, TIFFTAG_XRESOLUTION) * per_inch;
+    page->dpi[1] = nr_tiff_number(r->file, directory, TIFFTAG_YRESOLUTION) * per_inch;
+    page->orientation = nr_tiff_short(r->tiff, TIFFTAG_ORIENTATION);
+    page->tiff_compression = nr_tiff_short(r->tiff, TIFFTAG_COMPRESSION);
     return status;
+}
+
+/* Writers that do not say what a further sample is mean alpha. */
+static void find_alpha(const reader *r, nr_page *page)
+{
+    nr_tiff_entry entry;
+    uint64_t directory = TIFFCurrentDirOffset(r->tiff);
+    double kind = nr_tiff_find(r->file, directory, TIFFTAG_EXTRASAMPLES, &entry)
+                      ? nr_tiff_number(r->file, directory, TIFFTAG_EXTRASAMPLES)
+                      : EXTRASAMPLE_UNASSALPHA;
+    page->has_alpha = page->pixels.channels > page->colours && kind != EXTRASAMPLE_UNSPECIFIED;
+    page->premultiplied = page->has_alpha && kind == EXTRASAMPLE_ASSOCALPHA;
+}
+
+static int read_page(nr_image *image, uint32_t number, nr_page *page, nr_error *error)
+{
+    reader *r = image->state;
+    bool is_found = number == 0 ? TIFFSetDirectory(r->tiff, 0) : TIFFReadDirectory(r->tiff);
+    while (is_found && !is_page(r->tiff) && (number > 0 || !TIFFLastDirectory(r->tiff)))
+        is_found = TIFFReadDirectory(r->tiff);
+    if (!is_found)
+        return nr_fail(error, -ENODATA, "%s", complaint);
+    int status = nr_tiff_read_pixels(r->tiff, page, error);
+    if (status || (status = read_metadata(r, page, error)))
+        return status;
+    find_alpha(r, page);
+    page->transfer = page->pixels.type >= NR_F16 ? NR_LINEAR : NR_SDR;
+    return page->colours == 4 ? nr_page_from_cmyk(page, false, error) : 0;
 }
 
 static void close_tiff(nr_image *image)
 {
-    document *d = image->state;
-    if (d->reader)
-        TIFFClose(d->reader);
-    free(d->pixels);
-    free(d);
+    reader *r = image->state;
+    if (r->tiff)
+        TIFFClose(r->tiff);
+    free(r);
 }
 
-const nr_image_codec nr_tiff_codec = {"TIFF", ".tif.tiff.", open_tiff, NULL, encode, close_tiff};
+const nr_image_codec nr_tiff_codec = {
+    "TIFF",
+    ".tif.tiff.",
+    1 << NR_ICC | 1 << NR_EXIF | 1 << NR_XMP | 1 << NR_PHOTOSHOP | 1 << NR_IPTC | NR_HOLDS_GREY |
+        NR_HOLDS_CLEAR | NR_HOLDS_ALPHA | NR_HOLDS_PREMULTIPLIED | NR_HOLDS_DEPTH | NR_HOLDS_FLOATS |
+        NR_HOLDS_PAGES | NR_HOLDS_RESOLUTION | NR_HOLDS_RECORD | NR_HOLDS_LOSSLESS,
+    recognises,
+    open_tiff,
+    read_page,
+    close_tiff,
+    nr_tiff_write};

@@ -52,7 +52,7 @@ typedef struct nrc_format {
     const char *matrix;      /* "bt709", "bt601", "bt2020" */
     const char *range;       /* "limited", "full" */
     const char *transfer;    /* "srgb" for any SDR curve, "linear", "pq", "hlg" */
-    const char *primaries;   /* "bt709", "bt2020", "p3", "acescg" */
+    const char *primaries;   /* "bt709", "bt2020", "p3", "acescg", "aces" */
 } nrc_format;
 
 typedef enum nrc_transport {

@@ -5,7 +5,9 @@ static _Thread_local nr_size refused_size;
 
 static nr_av_watch *watch_of(void *source)
 {
-    const AVClass *class = source ? *(const AVClass **)source : NULL;
+    if (!source)
+        return NULL;
+    const AVClass *class = *(const AVClass **)source;
     return class == avformat_get_class()  ? ((AVFormatContext *)source)->opaque
            : class == avcodec_get_class() ? ((AVCodecContext *)source)->opaque
                                           : NULL;
@@ -106,3 +108,73 @@ int nr_av_add_side_data(AVStream *stream, enum AVPacketSideDataType type, const 
         memcpy(copy, data, bytes);
     return copy ? 0 : -ENOMEM;
 }
+
+#if LIBAVCODEC_VERSION_INT < AV_VERSION_INT(61, 13, 100)
+
+#define SUPPORTED(codec, field, kind) ((codec)->field)
+
+#else
+
+#define SUPPORTED(codec, field, kind) supported(codec, kind)
+
+static const void *supported(const AVCodec *codec, enum AVCodecConfig kind)
+{
+    const void *list = NULL;
+    avcodec_get_supported_config(NULL, codec, kind, 0, &list, NULL);
+    return list;
+}
+
+#endif
+
+const enum AVPixelFormat *nr_av_pixel_formats(const AVCodec *codec)
+{
+    return SUPPORTED(codec, pix_fmts, AV_CODEC_CONFIG_PIX_FORMAT);
+}
+
+const enum AVSampleFormat *nr_av_sample_formats(const AVCodec *codec)
+{
+    return SUPPORTED(codec, sample_fmts, AV_CODEC_CONFIG_SAMPLE_FORMAT);
+}
+
+const int *nr_av_sample_rates(const AVCodec *codec)
+{
+    return SUPPORTED(codec, supported_samplerates, AV_CODEC_CONFIG_SAMPLE_RATE);
+}
+
+const AVChannelLayout *nr_av_channel_layouts(const AVCodec *codec)
+{
+    return SUPPORTED(codec, ch_layouts, AV_CODEC_CONFIG_CHANNEL_LAYOUT);
+}
+
+#ifdef AV_FRAME_FLAG_INTERLACED
+
+enum AVFieldOrder nr_av_field_order(const AVFrame *frame)
+{
+    if (!(frame->flags & AV_FRAME_FLAG_INTERLACED))
+        return AV_FIELD_PROGRESSIVE;
+    return frame->flags & AV_FRAME_FLAG_TOP_FIELD_FIRST ? AV_FIELD_TT : AV_FIELD_BB;
+}
+
+void nr_av_set_field_order(AVFrame *frame, enum AVFieldOrder order)
+{
+    frame->flags &= ~(AV_FRAME_FLAG_INTERLACED | AV_FRAME_FLAG_TOP_FIELD_FIRST);
+    frame->flags |= (order != AV_FIELD_PROGRESSIVE ? AV_FRAME_FLAG_INTERLACED : 0) |
+                    (order == AV_FIELD_TT ? AV_FRAME_FLAG_TOP_FIELD_FIRST : 0);
+}
+
+#else
+
+enum AVFieldOrder nr_av_field_order(const AVFrame *frame)
+{
+    return !frame->interlaced_frame ? AV_FIELD_PROGRESSIVE
+           : frame->top_field_first ? AV_FIELD_TT
+                                    : AV_FIELD_BB;
+}
+
+void nr_av_set_field_order(AVFrame *frame, enum AVFieldOrder order)
+{
+    frame->interlaced_frame = order != AV_FIELD_PROGRESSIVE;
+    frame->top_field_first = order == AV_FIELD_TT;
+}
+
+#endif

@@ -34,8 +34,35 @@ const uint8_t *nr_av_side_data(const AVStream *stream, enum AVPacketSideDataType
 /* Returns 0 or -ENOMEM. */
 int nr_av_add_side_data(AVStream *stream, enum AVPacketSideDataType type, const void *data, size_t bytes);
 
+/* What an encoder takes, in a list with FFmpeg's usual end, or NULL for anything. */
+const enum AVPixelFormat *nr_av_pixel_formats(const AVCodec *codec);
+const enum AVSampleFormat *nr_av_sample_formats(const AVCodec *codec);
+const int *nr_av_sample_rates(const AVCodec *codec);
+const AVChannelLayout *nr_av_channel_layouts(const AVCodec *codec);
+
+/* AV_FIELD_PROGRESSIVE, or by the field that is shown first, AV_FIELD_TT or AV_FIELD_BB. */
+enum AVFieldOrder nr_av_field_order(const AVFrame *frame);
+void nr_av_set_field_order(AVFrame *frame, enum AVFieldOrder order);
+
+static inline bool nr_is_interlaced(const AVFrame *frame)
+{
+    return nr_av_field_order(frame) != AV_FIELD_PROGRESSIVE;
+}
+
+/* Whether it is MP4 or one of its relatives. */
+static inline bool nr_is_mp4(const AVOutputFormat *muxer)
+{
+    return av_match_name(muxer->name, "mp4,mov,ipod,3gp,3g2,f4v");
+}
+
 #if LIBAVUTIL_VERSION_MAJOR < 58
 #define NR_DURATION(frame) ((frame)->pkt_duration)
 #else
 #define NR_DURATION(frame) ((frame)->duration)
+#endif
+
+#ifdef AV_FRAME_FLAG_KEY
+#define NR_IS_KEY(frame) ((frame)->flags & AV_FRAME_FLAG_KEY)
+#else
+#define NR_IS_KEY(frame) ((frame)->key_frame)
 #endif

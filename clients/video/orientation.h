@@ -11,6 +11,7 @@ typedef struct nr_orientation {
 
 /* The change of orientation that shows a picture upright, from its display matrix, which may be NULL. */
 nr_orientation nr_orientation_of(const uint8_t *display_matrix);
+nr_orientation nr_orientation_of_exif(int number);
 nr_orientation nr_orientation_inverse(nr_orientation orientation);
 bool nr_reorients(nr_orientation orientation);
 

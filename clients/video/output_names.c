@@ -1,7 +1,7 @@
 #include "clients/video/output_names.h"
 
-#include "clients/video/encoder.h"
-#include "clients/video/temporary_file.h"
+#include "clients/video/output/target.h"
+#include "clients/video/work_folder.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -31,7 +31,7 @@ int nr_output_check(const nr_output_names *names, const char *input, const char 
     /* Names that differ in case are one file on some disks. */
     if (nr_file_set_has(&names->results, output))
         return refuse_repeat(input, output, error);
-    if (!nr_muxer_for(output))
+    if (!nr_is_media(output))
         return nr_fail(error, -EINVAL, "the name %s does not say what to write; end it in .mp4, .mkv or .png",
                        output);
     return names->overwrite ? 0 : nr_check_name_is_free(output, error);
@@ -39,16 +39,32 @@ int nr_output_check(const nr_output_names *names, const char *input, const char 
 
 int nr_output_claim(nr_output_names *names, const char *input, const char *output, nr_error *error)
 {
-    int status = nr_output_check(names, input, output, error);
-    if (status)
-        return status;
     if (tfind(output, &names->claimed, compare))
         return refuse_repeat(input, output, error);
+    nr_output_names replacing = *names;
+    replacing.overwrite = true;
+    int status = nr_output_check(&replacing, input, output, error);
+    if (status)
+        return status;
     char *kept = strdup(output);
     if (kept && tsearch(kept, &names->claimed, compare))
         return 0;
     free(kept);
     return nr_fail_memory(error, "the list of files");
+}
+
+int nr_add_input(nr_output_names *names, const char *path, nr_error *error)
+{
+    if (!nr_names_sequence(path))
+        return nr_file_set_add(&names->inputs, path, error);
+    nr_sequence sequence = nr_sequence_of(path);
+    nr_frame_numbers all = {0};
+    nr_sequence_learn_sign(&sequence);
+    int status = nr_sequence_list(&sequence, &all, error);
+    for (size_t i = 0; !status && i < all.count; i++)
+        status = nr_file_set_add(&names->inputs, nr_sequence_path(&sequence, all.numbers[i]).text, error);
+    free(all.numbers);
+    return status == -ENOMEM ? status : 0;
 }
 
 nr_path nr_partial_name(const nr_output_names *names, const char *output)

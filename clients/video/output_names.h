@@ -10,7 +10,10 @@ typedef struct nr_output_names {
     bool overwrite;
 } nr_output_names;
 
-/* Reserves the name for that input's result. */
+/* A file, or all those of a sequence. */
+int nr_add_input(nr_output_names *names, const char *path, nr_error *error);
+
+/* Reserves the name for that input's result, whether or not a file has it now. */
 int nr_output_claim(nr_output_names *names, const char *input, const char *output, nr_error *error);
 
 /* Whether the name may be written now. */

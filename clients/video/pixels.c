@@ -1,5 +1,7 @@
 #include "clients/video/pixels.h"
 
+#include "clients/images/colour_codes.h"
+
 enum { MOST_SD_LINES = 576 };
 
 static bool has_flag(enum AVPixelFormat format, uint64_t flag)
@@ -17,12 +19,17 @@ bool nr_has_alpha(enum AVPixelFormat format)
     return has_flag(format, AV_PIX_FMT_FLAG_ALPHA);
 }
 
+bool nr_is_float(enum AVPixelFormat format)
+{
+    return has_flag(format, AV_PIX_FMT_FLAG_FLOAT);
+}
+
 int nr_depth_of(enum AVPixelFormat format)
 {
     return av_pix_fmt_desc_get(format)->comp[0].depth;
 }
 
-static bool is_grey(enum AVPixelFormat format)
+bool nr_is_grey(enum AVPixelFormat format)
 {
     return !nr_is_rgb(format) && av_pix_fmt_desc_get(format)->nb_components < 3;
 }
@@ -45,7 +52,9 @@ static bool is_plain_planar(const AVPixFmtDescriptor *d)
 enum AVPixelFormat nr_working_format(enum AVPixelFormat format, bool transposed)
 {
     bool deep = nr_depth_of(format) > 8;
-    if (nr_has_alpha(format) && is_grey(format))
+    if (nr_is_float(format))
+        return nr_has_alpha(format) ? AV_PIX_FMT_GBRAPF32LE : AV_PIX_FMT_GBRPF32LE;
+    if (nr_has_alpha(format) && nr_is_grey(format))
         return deep ? AV_PIX_FMT_YUVA444P16LE : AV_PIX_FMT_YUVA444P;
     if (nr_has_alpha(format) && nr_is_rgb(format))
         return deep ? AV_PIX_FMT_RGBA64LE : AV_PIX_FMT_RGBA;
@@ -79,7 +88,7 @@ enum AVColorRange nr_range_of(const AVFrame *frame)
         return AVCOL_RANGE_JPEG;
     if (frame->color_range != AVCOL_RANGE_UNSPECIFIED)
         return frame->color_range;
-    return is_grey(frame->format) ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
+    return nr_is_grey(frame->format) ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
 }
 
 static void set_yuv(nr_format *format, const AVFrame *frame)
@@ -103,19 +112,14 @@ nr_picture nr_picture_of(const AVFrame *frame)
     nr_picture picture = {.size = {(uint32_t)frame->width, (uint32_t)frame->height}};
     nr_format *format = &picture.format;
     format->bits = (uint32_t)nr_depth_of(frame->format);
-    format->type = format->bits > 8 ? NR_U16 : NR_U8;
+    format->type = nr_is_float(frame->format) ? NR_F32 : format->bits > 8 ? NR_U16 : NR_U8;
     format->layout = nr_has_alpha(frame->format) ? NR_RGBA : NR_RGB;
     if (!nr_is_rgb(frame->format))
         set_yuv(format, frame);
-    format->transfer = frame->color_trc == AVCOL_TRC_SMPTE2084      ? NR_PQ
-                       : frame->color_trc == AVCOL_TRC_ARIB_STD_B67 ? NR_HLG
-                       : frame->color_trc == AVCOL_TRC_LINEAR       ? NR_LINEAR
-                                                                    : NR_SDR;
-    enum AVColorPrimaries primaries = frame->color_primaries;
-    if (primaries == AVCOL_PRI_BT2020 || (primaries == AVCOL_PRI_UNSPECIFIED && format->transfer >= NR_PQ))
-        format->primaries = NR_PRIMARIES_BT2020;
-    else if (primaries == AVCOL_PRI_SMPTE431 || primaries == AVCOL_PRI_SMPTE432)
-        format->primaries = NR_PRIMARIES_P3;
+    format->transfer = nr_transfer_of_code(frame->color_trc);
+    format->primaries = frame->color_primaries == AVCOL_PRI_UNSPECIFIED && format->transfer >= NR_PQ
+                            ? NR_PRIMARIES_BT2020
+                            : nr_primaries_of_code(frame->color_primaries);
     for (uint32_t i = 0; i < nr_format_planes(format); i++) {
         picture.data[i] = frame->data[i];
         picture.stride[i] = (size_t)frame->linesize[i];
@@ -132,7 +136,7 @@ nr_shape nr_shape_in(const AVFrame *frame, enum AVPixelFormat format)
         shape.matrix = frame->color_primaries == AVCOL_PRI_BT2020 ? AVCOL_SPC_BT2020_NCL : AVCOL_SPC_BT709;
         shape.range = AVCOL_RANGE_MPEG;
     }
-    if (nr_is_rgb(format) || is_jpeg(format) || (is_grey(format) && !is_grey(frame->format)))
+    if (nr_is_rgb(format) || is_jpeg(format) || (nr_is_grey(format) && !nr_is_grey(frame->format)))
         shape.range = AVCOL_RANGE_JPEG;
     return shape;
 }
@@ -145,37 +149,7 @@ AVFrame *nr_frame_like(const AVFrame *like, enum AVPixelFormat format, int width
     frame->format = format;
     frame->width = width;
     frame->height = height;
-    if (av_frame_get_buffer(frame, 0) < 0 || av_frame_copy_props(frame, like) < 0)
+    if (av_frame_get_buffer(frame, 0) < 0 || (like && av_frame_copy_props(frame, like) < 0))
         av_frame_free(&frame);
     return frame;
-}
-
-int nr_convert(struct SwsContext **scaler, AVFrame **frame, nr_shape shape, nr_error *error)
-{
-    const AVFrame *from = *frame;
-    /* Some decoders give their rows from the bottom up. */
-    if (from->format == shape.format && from->width == shape.width && from->height == shape.height &&
-        from->linesize[0] > 0)
-        return 0;
-    const int exactly = SWS_BICUBIC | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP;
-    *scaler = sws_getCachedContext(*scaler, from->width, from->height, from->format, shape.width,
-                                   shape.height, shape.format, exactly, NULL, NULL, NULL);
-    if (!*scaler)
-        return nr_fail(error, -EINVAL, "%s pixels cannot be converted to %s",
-                       av_get_pix_fmt_name(from->format), av_get_pix_fmt_name(shape.format));
-    AVFrame *to = nr_frame_like(from, shape.format, shape.width, shape.height);
-    if (!to)
-        return nr_fail_memory(error, "a frame");
-    sws_setColorspaceDetails(*scaler, sws_getCoefficients((int)nr_matrix_of(from)),
-                             nr_range_of(from) == AVCOL_RANGE_JPEG, sws_getCoefficients((int)shape.matrix),
-                             shape.range == AVCOL_RANGE_JPEG, 0, 1 << 16, 1 << 16);
-    sws_scale(*scaler, (const uint8_t *const *)from->data, from->linesize, 0, from->height, to->data,
-              to->linesize);
-    if (nr_is_rgb(shape.format) != nr_is_rgb(from->format) || shape.matrix != nr_matrix_of(from))
-        to->colorspace = nr_is_rgb(shape.format) ? AVCOL_SPC_RGB : shape.matrix;
-    if (shape.range != nr_range_of(from) || shape.range != nr_range_of(to))
-        to->color_range = shape.range;
-    av_frame_free(frame);
-    *frame = to;
-    return 0;
 }

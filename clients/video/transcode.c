@@ -1,218 +1,227 @@
 #include "clients/video/transcode.h"
 
-#include "base/file.h"
 #include "base/util.h"
-#include "clients/common/renderer.h"
-#include "clients/common/report.h"
-#include "clients/video/mask.h"
-#include "clients/video/temporary_file.h"
-#include "media/guides.h"
+#include "clients/video/identity.h"
+#include "clients/video/publish.h"
+#include "clients/video/render.h"
 
 #include <inttypes.h>
-#include <libavutil/fifo.h>
 #include <stdlib.h>
 
 typedef struct transcoder {
     nr_video_job *job;
-    nr_stream_options options; /* less a mask that is a picture */
-    nr_media media;
-    nr_mask mask;
-    nr_guides guides;
-    nr_format format;
-    nr_writer writer;
-    nr_report report;
+    nr_report *report;
+    bool is_typed, skips_decoding;
 
-    AVFifo *first_items; /* up to the first frame, which the header waits for */
-    uint64_t frames_read;
+    nr_reader *readers; /* one for each video stream, in the order of their rendering: the main one last */
+    size_t count;
+    nr_target target;
+    nr_work_folder folder;
+    nr_output output;
+    nr_picture_sessions sessions;
+    cJSON *identity, *checkpoint_identity;
+    nr_video_checkpoint checkpoint;
+    const char *damaged_mask;
 } transcoder;
 
-/* A packet or a frame, with what its pipeline item points into. */
-typedef struct work_item {
-    nr_media_item source;
-    AVFrame *mask, *result;
-    uint8_t guide_planes[];
-} work_item;
-
-/* Beyond the renderer's, for the decoder and the encoder to work on. */
-enum { SPARE_FRAMES = 4 };
-
-static int open_session(transcoder *run, const AVFrame *first, nr_error *error)
+static nr_reader *main_reader(const transcoder *run)
 {
-    nr_video_job *job = run->job;
-    nr_picture picture = nr_picture_of(first);
-    nr_stream_settings settings = nr_stream_settings_of(&run->options, false);
-    run->format = picture.format;
-    run->format.premultiplied = run->options.premultiplied;
-    nr_stream_override_format(&run->options, &run->format);
-    bool is_first = !job->session;
-    int status = nr_open_session(&job->choice, (nrc_options)NRC_OPTIONS_INIT, &run->format, picture.size,
-                                 &settings, &job->session, error);
-    if (!status && is_first)
-        nr_announce_session(job->session, picture.size, &run->options);
+    return &run->readers[run->count - 1];
+}
+
+static bool holds_several_videos(const nr_target *target)
+{
+    return !target->is_stills &&
+           (nr_is_mp4(target->muxer) ||
+            av_match_name(target->muxer->name, "matroska,webm,mpegts,mpeg,avi,nut,asf,ogv"));
+}
+
+/* The readers grow downwards from the main one. */
+static int open_other_videos(transcoder *run, nr_error *error)
+{
+    const nr_media *main = &main_reader(run)->media;
+    int status = 0;
+    for (unsigned i = main->file ? main->file->nb_streams : 0; !status && i-- > 0;) {
+        if (main->file->streams[i] == main->stream || !nr_is_video_stream(main->file, main->file->streams[i]))
+            continue;
+        if (nr_is_animated_avif(main->file)) {
+            status =
+                run->job->output.drop_unfit
+                    ? 0
+                    : nr_fail(
+                          error, -EINVAL,
+                          "the alpha of an animated AVIF cannot be read; give --drop-unfit to do without it");
+            continue;
+        }
+        if (!holds_several_videos(&run->target) || run->count == NR_MOST_VIDEOS ||
+            !nr_can_read_again(run->job, main->path)) {
+            char what[64];
+            snprintf(what, sizeof what, "the further video of stream %u", i);
+            status = nr_refuse_loss(&run->target, what, "a .mkv", error);
+            continue;
+        }
+        nr_reader_options options = run->job->reader;
+        options.stream = (int)i;
+        run->count++;
+        if (!(status = nr_reader_open(--run->readers, main->path, &options, error)))
+            status = nr_reader_start(run->readers, error);
+    }
     return status;
 }
 
-static int start(transcoder *run, const AVFrame *first, nr_error *error)
+static int open_input(transcoder *run, nr_error *error)
 {
-    const char *path = run->report.output;
-    int status = nr_guides_open(&run->guides, &run->options, nr_picture_of(first).size, -1, error);
+    nr_reader *reader = main_reader(run);
+    int status = nr_reader_open(reader, run->report->input, &run->job->reader, error);
     if (status)
         return status;
-    const char *temporary = nr_temporary_file_start(path, error);
-    if (!temporary)
-        return -EIO;
-    status = nr_writer_open(&run->writer, path, temporary, &run->job->output, &run->media, first, error);
-    if (status || (status = open_session(run, first, error)))
+    run->target = nr_target_for(run->report->output, run->is_typed, &run->job->output, reader);
+    if ((status = nr_reader_start(reader, error)) || (status = nr_target_fit(&run->target, reader, error)))
         return status;
-    run->report.progress =
-        nr_progress_start(!run->options.quiet && !run->job->json, nr_media_expected_frames(&run->media));
-    return 0;
+    return open_other_videos(run, error);
 }
 
-static int prepare_frame(transcoder *run, work_item *work, nr_item *item, nr_error *error)
+static int go_to_checkpoint(transcoder *run, nr_error *error)
 {
-    if (run->frames_read > 0 && nr_holds_one_picture(nr_muxer_for(run->report.output)))
-        return nr_fail(error, -EINVAL, "%s can hold only one of the frames; name a video, or give a range",
-                       run->report.output);
-    /* The decoder may still be using a frame's own pixels. */
-    const AVFrame *source = work->source.frame;
-    if (!(work->result = nr_frame_like(source, source->format, source->width, source->height)))
-        return nr_fail_memory(error, "a frame");
-    item->output = nr_picture_of(work->result);
-    item->frame.colour = nr_picture_of(source);
-    int status = nr_guides_read(&run->guides, run->frames_read++, work->guide_planes, &item->frame, error);
-    if (!status && run->mask.media.path)
-        status = nr_mask_read(&run->mask, &work->mask, &item->frame.guides[NR_MASK], error);
-    return status;
-}
-
-static int read_item(void *context, nr_item *item, nr_error *error)
-{
-    transcoder *run = context;
-    nr_media_item source;
-    int status =
-        av_fifo_read(run->first_items, &source, 1) >= 0 ? 1 : nr_media_read(&run->media, &source, error);
-    if (status <= 0)
+    nr_video_checkpoint *checkpoint = &run->checkpoint;
+    int status = nr_read_file(nr_work_checkpoint_path(&run->folder).text, &checkpoint->file, error);
+    if (!status && !(status = nr_checkpoint_parse(checkpoint, run->checkpoint_identity, error)))
+        status = nr_output_go_to(&run->output, &checkpoint->position, error);
+    if (status != -ENOENT && status != -EEXIST && status != -EBADMSG)
         return status;
-    work_item *work = item->data = malloc(sizeof *work + (source.frame ? run->guides.bytes : 0));
-    if (!work) {
-        nr_media_item_free(&source);
-        return nr_fail_memory(error, "a frame");
+    if (status != -ENOENT && !run->job->names.overwrite) {
+        nr_error why = *error;
+        return nr_fail(error, -EEXIST,
+                       "the unfinished %s %s; results are never mixed, so choose another name, or begin anew "
+                       "with --overwrite",
+                       run->report->output, why.message);
     }
-    *work = (work_item){source};
-    item->kind = source.frame ? NR_ITEM_FRAME : NR_ITEM_PASS_THROUGH;
-    status = source.frame ? prepare_frame(run, work, item, error) : 0;
-    return status ? status : 1;
+    checkpoint->position = (nr_position){0};
+    nr_work_folder_clear(&run->folder);
+    return nr_output_go_to(&run->output, &checkpoint->position, error);
 }
 
-static int write_item(void *context, nr_item *item, nr_error *error)
+static int prepare(transcoder *run, nr_error *error)
 {
-    transcoder *run = context;
-    work_item *work = item->data;
-    if (!work->result)
-        return nr_writer_put_packet(&run->writer, work->source.packet, error);
-    int status = nr_writer_put_frame(&run->writer, &work->result, error);
-    if (!status)
-        nr_report_frame(&run->report);
-    return status;
+    nr_video_job *job = run->job;
+    const char *input = run->report->input;
+    int status = open_input(run, error);
+    if (status || (status = nr_prepare_place(&run->target, &job->names, input, error)) ||
+        (status = nr_work_folder_open(&run->folder, run->report->output, &job->names.inputs, error)) ||
+        (status =
+             nr_output_open(&run->output, &run->target, &run->folder, run->readers, run->count, error)) ||
+        (status = nr_render_connect(&run->sessions, run->readers, error)))
+        return status;
+    run->identity = nr_video_identity(job, input);
+    if (!(run->checkpoint_identity = cJSON_Duplicate(run->identity, true)))
+        return nr_fail_memory(error, "the settings");
+    nr_output_describe(&run->output, run->checkpoint_identity);
+    if ((status = go_to_checkpoint(run, error)))
+        return status;
+    /* A sequence that is finished may have been given some of its names. */
+    return run->checkpoint.position.video < run->count
+               ? nr_check_sequence_names(&run->target, &job->names, error)
+               : 0;
 }
 
-static void release_item(nr_item *item)
+static void start_progress(const transcoder *run)
 {
-    work_item *work = item->data;
-    if (!work)
-        return;
-    nr_media_item_free(&work->source);
-    av_frame_free(&work->mask);
-    av_frame_free(&work->result);
-    free(work);
+    const nr_video_job *job = run->job;
+    nr_progress *progress = &run->report->progress;
+    uint64_t expected = 0, kept = run->checkpoint.position.frames_written;
+    for (size_t i = 0; i < run->count; i++)
+        expected += nr_reader_expected_frames(&run->readers[i]);
+    if (kept && !job->stream.quiet && run->skips_decoding)
+        nr_say("going on with %s after %" PRIu64 " finished frames", run->report->output, kept);
+    const char *label = progress->label;
+    *progress = nr_progress_start(!job->stream.quiet && !job->json, expected);
+    progress->done = progress->kept = kept;
+    progress->label = label;
 }
 
-static int read_first_frame(transcoder *run, const AVFrame **first, nr_error *error)
+/* FFmpeg's encoders of animations cannot begin again in the middle of one. */
+static bool can_resume(const transcoder *run)
 {
-    for (nr_media_item item = {0}; !item.frame; *first = item.frame) {
-        int status = nr_media_read(&run->media, &item, error);
-        if (status < 0)
-            return status;
-        if (status == 0)
-            return nr_fail(error, -EINVAL, "%s has no frame that can be decoded%s", run->media.path,
-                           run->job->span.start ? " in that range" : "");
-        if (av_fifo_write(run->first_items, &item, 1) < 0) {
-            nr_media_item_free(&item);
-            return nr_fail_memory(error, "the packets that come before a frame");
-        }
-    }
-    return 0;
+    const nr_target *target = &run->target;
+    return (main_reader(run)->has_several || run->count > 1) &&
+           nr_can_read_again(run->job, run->report->input) &&
+           (target->is_stills ? target->is_document || target->sequence.number
+                              : !av_match_name(target->muxer->name, "gif,apng"));
 }
 
 static int render(transcoder *run, nr_error *error)
 {
-    const AVFrame *first = NULL;
-    int status = read_first_frame(run, &first, error);
-    if (status || (status = start(run, first, error)))
-        return status;
-    nr_renderer renderer = nr_session_renderer(run->job->session);
-    status = nr_pipeline_run(
-        &(nr_pipeline){run, renderer, renderer.depth + SPARE_FRAMES, read_item, write_item, release_item},
-        error);
-    return status ? status : nr_writer_finish(&run->writer, error);
-}
-
-/* Work on a damaged file is not thrown away, and not passed off as whole either. */
-static int publish(const transcoder *run, nr_error *error)
-{
-    nr_output_names *names = &run->job->names;
-    const char *output = run->report.output, *path = output;
-    const nr_media *damaged = run->media.damaged        ? &run->media
-                              : run->mask.media.damaged ? &run->mask.media
-                                                        : NULL;
-    nr_path partial;
-    if (damaged) {
-        partial = nr_partial_name(names, output);
-        path = partial.text;
+    nr_position *position = &run->checkpoint.position;
+    nr_render each = {&run->sessions,
+                      NULL,
+                      &run->output,
+                      run->report,
+                      can_resume(run) ? run->checkpoint_identity : NULL,
+                      run->skips_decoding,
+                      position,
+                      run->checkpoint.state,
+                      &run->damaged_mask};
+    int status = 0;
+    while (!status && position->video < run->count) {
+        each.reader = &run->readers[position->video];
+        if ((status = nr_render_video(&each, error)) ||
+            (status = nr_output_flush(&run->output, position, false, error)))
+            break;
+        position->video++;
+        position->frames_read = position->frames_as_fields = 0;
+        position->entry = (nr_entry_point){0};
     }
-    int status = nr_temporary_file_publish(path, output, names->overwrite, error);
-    if (status || (status = nr_file_set_add(&names->results, path, error)) || !damaged)
-        return status;
-    return nr_fail(error, -EINVAL, "%s is damaged or cut short; the %" PRIu64 " readable frames are in %s",
-                   damaged->path, run->frames_read, path);
+    return status ? status : nr_output_finish(&run->output, position, error);
 }
 
 static int transcode(transcoder *run, nr_error *error)
 {
-    enum { MOST_WAITING = 1 << 20 };
-    const nr_video_job *job = run->job;
-    const char *mask = job->stream.guides[NR_MASK].path;
-    int status = nr_output_check(&job->names, run->report.input, run->report.output, error);
-    if (!status)
-        status = nr_media_open(&run->media, run->report.input, job->span, error);
-    if (!status && mask && nr_is_media(mask)) {
-        run->options.guides[NR_MASK].path = NULL;
-        status = nr_mask_open(&run->mask, mask, job->span, error);
-    }
+    int status = prepare(run, error);
     if (status)
         return status;
-    if (!(run->first_items = av_fifo_alloc2(1, sizeof(nr_media_item), AV_FIFO_FLAG_AUTO_GROW)))
-        return nr_fail_memory(error, "the frames");
-    av_fifo_auto_grow_limit(run->first_items, MOST_WAITING);
-    status = render(run, error);
-    return status ? status : publish(run, error);
+    start_progress(run);
+    const nr_position *position = &run->checkpoint.position;
+    if ((status = render(run, error)))
+        return status;
+    if (run->target.sequence.number &&
+        (status = nr_checkpoint_write(nr_work_checkpoint_path(&run->folder).text, run->report->output,
+                                      run->checkpoint_identity, position, (nr_mapping){0}, error)))
+        return status;
+    const char *damaged = position->damaged ? run->report->input : run->damaged_mask;
+    nr_path published;
+    if ((status = nr_publish_result(&run->target, &run->folder, &run->job->names,
+                                    damaged ? NULL : run->identity, &published, error)) ||
+        !damaged)
+        return status;
+    return nr_fail(error, -EINVAL, "%s is damaged or cut short; the %" PRIu64 " readable frames are in %s",
+                   damaged, position->frames_written, published.text);
 }
 
-int nr_transcode(nr_video_job *job, const char *input, const char *output, nr_error *error)
+static int attempt(nr_video_job *job, nr_report *report, bool is_typed, bool skips_decoding, nr_error *error)
 {
-    transcoder run = {job, job->stream, .report = {input, output, job->json, nr_progress_start(false, 0)}};
+    nr_reader *room = calloc(NR_MOST_VIDEOS, sizeof *room);
+    if (!room)
+        return nr_fail_memory(error, "the input");
+    transcoder run = {job, report, is_typed, skips_decoding, room + NR_MOST_VIDEOS - 1, 1, .sessions = {job}};
     int status = transcode(&run, error);
-    nr_report_end(&run.report, status ? error : NULL);
+    nr_output_close(&run.output);
+    nr_work_folder_close(&run.folder);
+    for (size_t i = 0; i < run.count; i++)
+        nr_reader_close(&run.readers[i]);
+    free(room);
+    free(run.checkpoint.file.data);
+    cJSON_Delete(run.identity);
+    cJSON_Delete(run.checkpoint_identity);
+    return status;
+}
 
-    nr_media_item item;
-    while (run.first_items && av_fifo_read(run.first_items, &item, 1) >= 0)
-        nr_media_item_free(&item);
-    av_fifo_freep2(&run.first_items);
-    nr_writer_close(&run.writer);
-    nr_temporary_file_discard();
-    nr_guides_close(&run.guides);
-    nr_mask_close(&run.mask);
-    nr_media_close(&run.media);
+int nr_transcode(nr_video_job *job, nr_report *report, bool is_typed, nr_error *error)
+{
+    int status = attempt(job, report, is_typed, true, error);
+    /* Not every stream decodes from a key frame as it does from its start. */
+    if (status == -ESTALE && (status = attempt(job, report, is_typed, false, error)) == -ESTALE)
+        nr_error_set(error, "%s has fewer frames than the unfinished %s; begin anew with another name",
+                     report->input, report->output);
+    nr_report_end(report, status ? error : NULL);
     return status;
 }

@@ -61,21 +61,6 @@ colour_coding nr_colour_coding(const nr_format *format)
     return coding;
 }
 
-/* From the primaries' published coordinates. P3 has a D65 white, and ACEScg's is adapted by Bradford's
- * method. */
-static const double to_bt709[][3][3] = {
-    [NR_PRIMARIES_BT709] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}},
-    [NR_PRIMARIES_BT2020] = {{1.6604910, -0.5876411, -0.0728499},
-                             {-0.1245505, 1.1328999, -0.0083494},
-                             {-0.0181508, -0.1005789, 1.1187297}},
-    [NR_PRIMARIES_P3] = {{1.2249402, -0.2249402, 0},
-                         {-0.0420570, 1.0420570, 0},
-                         {-0.0196376, -0.0786360, 1.0982736}},
-    [NR_ACESCG] = {{1.7050510, -0.6217921, -0.0832589},
-                   {-0.1302564, 1.1408047, -0.0105483},
-                   {-0.0240034, -0.1289690, 1.1529724}},
-};
-
 static double cofactor(const double m[3][3], int row, int column)
 {
     int r1 = (row + 1) % 3, r2 = (row + 2) % 3, c1 = (column + 1) % 3, c2 = (column + 2) % 3;
@@ -91,7 +76,7 @@ light_coding nr_light_coding(const nr_format *format, const nr_stream_settings *
                            .from_paper = (float)(settings->paper_white / unit_nits[format->transfer]),
                            .white = white_signal[format->transfer],
                            .strength = settings->transfer_strength};
-    const double(*m)[3] = to_bt709[format->primaries];
+    const double(*m)[3] = nr_to_bt709[format->primaries];
     double scale =
         1 / (m[0][0] * cofactor(m, 0, 0) + m[0][1] * cofactor(m, 0, 1) + m[0][2] * cofactor(m, 0, 2));
     for (int i = 0; i < 3; i++) {

@@ -162,7 +162,7 @@ def test_a_deep_part_is_copied(release):
     samples.set_deep_value(5, 1, 1, 42)
     file = oiio.ImageOutput.create("in_0001.exr")
     assert file.open("in_0001.exr", deep) and file.write_deep_image(samples) and file.close()
-    assert "no colour pass" in batch(release, *EXR, status=1).log
+    assert "deep pixels cannot be rendered" in batch(release, *EXR, status=1).log
     os.rename("in_0001.exr", "deep.exr")
     write("flat.exr", part(grain(1)[0]))
     run("exrmultipart", "-combine", "-i", "flat.exr", "deep.exr", "-o", "in_0001.exr")
@@ -216,7 +216,7 @@ def test_primaries_come_from_the_file(release):
         True,
         False,
     ]
-    write("in_0001.exr", part(grain(1)[0], attributes={"colorInteropID": "lin_ap0_scene"}))
+    write("in_0001.exr", part(grain(1)[0], attributes={"colorInteropID": "lin_adobergb_scene"}))
     assert "unknown primaries" in only_line(batch(release, *EXR).log)
 
 
@@ -317,10 +317,10 @@ def test_names_that_need_care(release):
     "arguments, words",
     [
         (["in.exr", "out_#.exr"], "in.exr needs ####"),
-        (["in_#.jpg", "out_#.jpg"], ".exr, .png or .tif"),
+        (["in_#.gif", "out_#.gif"], ".exr, .png, .tif"),
         (["in_#.exr", "out_#.png"], "must be OpenEXR"),
         ([*EXR, "--frames", "9-3"], "a rising range"),
-        ([*EXR, "--frames", "-3"], "a rising range"),
+        ([*EXR, "--frames", "3-"], "a rising range"),
         ([*EXR, "--wait-for-frames", 5], "needs --frames"),
         ([*EXR, "--frames", 2, "--first-frame", 3], "begins before"),
         ([*EXR, "--motion", "zero", "--motion-pass", "v"], "does not go with"),

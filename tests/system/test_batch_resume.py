@@ -113,7 +113,8 @@ def test_it_waits_for_frames_that_come_late_and_in_pieces(build, unbroken):
         Path("in_1.exr").write_bytes(whole)
         written(3)
         Path("in_4.exr").write_bytes(whole[:-50])
-        assert "waited 0.3 s in vain" in batch(build, *WAITING, "--wait-for-frames", 0.3, status=75).log
+        impatient = [FILES[0], "other/#.exr", *WAITING[2:], "--wait-for-frames", 0.3]
+        assert "waited 0.3 s in vain" in batch(build, *impatient, status=75).log
         give()
         assert running.process.wait(TIMEOUT) == 0, running.log
     assert contents("out") == unbroken

@@ -86,7 +86,7 @@ class Session:
         alpha: bool = False,
         premultiplied: bool = False,
         transfer: Literal["srgb", "linear", "pq", "hlg"] = "srgb",
-        primaries: Literal["bt709", "bt2020", "p3", "acescg"] | None = None,
+        primaries: Literal["bt709", "bt2020", "p3", "acescg", "aces"] | None = None,
         server: str | None = None,
         key_file: str | os.PathLike[str] | None = None,
         model: str | os.PathLike[str] | None = None,
