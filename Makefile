@@ -3,7 +3,7 @@
 # make check    set up, and run the quick tests: two minutes at most after an edit
 # make test     set up, build, and run every test
 # make install [PREFIX=/usr/local] [DESTDIR=]
-# make deb | gpu-bundle | train | test-train | lint | format | bench | bench-farm | quality | fuzz | clean
+# make deb | gpu-bundle | train | test-train | test-newest | lint | format | bench | bench-farm | quality | fuzz | clean
 
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -238,11 +238,21 @@ FUZZ_FLAGS = -O1 -g $(SANITIZERS)
 
 $(BUILD)/fuzz/%: $(BUILD)/obj/fuzz/tests/fuzz/%.o $(FUZZED:%.c=$(BUILD)/obj/fuzz/%.o)
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES) $(FUZZED_LIBRARIES)
+
+fuzzed = $(patsubst %.c,$(BUILD)/obj/fuzz/%.o,$(wildcard $(1)))
+
+$(BUILD)/fuzz/still: $(call fuzzed,clients/images/*.c base/program.c) $(EXR_SOURCES:%.cc=$(BUILD)/obj/%.o)
+$(BUILD)/fuzz/still: FUZZED_LIBRARIES = -Wl,--wrap=nr_size_check $(IMAGE_LIBRARIES) -lstdc++
+$(BUILD)/fuzz/truncation: $(call fuzzed,clients/video/input/truncation.c)
+$(BUILD)/fuzz/truncation: FUZZED_LIBRARIES = -lavformat -lavutil
+$(BUILD)/fuzz/video_checkpoint: $(call fuzzed,clients/video/checkpoint.c clients/video/journal.c clients/common/identity.c \
+                                  media/descriptor.c media/stream_options.c base/program.c)
+$(BUILD)/fuzz/video_checkpoint: FUZZED_LIBRARIES = -lz
 
 $(BUILD)/obj/fuzz/%.o: %.c Makefile
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(LANGUAGE) $(WARNINGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+	$(FUZZ_CC) $(LANGUAGE) $(HOST_INCLUDES) $(WARNINGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 fuzz: fuzzers
 	$(PYTHON) tests/system/fuzz_seeds.py $(BUILD)/fuzz/corpus

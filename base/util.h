@@ -39,6 +39,21 @@ static inline void nr_store_le(void *bytes, uint64_t value, size_t size)
     memcpy(bytes, &value, size);
 }
 
+/* A big-endian number of 1 to 4 bytes. */
+static inline uint32_t nr_load_be(const uint8_t *bytes, size_t size)
+{
+    uint32_t value = 0;
+    for (size_t i = 0; i < size; i++)
+        value = value << 8 | bytes[i];
+    return value;
+}
+
+static inline void nr_store_be(uint8_t *bytes, uint32_t value, size_t size)
+{
+    for (size_t i = size; i-- > 0; value >>= 8)
+        bytes[i] = (uint8_t)value;
+}
+
 /* Adds to the string in a buffer of `size` bytes, as much as fits. */
 __attribute__((format(printf, 3, 4))) static inline void nr_append(char *text, size_t size,
                                                                    const char *format, ...)

@@ -44,3 +44,20 @@ else
 LEFT_OUT += "The VapourSynth plugin is left out: it needs the folder of VapourSynth4.h, as VAPOURSYNTH=."
 UNBUILT += clients/vapoursynth/%
 endif
+
+# The media tests again, with programs that are built on the newest FFmpeg, OpenEXR and libheif.
+NEWEST = $(BUILD)/newest
+NEWEST_PREFIX = $(abspath $(BUILD)/newest-media)
+
+.PHONY: test-newest newest-programs
+
+test-newest:
+	@tools/setup newest $(BUILD)
+	@+$(SUBMAKE) newest-programs
+	NR_BUILD=$(NEWEST) $(PYTHON) -m pytest -m 'not sanitized' $(wildcard $(patsubst %,tests/system/test_%*.py,video still batch_files)) $(TESTS)
+
+newest-programs: $(BUILD)/nr-server $(BUILD)/nr-model $(BUILD)/tests/nr-server-mock
+	@+PKG_CONFIG_PATH=$(NEWEST_PREFIX)/lib/pkgconfig $(VARIANT_MAKE) BUILD=$(NEWEST) CPPFLAGS="-isystem $(NEWEST_PREFIX)/include" \
+	    LDFLAGS="-L$(NEWEST_PREFIX)/lib -Wl,-rpath,$(NEWEST_PREFIX)/lib" $(addprefix $(NEWEST)/nr-client,-video -farm) $(NEWEST)/nr-client
+	@mkdir -p $(NEWEST)/tests
+	@for program in $(^:$(BUILD)/%=%); do ln -f $(BUILD)/$$program $(NEWEST)/$$program || exit; done

@@ -5,6 +5,7 @@ import json
 import subprocess
 from pathlib import Path
 
+from checkpoints import bench_checkpoints
 from compare import compare, mock_daemon
 
 
@@ -48,6 +49,7 @@ def main() -> None:
     exact = bench(build, model, "512x512", "--frames", "5", "--precision", "exact", *options)
     full = bench(build, model, "1920x1080", "--frames", "5", *options)
     serving = bench_serving(build)
+    checkpoints = bench_checkpoints(build.resolve())
     share = fast["share_of_sgemm"]
     rows = [
         ("fast at 512x512, share of sgemm", share, "at least 0.70, aim 1.0"),
@@ -61,6 +63,8 @@ def main() -> None:
         ("most frames that a live one waited for", serving["live_waited_for"], "at most 1"),
         ("slowest opening under that flood, ms", serving["open_ms"], "under 50"),
         ("growth over 10,000 frames, KiB", serving["growth_kib"], "flat"),
+        ("checkpoints' share of a video's time, %", checkpoints["percent"], "at most 3"),
+        ("growth over a video ten times as long, MiB", checkpoints["growth_mib"], "flat"),
     ]
     print()
     for name, value, target in rows:

@@ -5,32 +5,32 @@
 #include <unistd.h>
 
 /* These commands are programs of their own, so that the others need not load their libraries. */
-static int run_sibling(const char *name, const char *needs, char **argv)
+static int run_sibling(const char *name, char **argv)
 {
     nr_path program = nr_find_program(name);
     execvp(program.text, argv);
-    nr_say("cannot start %s: %s; building it needs %s", program.text, strerror(errno), needs);
+    nr_say("cannot start %s: %s; make demo installs what it needs", program.text, strerror(errno));
     return NR_EXIT_FAILED;
 }
 
 static int run_video(int argc, char **argv)
 {
     (void)argc;
-    return run_sibling("nr-client-video", "FFmpeg's libraries", argv);
+    return run_sibling("nr-client-video", argv);
 }
 
 /* That program reads the command's name too, which stands just before its arguments. */
 static int run_farm(int argc, char **argv)
 {
     (void)argc;
-    return run_sibling("nr-client-farm", "OpenEXR, libpng and libtiff", argv - 1);
+    return run_sibling("nr-client-farm", argv - 1);
 }
 
 int main(int argc, char **argv)
 {
     static const nr_command commands[] = {
-        {"video", run_video, "render a video, a still or a folder of them"},
-        {"batch", run_farm, "render a numbered sequence of EXR, PNG or TIFF files; a second run resumes"},
+        {"video", run_video, "render videos, stills, sequences or folders; a second run resumes"},
+        {"batch", run_farm, "render a numbered sequence with its passes, as from Blender; a second run resumes"},
         {"submit", run_farm, "render such a sequence in chunks, on Slurm"},
         {"stream", nr_command_stream, "render Y4M or raw frames from stdin to stdout"},
         {"status", nr_command_status, "show a daemon's devices, models and sessions"},

@@ -50,11 +50,6 @@ template <typename Work> int catching(int code, nr_error *error, const Work &wor
     } catch (const std::bad_alloc &) {
         return nr_fail_memory(error, "a frame");
     } catch (const std::exception &failure) {
-        /* A later OpenEXR's compression is no damage, and waiting would not mend it. */
-        if (strcasestr(failure.what(), "unknown compression") ||
-            strcasestr(failure.what(), "invalid compression"))
-            return nr_fail(error, -EINVAL,
-                           "OpenEXR " OPENEXR_VERSION_STRING " does not know its compression");
         return nr_fail(error, code, "%s", failure.what());
     }
 }
@@ -196,6 +191,15 @@ void prepare_for_changes(Imf::Header &header, bool keeps_lossy)
     header.channels() = list;
 }
 
+/* The library would report that as damage, for which a job waits in vain. */
+bool has_later_compression(nr_mapping file)
+{
+    static const char attribute[] = "compression\0compression\0\1\0\0";
+    const size_t searched = std::min(file.bytes - 1, size_t(1) << 20);
+    const auto *found = static_cast<const uint8_t *>(memmem(file.data, searched, attribute, sizeof attribute));
+    return found && found[sizeof attribute] >= Imf::NUM_COMPRESSION_METHODS;
+}
+
 void write_page(const nr_page &page, ExrSink &sink)
 {
     const nr_plane &from = page.pixels;
@@ -218,6 +222,8 @@ void write_page(const nr_page &page, ExrSink &sink)
 
 int nr_exr_open(nr_image *image, nr_error *error)
 {
+    if (has_later_compression(image->file))
+        return nr_fail(error, -EINVAL, "OpenEXR " OPENEXR_VERSION_STRING " does not know its compression");
     return catching(-ENODATA, error, [&] {
         [[maybe_unused]] static const bool started = start_threads();
         image->state = new Document(image->file);

@@ -2,6 +2,7 @@
 #include "base/util.h"
 #include "clients/images/colour_codes.h"
 #include "clients/images/exif.h"
+#include "clients/images/heif_tiles.h"
 #include "clients/images/image.h"
 
 #include <libheif/heif.h>
@@ -78,7 +79,7 @@ static int open_heif(nr_image *image, nr_error *error)
     r->pages[0] = primary;
     image->page_count = 1;
     for (int i = 1; i <= count; i++)
-        if (r->pages[i] != primary)
+        if (r->pages[i] != primary && !nr_heif_is_tile(image->file, r->pages[i]))
             r->pages[image->page_count++] = r->pages[i];
     for (uint32_t i = 0; !status && i < image->page_count; i++)
         status = check_page(image, r->pages[i], error);

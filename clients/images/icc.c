@@ -18,12 +18,16 @@ bool nr_icc_is_rgb(nr_mapping icc)
     return nr_has_bytes_at(icc, COLOUR_SPACE, "RGB ", 4);
 }
 
-/* Returns whether the profile could be used. Samples beyond the colours are left as they are. */
-static bool transform(nr_mapping icc, uint32_t space, uint32_t colours, const nr_plane *from,
+static cmsHPROFILE open_profile(nr_mapping icc)
+{
+    return icc.data ? cmsOpenProfileFromMem(icc.data, (uint32_t)icc.bytes) : NULL;
+}
+
+/* Closes the profile, and returns whether it could be used. Samples beyond the colours are left as they are. */
+static bool transform(cmsHPROFILE own, uint32_t space, uint32_t colours, const nr_plane *from,
                       const nr_plane *to)
 {
     uint32_t bytes = BYTES_SH((uint32_t)nr_sample_bytes(from->type));
-    cmsHPROFILE own = icc.data ? cmsOpenProfileFromMem(icc.data, (uint32_t)icc.bytes) : NULL;
     cmsHPROFILE srgb = cmsCreate_sRGBProfile();
     cmsHTRANSFORM transform =
         own && srgb ? cmsCreateTransform(
@@ -43,7 +47,16 @@ static bool transform(nr_mapping icc, uint32_t space, uint32_t colours, const nr
 void nr_icc_to_srgb(nr_mapping icc, const nr_plane *pixels)
 {
     bool is_grey = nr_icc_is_grey(icc);
-    transform(icc, COLORSPACE_SH(is_grey ? PT_GRAY : PT_RGB), is_grey ? 1 : 3, pixels, pixels);
+    transform(open_profile(icc), COLORSPACE_SH(is_grey ? PT_GRAY : PT_RGB), is_grey ? 1 : 3, pixels, pixels);
+}
+
+int nr_lab_to_srgb(const nr_plane *pixels, bool is_signed, nr_error *error)
+{
+    size_t bytes = nr_sample_bytes(pixels->type);
+    for (size_t at = 0; is_signed && at < pixels->stride * pixels->size.height; at += nr_pixel_bytes(pixels))
+        for (size_t c = 1; c < 3; c++)
+            nr_row_of(pixels, 0)[at + c * bytes + bytes - 1] ^= 0x80;
+    return transform(cmsCreateLab4Profile(NULL), COLORSPACE_SH(PT_Lab), 3, pixels, pixels) ? 0 : nr_fail_memory(error, "a profile");
 }
 
 int nr_page_from_cmyk(nr_page *page, bool inverted, nr_error *error)
@@ -66,7 +79,7 @@ int nr_page_from_cmyk(nr_page *page, bool inverted, nr_error *error)
         memcpy(out + 3 * bytes, in + INKS * bytes, page->has_alpha * bytes);
     }
     if (!status)
-        transform(page->metadata[NR_ICC], COLORSPACE_SH(PT_CMYK) | FLAVOR_SH(inverted), INKS, from, to);
+        transform(open_profile(page->metadata[NR_ICC]), COLORSPACE_SH(PT_CMYK) | FLAVOR_SH(inverted), INKS, from, to);
     nr_block_free(&page->metadata[NR_ICC]);
     nr_page_free(&inks);
     return status;

@@ -13,6 +13,7 @@ typedef struct reader {
     nr_mapping chunks, rest; /* all, and from the next frame on */
     nr_png_chunk header, palette, transparency;
     nr_page canvas;
+    uint32_t sequence; /* the number that the next of the animation's chunks must have */
 } reader;
 
 static void fail(png_structp png, const char *message)
@@ -101,6 +102,11 @@ static int open_png(nr_image *image, nr_error *error)
     return nr_size_check(size_at(r->header.data.data), "picture", error);
 }
 
+static bool is_in_turn(reader *r, const nr_png_chunk *chunk)
+{
+    return chunk->data.bytes >= 4 && nr_load_be(chunk->data.data, 4) == r->sequence++;
+}
+
 /* Writes the next frame as a file, and returns whether all of it is there. */
 static bool extract_frame(reader *r, const uint8_t *control, FILE *to)
 {
@@ -119,7 +125,7 @@ static bool extract_frame(reader *r, const uint8_t *control, FILE *to)
         size_t skipped = nr_png_chunk_is(&chunk, "fdAT") ? 4 : 0;
         if (!skipped && !nr_png_chunk_is(&chunk, "IDAT"))
             continue;
-        if (chunk.data.bytes < skipped || !nr_png_chunk_is_sound(&chunk))
+        if ((skipped && !is_in_turn(r, &chunk)) || !nr_png_chunk_is_sound(&chunk))
             return false;
         nr_png_put_chunk(to, "IDAT", none,
                          (nr_mapping){chunk.data.data + skipped, chunk.data.bytes - skipped});
@@ -148,7 +154,7 @@ static int read_frame(reader *r, nr_page *page, nr_error *error)
         if (!nr_png_next_chunk(&r->rest, &chunk))
             return nr_fail(error, -ENODATA, "it ends early");
     const uint8_t *control = chunk.data.data;
-    if (chunk.data.bytes != CONTROL_BYTES || !nr_png_chunk_is_sound(&chunk) ||
+    if (chunk.data.bytes != CONTROL_BYTES || !is_in_turn(r, &chunk) || !nr_png_chunk_is_sound(&chunk) ||
         control[24] > NR_DISPOSE_RESTORE)
         return nr_fail(error, -ENODATA, "a frame is damaged");
     page->delay = (nr_delay){nr_load_be(control + 20, 2), nr_load_be(control + 22, 2)};

@@ -14,20 +14,6 @@
 
 enum { FRAMING = 12, MOST_INFLATED_BYTES = 64 << 20 };
 
-uint32_t nr_load_be(const uint8_t *bytes, size_t size)
-{
-    uint32_t value = 0;
-    for (size_t i = 0; i < size; i++)
-        value = value << 8 | bytes[i];
-    return value;
-}
-
-void nr_store_be(uint8_t *bytes, uint32_t value, size_t size)
-{
-    for (size_t i = size; i-- > 0; value >>= 8)
-        bytes[i] = (uint8_t)value;
-}
-
 static nr_mapping after(nr_mapping all, size_t count)
 {
     count = NR_MIN(count, all.bytes);

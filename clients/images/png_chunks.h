@@ -24,6 +24,3 @@ void nr_png_put_chunk(FILE *file, const char *name, nr_mapping head, nr_mapping 
 /* `is_expanded` says that the page's samples are not those stored, so that hints about those are void. */
 int nr_png_read_metadata(nr_mapping chunks, bool is_expanded, nr_page *page, nr_error *error);
 int nr_png_write_metadata(const nr_page *page, FILE *file, nr_error *error);
-
-uint32_t nr_load_be(const uint8_t *bytes, size_t size);
-void nr_store_be(uint8_t *bytes, uint32_t value, size_t size);

@@ -1,5 +1,6 @@
 /* The many ways in which TIFF stores samples. */
 #include "base/util.h"
+#include "clients/images/icc.h"
 #include "clients/images/tiff_library.h"
 
 #include <stdlib.h>
@@ -136,6 +137,9 @@ static uint32_t count_colours(TIFF *tiff, uint16_t photometric)
     case PHOTOMETRIC_MINISBLACK:
     case PHOTOMETRIC_PALETTE:
         return 1;
+    case PHOTOMETRIC_CIELAB:
+    case PHOTOMETRIC_ICCLAB:
+        return nr_tiff_short(tiff, TIFFTAG_SAMPLESPERPIXEL) >= 3 ? 3 : 1;
     case PHOTOMETRIC_RGB:
         return 3;
     case PHOTOMETRIC_SEPARATED:
@@ -173,5 +177,7 @@ int nr_tiff_read_pixels(TIFF *tiff, nr_page *page, nr_error *error)
         return status;
     if (photometric == PHOTOMETRIC_MINISWHITE)
         invert_grey(&page->pixels);
+    if (page->colours == 3 && photometric != PHOTOMETRIC_RGB)
+        return nr_lab_to_srgb(&page->pixels, photometric == PHOTOMETRIC_CIELAB, error);
     return is_index ? apply_palette(tiff, page, error) : 0;
 }

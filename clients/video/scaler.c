@@ -5,9 +5,6 @@
 #include <libavutil/imgutils.h>
 #include <math.h>
 
-/* Bars are a multiple of this, so that chroma samples and fields stay whole. */
-enum { BAR_STEP = 4 };
-
 typedef struct planes {
     uint8_t *data[NR_MAX_PLANES];
     int strides[NR_MAX_PLANES];
@@ -112,18 +109,19 @@ static double proportion(int width, int height, AVRational aspect)
     return (aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1) * width / height;
 }
 
-static int bar_of(int side, double share)
+/* It is a multiple of `step`, so that chroma samples and fields stay whole. */
+static int bar_of(int side, double share, int step)
 {
-    int bar = share < 1 ? BAR_STEP * (int)lrint(side * (1 - share) / 2 / BAR_STEP) : 0;
-    return 2 * bar < side ? bar : NR_MAX(bar - BAR_STEP, 0);
+    int bar = share < 1 ? step * (int)lrint(side * (1 - share) / 2 / step) : 0;
+    return 2 * bar < side ? bar : NR_MAX(bar - step, 0);
 }
 
 int nr_fit(struct SwsContext **scaler, AVFrame **frame, nr_shape shape, AVRational aspect, nr_error *error)
 {
     double wider = proportion((*frame)->width, (*frame)->height, (*frame)->sample_aspect_ratio) /
                    proportion(shape.width, shape.height, aspect);
-    int status = convert_within(scaler, frame, shape, bar_of(shape.width, wider),
-                                bar_of(shape.height, 1 / wider), error);
+    int status = convert_within(scaler, frame, shape, bar_of(shape.width, wider, 1 << av_pix_fmt_desc_get(shape.format)->log2_chroma_w),
+                                bar_of(shape.height, 1 / wider, nr_is_interlaced(*frame) ? 4 : 2), error);
     (*frame)->sample_aspect_ratio = aspect;
     return status;
 }

@@ -1,5 +1,6 @@
 """Starting inputs for the fuzzers. Run it with a folder's name to write them there, by target."""
 
+import io
 import json
 import math
 import struct
@@ -7,6 +8,7 @@ import sys
 from pathlib import Path
 
 from binaries import LARGE, SMALL, container, dll
+from PIL import Image
 
 TINY = container([("block0.layer0.layer", bytes(8)), ("block1.layer0.layer", b"ab")])
 
@@ -18,6 +20,18 @@ def message(payload, **fields):
 
 # 32 zeros as one run-length block.
 ZSTD_ZEROS = bytes.fromhex("28b52ffd202003010000")
+
+
+def still(kind, mode="RGB", frames=1, **options):
+    exif = Image.Exif()
+    exif.update({271: "Pear", 274: 6, 282: 300})
+    if kind != "TIFF":
+        exif[0x8769] = {0xA002: 6, 0x829A: 0.25}
+    pictures = [Image.linear_gradient("L").resize((6, 5)).rotate(90 * i).convert(mode) for i in range(frames)]
+    more = {"save_all": True, "append_images": pictures[1:]} if frames > 1 else {}
+    file = io.BytesIO()
+    pictures[0].save(file, kind, exif=exif, icc_profile=b"profile", dpi=(72, 72), **more, **options)
+    return file.getvalue()
 
 
 def safetensors(**shapes):
@@ -58,6 +72,27 @@ SEEDS = {
     "settings": [
         b"profile=natural intensity=0.5\tauto_mask=true style_index=3",
         b"passes=2 view=split scene_cut=1e-2",
+    ],
+    "still": [
+        still("PNG", "P", transparency=0),
+        still("PNG", "RGBA", 2, blend=1, disposal=2),
+        still("GIF", "P", 2, loop=2, transparency=0, comment=b"a"),
+        still("JPEG", "CMYK"),
+        still("MPO", "L", 2),
+        still("WEBP", "RGBA", 2),
+        *(still("TIFF", mode, 2) for mode in ("1", "P", "RGBA", "F", "CMYK", "YCbCr")),
+        b"\0\0\0\x10dimg\0\1\0\2\0\2\0\3",
+    ],
+    "truncation": [
+        b"\0\0" + bytes(30) + b"\xa1\xdc\xab\x8c" + bytes(100),
+        b"\1\0RIFF\4\0\0\0AVI RIFF\4\0\0\0",
+        b"\3\1\0\x09\0\0\1" + bytes(12),
+        b"\7\0\0\0\1\xe0\0\0\0\0\1\xba\x44" + bytes(9),
+        b"\x09\0OggS\0\4" + bytes(20) + b"\1\1a",
+    ],
+    "video_checkpoint": [
+        b'{"settings":{},"inputs":{},"encoding":[],"video":1,"last_time":-5,"journals":[{"bytes":1,"crc":2}]}\0state',
+        struct.pack("<16q12Q", *range(16), 2, 1, *[0] * 10) + b"abc",
     ],
     "container": [TINY, container([])],
     "y4m": [

@@ -16,6 +16,7 @@ from sequences import (
     CUBE,
     ROOM,
     batch,
+    command,
     contents,
     copy_cube,
     grain,
@@ -26,6 +27,7 @@ from sequences import (
     write,
     write_all,
 )
+from videos import same
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 EXR = ["in_####.exr", "out/####.exr"]
@@ -350,3 +352,31 @@ def test_the_vector_pass_of_a_real_render_beats_zero_motion(release):
     )
     print(f"{noisy=:.2f} {vectors=:.2f} {zero=:.2f} {wrong=:.2f}")
     assert vectors > max(zero, wrong) + 0.3 and zero > noisy
+
+
+@pytest.mark.parametrize("extension", ["jpg", "webp", "avif", "heic"])
+def test_other_stills_carry_their_record_too(build, extension):
+    write_all("plain_%d.png", grain(2, size=(64, 64)), types="uint8")
+    same(build, "plain_#.png", f"in_#.{extension}")
+    files = [f"in_#.{extension}", f"out/#.{extension}"]
+    batch(build, *files, "--frames", 1)
+    assert "was made with intensity 1" in batch(build, *files, "--intensity", 0.5, status=1).log
+    batch(build, *files)
+    assert list(contents("out")) == [f"{number}.{extension}" for number in (1, 2)]
+
+
+def test_a_png_keeps_a_chunk_of_any_size(release):
+    text = PngImagePlugin.PngInfo()
+    text.add(b"prVt", b"x" * 9_000_000)
+    Image.new("RGB", (8, 8)).save("in_1.png", pnginfo=text)
+    batch(release, "in_#.png", "out_#.png")
+    assert b"prVt" + b"x" * 9_000_000 in Path("out_1.png").read_bytes()
+
+
+def test_the_time_does_not_depend_on_how_large_the_numbers_are(release):
+    write_all("in_%d.exr", grain(1))
+    write_all("in_%d.exr", grain(1), 99_999_999)
+    assert (
+        "(frames 2-99999998)"
+        in run("prlimit", "--cpu=5", *command(release, "in_#.exr", "out_#.exr"), status=1).log
+    )

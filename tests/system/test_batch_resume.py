@@ -278,3 +278,39 @@ def test_memory_does_not_grow_with_the_sequence(release, start_daemon):
 
     # Each frame has 512 KiB, and is held about four times over.
     assert peak_kib(200) - peak_kib(20) < 16 * 1024
+
+
+def test_jobs_at_once_never_mix_and_never_remove_each_others_files(release, unbroken):
+    give = hold_back(3)
+    with Running(command(release, *FILES, "--frames", "1-4", "--wait-for-frames", TIMEOUT)) as running:
+        written(2)
+        (STORE / "3.draft-1f").write_bytes(b"half a frame")
+        assert "other settings" in batch(release, *FILES, "--frames", "7-9", "--intensity", 0.5, status=1).log
+        assert (
+            "another job is writing"
+            in batch(release, *FILES, "--frames", "4-5", "--retry-for", 0, status=75).log
+        )
+        batch(release, *FILES, "--frames", "7-9", "--after-cut")
+        assert (STORE / "3.draft-1f").exists()
+        give()
+        assert running.process.wait(TIMEOUT) == 0
+    assert contents("out").items() < unbroken.items()
+
+
+def test_chunks_far_apart_are_never_mixed(release, unbroken):
+    batch(release, *FILES, "--frames", "1-2")
+    assert (
+        "out/2.exr was made with intensity 1"
+        in batch(release, *FILES, "--frames", "8-9", "--intensity", 0.5, status=1).log
+    )
+
+
+def test_no_guide_is_replaced_and_a_result_keeps_its_permissions(release, unbroken):
+    assert (
+        "is an input itself"
+        in batch(release, FILES[0], "unbroken/#.exr", "--mask", "unbroken/3.exr", "--overwrite", status=1).log
+    )
+    assert contents("unbroken") == unbroken
+    os.chmod("unbroken/2.exr", 0o600)
+    batch(release, FILES[0], "unbroken/#.exr", "--intensity", 0.5, "--overwrite", umask=0o022)
+    assert os.stat("unbroken/2.exr").st_mode & 0o777 == 0o600

@@ -10,8 +10,8 @@ import subprocess
 import numpy as np
 import pytest
 from daemons import wait_until
-from PIL import Image, ImageCms
-from programs import BUILD, CLIP, body, ffmpeg, noise, only_line
+from PIL import Image
+from programs import BUILD, CLIP, body, ffmpeg, only_line
 from recipes import blocks, follow
 from videos import SMALL, make_film, pixels, probe, stream, times, video
 
@@ -83,12 +83,6 @@ def test_cover_art_is_kept_and_never_taken_for_the_video(release, target):
     )
     video(release, "in.mp4", target)
     assert stream(target)["width"] == 64 and pixels(target, "-map", "0:1") == pixels("cover.png")
-
-
-def test_sound_that_does_not_fit_may_be_dropped(release):
-    make_film("in.mp4", 25)
-    assert "(audio, aac) is left out" in only_line(video(release, "in.mp4", "out.webm", "--drop-unfit").log)
-    assert [one["codec_name"] for one in probe("out.webm", "-show_streams")["streams"]] == ["vp9", "webvtt"]
 
 
 @pytest.mark.quick
@@ -169,67 +163,6 @@ def test_a_rotated_clip_with_wide_pixels_is_shown_as_before(build, angle, target
     shown = [ffmpeg("-i", one, "-f", "yuv4mpegpipe", "-") for one in ("in.mp4", target)]
     assert shown[0] == shown[1]
     assert target != "out.mp4" or stream(target)["side_data_list"] == stream("in.mp4")["side_data_list"]
-
-
-@pytest.mark.parametrize("orientation", range(2, 9))
-def test_a_photo_comes_out_upright(release, orientation):
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    Image.frombytes("RGB", (24, 16), noise(24 * 16 * 3)).save("in.jpg", exif=exif, subsampling=0)
-    video(
-        release,
-        "in.jpg",
-        "out.mkv",
-        "--intensity",
-        0,
-        "--encoder",
-        "rawvideo",
-        "--encoder-option",
-        "strict=-2",
-        "--pixel-format",
-        "yuvj444p",
-    )
-    assert pixels("out.mkv") == pixels("in.jpg")
-
-
-@pytest.mark.parametrize(
-    ("extension", "pixel_format"),
-    [
-        ("png", "rgb24"),
-        ("png", "rgba64be"),
-        ("png", "gray16be"),
-        ("png", "ya8"),
-        ("tiff", "rgb48le"),
-        ("tiff", "rgba"),
-        ("webp", "bgra"),
-    ],
-)
-def test_a_still_keeps_its_depth_and_alpha(build, extension, pixel_format):
-    source, target = f"in.{extension}", f"out.{extension}"
-    raw = ["-f", "rawvideo", "-pix_fmt", pixel_format, "-s", "19x13", "-i", "-", "-frames:v", 1]
-    ffmpeg(*raw, "-lossless", 1, source, data=bytes(max(byte, 1) for byte in noise(19 * 13 * 8)))
-    video(build, source, "same." + extension, "--intensity", 0, "--warmup", 0)
-    assert pixels("same." + extension) == pixels(source)
-    assert not video(build, source, target, "--warmup", 0).log
-    before, after = (
-        np.frombuffer(pixels(one, "-pix_fmt", "rgba64le"), "<u2").reshape(-1, 4) for one in (source, target)
-    )
-    assert stream(target)["pix_fmt"] == stream(source)["pix_fmt"]
-    assert (after[:, 3] == before[:, 3]).all() and (after[:, :3] != before[:, :3]).mean() > 0.5
-
-
-@pytest.mark.parametrize(
-    ("source", "target"),
-    [("a.jpg", "b.jpg"), ("a.jpg", "b.png"), ("a.png", "b.jpg"), ("a.png", "b.mp4"), ("a.png", "b.webm")],
-)
-def test_a_change_of_format_keeps_the_colours(release, source, target):
-    Image.new("RGB", (33, 21), (200, 40, 90)).save(source, quality=100)
-    video(release, source, target, "--intensity", 0)
-    exactly = ["-sws_flags", "accurate_rnd+full_chroma_int", "-pix_fmt", "rgb24"]
-    assert (
-        np.abs(np.frombuffer(pixels(target, *exactly), "u1").reshape(-1, 3) - np.array([200, 40, 90])).max()
-        <= 2
-    )
 
 
 def test_a_mask_may_be_a_picture_or_a_video(build):
@@ -328,11 +261,18 @@ def test_json_progress_has_the_speed_and_the_time_left(release):
         ("taken.mp4 out.mp4", 1, "cannot read taken.mp4"),
         ("in.mp4 out", 1, "does not say what to write"),
         ("in.mp4 no/out.mp4", 1, "cannot write no/out.mp4"),
-        ("in.mp4 out.png", 1, "only one of the frames"),
-        ("in.mp4 out.webm", 1, "cannot hold the aac audio; write a .mkv, or give --drop-unfit"),
+        ("in.mp4 out.png", 1, "cannot hold more than one frame; write a video"),
+        ("in.mp4 out.gif", 1, "cannot hold the aac audio of stream 1; write a .mkv, or give --drop-unfit"),
+        ("in.mp4 out.ts", 1, "cannot hold the mov_text subtitle"),
+        ("in.mp4 out.ogv --quality lossless", 1, "cannot hold this losslessly"),
+        ("in.mp4 out.mp4 --filter crop=999:999", 1, "--filter crop=999:999: Invalid too big"),
+        ("in.mp4 out.mp4 --filter bwdiff", 2, "No such filter: 'bwdiff'"),
+        ("in.mp4 out.mp4 --filter split", 2, "one video in and one out"),
+        ("in.mp4 out.mp4 --input-rate 29,97", 2, "frames a second"),
+        ("in.mp4 taken.mp4 out.mp4", 2, "after several inputs comes a folder"),
         ("in.mp4 out.mp4 --start 9", 1, "no frame that can be decoded in that range"),
         ("in.mp4 out.mp4 --encoder-option cfr=1", 1, "libx264 has no option 'cfr'"),
-        ("in.mp4 out.mp4 --encoder ffv1", 1, "cannot write out.mp4"),
+        ("in.mp4 out.webm --encoder ffv1", 1, "cannot write out.webm"),
         ("in.mp4 out.mp4 --encoder x264", 2, "no video encoder 'x264'"),
         ("in.mp4 out.mp4 --start soon", 2, "--start takes seconds"),
         ("in.mp4 out.mp4 --start 2 --end 1", 2, "range is empty"),
@@ -376,20 +316,22 @@ def test_a_lost_daemon_is_worth_another_try(release, start_daemon):
 
 def test_the_recipes_of_the_manual(tmp_path):
     make_film("in.mp4", 25)
+    ffmpeg("-i", "in.mp4", "-an", "-sn", "-vf", "setfield=tff", "-flags", "+ildct", "tape.mp4")
     os.mkdir("photos")
     for name in ("photo.png", "mask.png", "photos/a.png", "photos/b.jpg"):
         ffmpeg(*SMALL, "-frames:v", 1, name)
     environment = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}
     for script in blocks("video.md", "sh"):
         follow(script, tmp_path, environment)
-    results = ["out.mp4", "preview.mp4", "master.mkv", "small.mp4", "masked.png", "rendered/b.webp"]
-    assert [stream(name)["codec_name"] for name in results] == ["h264", "h264", "ffv1", "hevc", "png", "webp"]
-
-
-@pytest.mark.parametrize("source, target", [("in.png", "out.jpg"), ("in.jpg", "out.png")])
-def test_a_still_keeps_its_colour_profile(release, source, target):
-    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    Image.new("RGB", (32, 32), "red").save(source, icc_profile=profile)
-    video(release, source, target)
-    with Image.open(target) as result:
-        assert result.info["icc_profile"] == profile
+    results = {
+        "out.mp4": "h264",
+        "master.mkv": "ffv1",
+        "small.mp4": "hevc",
+        "edit.mov": "prores",
+        "masked.png": "png",
+        "rendered/b.webp": "webp",
+        "shot.mp4": "h264",
+    }
+    assert {name: stream(name)["codec_name"] for name in results} == results
+    assert [stream(name)["width"] for name in ("cropped.mp4", "large.mp4")] == [48, 128]
+    assert stream("smooth.mp4")["r_frame_rate"] == "50/1"

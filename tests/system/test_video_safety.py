@@ -110,11 +110,11 @@ SOUND = ["-f", "lavfi", "-i", "sine=r=48000"]
 
 
 @pytest.mark.parametrize(
-    "extension", ["mp4", "mkv", "webm", "avi", "ts", "m2ts", "flv", "wmv", "ogv", "y4m", "gif", "ivf", "apng"]
+    "extension", "mp4 mkv webm avi ts m2ts flv wmv ogv y4m gif ivf apng mpg vob nut mjpeg".split()
 )
 def test_a_video_that_is_cut_short_is_not_passed_off_as_whole(release, extension):
     name = f"in.{extension}"
-    sound = [] if extension in ("y4m", "gif", "ivf", "apng") else SOUND
+    sound = [] if extension in ("y4m", "gif", "ivf", "apng", "mjpeg") else SOUND
     ffmpeg(*sound, *SMALL, "-t", 1.2, "-g", 1, "-q:v", 2, "-movflags", "faststart", name)
     options = ["--intensity", 0, "--warmup", 0, "--drop-unfit"]
     video(release, name, "whole.mkv", *options)
@@ -123,6 +123,13 @@ def test_a_video_that_is_cut_short_is_not_passed_off_as_whole(release, extension
     assert not os.path.exists("out.mkv") and 5 < len(times("out.partial.mkv", "v")) < len(
         times("whole.mkv", "v")
     )
+
+
+def test_a_whole_dv_file_is_not_taken_for_a_cut_one(release):
+    ffmpeg(*SOUND, *SMALL, "-t", 0.08, "-target", "pal-dv", "in.dv")
+    video(release, "in.dv", "out.mp4", "--filter", "crop=64:48")
+    cut("in.dv", 0.7)
+    assert "cut short" in video(release, "in.dv", "cut.mp4", "--filter", "crop=64:48", status=1).log
 
 
 def test_a_cut_past_the_range_does_not_matter(release):

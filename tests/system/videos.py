@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 from programs import CLIP, ffmpeg, run
 
 SMALL = ["-i", CLIP, "-vf", "scale=64:36"]
@@ -68,3 +69,37 @@ def make_film(name, rate, *options):
         *options,
         name,
     )
+
+
+def same(build, *arguments, **options):
+    """With the effect off, so that the result can be held against the input."""
+    return video(build, *arguments, "--intensity", 0, "--warmup", 0, "--motion", "zero", **options)
+
+
+def make(name, *options, seconds=0.4, size="64x48", rate=25, sound=None):
+    """A moving test picture, and a tone if `sound` gives the options for one."""
+    tone = ["-f", "lavfi", "-i", f"sine=r=48000:d={seconds}"] if sound is not None else []
+    ffmpeg(
+        "-f",
+        "lavfi",
+        "-i",
+        f"testsrc2=s={size}:r={rate}:d={seconds}",
+        *tone,
+        *(sound or "").split(),
+        *options,
+        name,
+    )
+
+
+def streams(path, *keys):
+    return [tuple(one.get(key) for key in keys) for one in probe(path, "-show_streams")["streams"]]
+
+
+def samples(path, *options):
+    return np.frombuffer(ffmpeg("-i", path, "-map", "0:a:0", *options, "-f", "s32le", "-"), "<i4")
+
+
+def psnr(a, b):
+    a, b = (np.frombuffer(one, "u1") if isinstance(one, bytes) else np.asarray(one) for one in (a, b))
+    assert a.shape == b.shape
+    return 10 * np.log10(255**2 / max(np.mean((a.astype(float) - b) ** 2), 1e-9))

@@ -38,7 +38,7 @@ int nr_filter_check(const char *text, nr_error *error)
     return status ? -EINVAL : 0;
 }
 
-/* FFmpeg's scaler mixes fields unless it is told to look at each frame, and clips floats. */
+/* FFmpeg's scaler mixes fields unless it is told to look at each frame, and clips floats. Before version 6, one that has flags of its own does not get the graph's options. */
 static int guard_scalers(nr_filter *filter, const AVFrame *first, nr_error *error)
 {
     if (nr_is_float(first->format))
@@ -74,10 +74,10 @@ static int make_graph(nr_filter *filter, const AVFrame *first, nr_error *error)
         avfilter_graph_create_filter(&filter->out, avfilter_get_by_name("buffersink"), "results", NULL, NULL,
                                      graph) < 0)
         return nr_fail_memory(error, "the filter");
+    av_opt_set(graph, "scale_sws_opts", "interl=-1", 0);
     int status = parse(filter, error);
     if (status || (status = guard_scalers(filter, first, error)))
         return status;
-    av_opt_set(graph, "scale_sws_opts", "flags=bicubic+accurate_rnd:interl=-1", 0);
     int code = avfilter_graph_config(graph, NULL);
     if (code < 0)
         return nr_av_fail(error, code, "--filter %s", filter->text);

@@ -204,7 +204,8 @@ static void decode(nr_media *media, const AVPacket *packet)
 {
     if (media->skipping == NR_SKIPPING_PACKETS && packet->pts == media->entry.place)
         media->skipping = NR_SKIPPING_FRAMES;
-    if (media->frames_ended || media->skipping == NR_SKIPPING_PACKETS)
+    /* An empty packet is Theora's way to repeat a frame. */
+    if (media->frames_ended || media->skipping == NR_SKIPPING_PACKETS || packet->size == 0)
         return;
     media->latest_sent = NR_MAX(media->latest_sent, packet->pts);
     /* A recording may begin in the middle of a group of pictures, and that is no damage. */

@@ -164,14 +164,14 @@ static int64_t duration_of(const nr_stills *stills, nr_delay delay)
 static int make_frame(nr_stills *stills, nr_origin *origin, AVFrame **frame, nr_error *error)
 {
     nr_page *page = &origin->page;
+    if (page->pixels.channels > page->colours + page->has_alpha && !stills->unread && stills->frames == 0)
+        stills->unread = "further channels";
     int status = adapt(stills, page, error);
     nr_page_format stored = nr_format_of_page(page);
     if (status || (status = nr_frame_from_page(frame, page, error)))
         return status;
     nr_orientation orientation = nr_orientation_of_exif(page->orientation);
     origin->is_changed = nr_reorients(orientation);
-    if (page->pixels.channels > page->colours + page->has_alpha && !stills->unread && stills->frames == 0)
-        stills->unread = "further channels";
     if (page->pixels.channels == page->colours + page->has_alpha || origin->is_changed)
         nr_page_free_pixels(page);
     if (orientation.transposes)

@@ -83,18 +83,18 @@ static void follow_packet(nr_timeline *timeline, const AVPacket *packet, AVRatio
     nr_stream_clock *own = &timeline->clocks[packet->stream_index];
     int64_t dts =
         av_rescale_q(packet->dts == AV_NOPTS_VALUE ? packet->pts : packet->dts, time_base, AV_TIME_BASE_Q);
-    int64_t pts = packet->pts == AV_NOPTS_VALUE ? dts : av_rescale_q(packet->pts, time_base, AV_TIME_BASE_Q);
+    int64_t pts = packet->pts == AV_NOPTS_VALUE ? av_sat_add64(dts, own->delay) : av_rescale_q(packet->pts, time_base, AV_TIME_BASE_Q);
     int64_t duration = av_clip64(av_rescale_q(packet->duration, time_base, AV_TIME_BASE_Q), 0, farthest);
     if (dts < -farthest || dts > farthest || pts < -farthest || pts > farthest || own->end > farthest)
         return;
     if (!own->has_begun) {
         const nr_stream_clock *video = &timeline->clocks[timeline->video->index];
-        *own = (nr_stream_clock){true, dts, video->offset, pts + video->offset, video->jumps};
+        *own = (nr_stream_clock){true, dts, video->offset, pts + video->offset, pts - dts, video->jumps};
     } else if (packet->dts != AV_NOPTS_VALUE && jumps(timeline, own, dts)) {
         follow_jump(timeline, (unsigned)packet->stream_index, pts, duration);
     }
     own->last_dts = packet->dts == AV_NOPTS_VALUE ? NR_MIN(own->last_dts, dts) : dts;
-    own->end = NR_MAX(own->end, pts + duration + own->offset);
+    own->end = NR_MAX(own->end, NR_MAX(pts, dts + own->delay) + duration + own->offset);
 }
 
 void nr_timeline_mend(nr_timeline *timeline, AVPacket *packet)

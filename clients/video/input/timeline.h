@@ -8,6 +8,7 @@ typedef struct nr_stream_clock {
     bool has_begun;
     int64_t last_dts; /* as stored */
     int64_t offset, end;
+    int64_t delay; /* from decoding to showing, which not every packet says */
     unsigned jumps;
 } nr_stream_clock;
 

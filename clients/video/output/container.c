@@ -40,8 +40,8 @@ static AVStream *add_stream(AVFormatContext *file, const AVCodecParameters *code
     AVStream *stream = avformat_new_stream(file, NULL);
     if (!stream || avcodec_parameters_copy(stream->codecpar, codec) < 0)
         return NULL;
-    if (!file->oformat->codec_tag ||
-        av_codec_get_id(file->oformat->codec_tag, codec->codec_tag) != codec->codec_id)
+    if (codec->codec_type != AVMEDIA_TYPE_DATA && (!file->oformat->codec_tag ||
+        av_codec_get_id(file->oformat->codec_tag, codec->codec_tag) != codec->codec_id))
         stream->codecpar->codec_tag = 0;
     /* Containers that count bytes take this for the size of a sample, and it is no part of MP3 or AC-3. */
     if (codec->codec_id == AV_CODEC_ID_MP3 || codec->codec_id == AV_CODEC_ID_AC3)
@@ -90,18 +90,23 @@ static bool passes_trial(const nr_container *container, const AVCodecParameters 
         video->avg_frame_rate = container->rate;
     bool passes =
         video &&
-        add_stream(trial, codec, (AVRational){1, codec->sample_rate > 0 ? codec->sample_rate : 1000}) &&
+        (!codec || add_stream(trial, codec, (AVRational){1, codec->sample_rate > 0 ? codec->sample_rate : 1000})) &&
         avio_open_dyn_buf(&trial->pb) >= 0 && write_header(container, trial) >= 0;
     uint8_t *written = NULL;
     if (trial && trial->pb)
         avio_close_dyn_buf(trial->pb, &written);
     av_free(written);
     avformat_free_context(trial);
-    nr_av_start();
     return passes;
 }
 
-bool nr_container_takes(const nr_container *container, const AVCodecParameters *codec)
+int nr_container_check_video(const nr_container *container, nr_error *error)
+{
+    nr_av_start();
+    return passes_trial(container, NULL) ? 0 : result_of(container, AVERROR(EINVAL), error);
+}
+
+static bool takes(const nr_container *container, const AVCodecParameters *codec)
 {
     const AVOutputFormat *muxer = container->target->muxer;
     const char *name = avcodec_get_name(codec->codec_id);
@@ -111,6 +116,9 @@ bool nr_container_takes(const nr_container *container, const AVCodecParameters *
                                      : av_match_name(name, "ac3,eac3,dts,truehd," BROADCAST_STREAMS);
     if (is_called(container, "mpeg,vob,dvd,svcd"))
         return av_match_name(name, "mp2,mp3,ac3,dts,pcm_dvd,dvd_subtitle") && passes_trial(container, codec);
+    /* Newer FFmpeg puts PCM in MP4, in a form that older players take for noise. */
+    if (nr_is_mp4(muxer) && !is_called(container, "mov") && av_strstart(name, "pcm_", NULL))
+        return false;
     if (codec->codec_type == AVMEDIA_TYPE_DATA)
         return nr_is_mp4(muxer) && codec->codec_tag == MKTAG('g', 'p', 'm', 'd') &&
                passes_trial(container, codec);
@@ -122,6 +130,14 @@ bool nr_container_takes(const nr_container *container, const AVCodecParameters *
                passes_trial(container, codec);
     return muxer->audio_codec != AV_CODEC_ID_NONE && (answer != 0 || is_called(container, "matroska")) &&
            passes_trial(container, codec);
+}
+
+bool nr_container_takes(const nr_container *container, const AVCodecParameters *codec)
+{
+    bool is_taken = takes(container, codec);
+    /* Its complaint would be taken for the reason of a later failure. */
+    nr_av_start();
+    return is_taken;
 }
 
 int nr_container_start(nr_container *container, nr_error *error)

@@ -24,6 +24,8 @@ int nr_container_open(nr_container *container, const nr_target *target, const ch
                       const AVFormatContext *input, nr_error *error);
 void nr_container_close(nr_container *container);
 
+int nr_container_check_video(const nr_container *container, nr_error *error);
+
 /* Whether such packets could be written, and then played. */
 bool nr_container_takes(const nr_container *container, const AVCodecParameters *codec);
 

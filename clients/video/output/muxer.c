@@ -150,6 +150,8 @@ int nr_muxer_open(nr_muxer *muxer, const nr_target *target, const char *temporar
     muxer->container.video = muxer->videos[count - 1].encoder.parameters;
     muxer->container.rate = main->rate;
     muxer->container.plays = main->stills.plays;
+    if ((status = nr_container_check_video(&muxer->container, error)))
+        return status;
     status = main->is_stills ? add_video(&muxer->container, muxer->videos, error)
                              : add_streams(muxer, &main->media, error);
     return status ? status : nr_container_start(&muxer->container, error);
