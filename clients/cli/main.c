@@ -30,7 +30,8 @@ int main(int argc, char **argv)
 {
     static const nr_command commands[] = {
         {"video", run_video, "render videos, stills, sequences or folders; a second run resumes"},
-        {"batch", run_farm, "render a numbered sequence with its passes, as from Blender; a second run resumes"},
+        {"batch", run_farm,
+         "render a numbered sequence with its passes, as from Blender; a second run resumes"},
         {"submit", run_farm, "render such a sequence in chunks, on Slurm"},
         {"stream", nr_command_stream, "render Y4M or raw frames from stdin to stdout"},
         {"status", nr_command_status, "show a daemon's devices, models and sessions"},

@@ -196,7 +196,8 @@ bool has_later_compression(nr_mapping file)
 {
     static const char attribute[] = "compression\0compression\0\1\0\0";
     const size_t searched = std::min(file.bytes - 1, size_t(1) << 20);
-    const auto *found = static_cast<const uint8_t *>(memmem(file.data, searched, attribute, sizeof attribute));
+    const auto *found =
+        static_cast<const uint8_t *>(memmem(file.data, searched, attribute, sizeof attribute));
     return found && found[sizeof attribute] >= Imf::NUM_COMPRESSION_METHODS;
 }
 

@@ -23,7 +23,8 @@ static cmsHPROFILE open_profile(nr_mapping icc)
     return icc.data ? cmsOpenProfileFromMem(icc.data, (uint32_t)icc.bytes) : NULL;
 }
 
-/* Closes the profile, and returns whether it could be used. Samples beyond the colours are left as they are. */
+/* Closes the profile, and returns whether it could be used. Samples beyond the colours are left as they are.
+ */
 static bool transform(cmsHPROFILE own, uint32_t space, uint32_t colours, const nr_plane *from,
                       const nr_plane *to)
 {
@@ -56,7 +57,9 @@ int nr_lab_to_srgb(const nr_plane *pixels, bool is_signed, nr_error *error)
     for (size_t at = 0; is_signed && at < pixels->stride * pixels->size.height; at += nr_pixel_bytes(pixels))
         for (size_t c = 1; c < 3; c++)
             nr_row_of(pixels, 0)[at + c * bytes + bytes - 1] ^= 0x80;
-    return transform(cmsCreateLab4Profile(NULL), COLORSPACE_SH(PT_Lab), 3, pixels, pixels) ? 0 : nr_fail_memory(error, "a profile");
+    return transform(cmsCreateLab4Profile(NULL), COLORSPACE_SH(PT_Lab), 3, pixels, pixels)
+               ? 0
+               : nr_fail_memory(error, "a profile");
 }
 
 int nr_page_from_cmyk(nr_page *page, bool inverted, nr_error *error)
@@ -79,7 +82,8 @@ int nr_page_from_cmyk(nr_page *page, bool inverted, nr_error *error)
         memcpy(out + 3 * bytes, in + INKS * bytes, page->has_alpha * bytes);
     }
     if (!status)
-        transform(open_profile(page->metadata[NR_ICC]), COLORSPACE_SH(PT_CMYK) | FLAVOR_SH(inverted), INKS, from, to);
+        transform(open_profile(page->metadata[NR_ICC]), COLORSPACE_SH(PT_CMYK) | FLAVOR_SH(inverted), INKS,
+                  from, to);
     nr_block_free(&page->metadata[NR_ICC]);
     nr_page_free(&inks);
     return status;

@@ -16,7 +16,8 @@ static nr_av_watch *watch_of(void *source)
 static bool tells_of_damage(const char *format, bool is_still)
 {
     /* A camera's Motion JPEG has such frames and is sound. */
-    return strstr(format, "ended prematurely") || strstr(format, "partial file") || strstr(format, "error while decoding MB") ||
+    return strstr(format, "ended prematurely") || strstr(format, "partial file") ||
+           strstr(format, "error while decoding MB") ||
            (is_still && (strstr(format, "overread") || strstr(format, "EOI missing")));
 }
 

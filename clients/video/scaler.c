@@ -120,8 +120,10 @@ int nr_fit(struct SwsContext **scaler, AVFrame **frame, nr_shape shape, AVRation
 {
     double wider = proportion((*frame)->width, (*frame)->height, (*frame)->sample_aspect_ratio) /
                    proportion(shape.width, shape.height, aspect);
-    int status = convert_within(scaler, frame, shape, bar_of(shape.width, wider, 1 << av_pix_fmt_desc_get(shape.format)->log2_chroma_w),
-                                bar_of(shape.height, 1 / wider, nr_is_interlaced(*frame) ? 4 : 2), error);
+    int status =
+        convert_within(scaler, frame, shape,
+                       bar_of(shape.width, wider, 1 << av_pix_fmt_desc_get(shape.format)->log2_chroma_w),
+                       bar_of(shape.height, 1 / wider, nr_is_interlaced(*frame) ? 4 : 2), error);
     (*frame)->sample_aspect_ratio = aspect;
     return status;
 }

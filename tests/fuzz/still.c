@@ -15,7 +15,9 @@ int __wrap_nr_size_check(nr_size size, const char *name, nr_error *error);
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 int __wrap_nr_size_check(nr_size size, const char *name, nr_error *error)
 {
-    return size.width - 1 < MOST_SIDE && size.height - 1 < MOST_SIDE ? 0 : nr_fail(error, -EINVAL, "the %s is too large", name);
+    return size.width - 1 < MOST_SIDE && size.height - 1 < MOST_SIDE
+               ? 0
+               : nr_fail(error, -EINVAL, "the %s is too large", name);
 }
 
 static int give_page(void *context, const nr_page **page, nr_error *error)
@@ -30,7 +32,8 @@ static void write_again(const nr_image_codec *codec, nr_page *page)
 {
     FILE *file = fdopen(memfd_create("still", 0), "w+");
     require(file);
-    codec->write(&(nr_document){1, .hurries = true, .next_page = give_page, .context = page}, file, &(nr_error){""});
+    codec->write(&(nr_document){1, .hurries = true, .next_page = give_page, .context = page}, file,
+                 &(nr_error){""});
     fclose(file);
 }
 
@@ -41,8 +44,10 @@ static void read_pages(nr_image *image)
     for (uint32_t i = 0; !status && i < NR_MIN(image->page_count, MOST_PAGES); i++) {
         nr_page page;
         if (!(status = nr_image_read_page(image, i, &page, &error))) {
-            require(page.pixels.data && (page.colours == 1 || page.colours == 3) && page.pixels.channels >= page.colours + page.has_alpha);
-            require(page.orientation >= 0 && page.orientation <= 8 && (!image->is_animation || page.delay.denominator));
+            require(page.pixels.data && (page.colours == 1 || page.colours == 3) &&
+                    page.pixels.channels >= page.colours + page.has_alpha);
+            require(page.orientation >= 0 && page.orientation <= 8 &&
+                    (!image->is_animation || page.delay.denominator));
             nr_exif_set_upright(page.metadata[NR_EXIF], page.pixels.size);
             nr_xmp_set_upright(page.metadata[NR_XMP]);
             if (i == 0 && image->codec != &nr_gif_codec && image->codec != &nr_webp_codec)
@@ -59,7 +64,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     require(!nr_block_append(&image.file, data, size, NULL));
     if (size >= 4)
         nr_heif_is_tile(image.file, 1);
-    const nr_image_codec *const codecs[] = {&nr_gif_codec, &nr_jpeg_codec, &nr_png_codec, &nr_tiff_codec, &nr_webp_codec};
+    const nr_image_codec *const codecs[] = {&nr_gif_codec, &nr_jpeg_codec, &nr_png_codec, &nr_tiff_codec,
+                                            &nr_webp_codec};
     for (size_t i = 0; i < NR_COUNT(codecs); i++)
         image.codec = codecs[i]->recognises(image.file) ? codecs[i] : image.codec;
     if (image.codec)

@@ -1,5 +1,5 @@
-#include "base/util.h"
 #include "clients/video/input/truncation.h"
+#include "base/util.h"
 #include "tests/fuzz/fuzz.h"
 
 typedef struct memory_file {
@@ -27,12 +27,14 @@ static int64_t seek(void *context, int64_t position, int from)
 /* The first byte chooses the format, and the second where its last packet began. The search must end. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const formats[] = {"asf", "avi", "dv", "flv", "gif", "ivf", "mjpeg", "mpeg", "nut", "ogg"};
+    static const char *const formats[] = {"asf", "avi",   "dv",   "flv", "gif",
+                                          "ivf", "mjpeg", "mpeg", "nut", "ogg"};
     if (size < 2)
         return 0;
     memory_file memory = {data + 2, (int64_t)size - 2};
     AVIOContext *io = avio_alloc_context(av_malloc(256), 256, false, &memory, read_bytes, NULL, seek);
-    const AVFormatContext file = {.iformat = av_find_input_format(formats[data[0] % NR_COUNT(formats)]), .pb = io};
+    const AVFormatContext file = {.iformat = av_find_input_format(formats[data[0] % NR_COUNT(formats)]),
+                                  .pb = io};
     nr_is_truncated(&file, &(nr_read_extent){data[1], data[1] + 8});
     av_free(io->buffer);
     avio_context_free(&io);

@@ -10,7 +10,8 @@
 static void read_checkpoint(const uint8_t *data, size_t size)
 {
     char head[128];
-    int bytes = snprintf(head, sizeof head, "nr-video-checkpoint 1\n%s\n", nr_sha256_of(data, strnlen((const char *)data, size)).hex);
+    int bytes = snprintf(head, sizeof head, "nr-video-checkpoint 1\n%s\n",
+                         nr_sha256_of(data, strnlen((const char *)data, size)).hex);
     nr_video_checkpoint checkpoint = {.file = {calloc(1, (size_t)bytes + size + 1), (size_t)bytes + size}};
     memcpy(checkpoint.file.data, head, (size_t)bytes);
     memcpy(checkpoint.file.data + bytes, data, size);
@@ -19,7 +20,8 @@ static void read_checkpoint(const uint8_t *data, size_t size)
     if (nr_checkpoint_parse(&checkpoint, identity, &error))
         require_one_sentence(&error);
     else
-        require_inside(checkpoint.state.data, checkpoint.state.bytes, checkpoint.file.data, checkpoint.file.bytes);
+        require_inside(checkpoint.state.data, checkpoint.state.bytes, checkpoint.file.data,
+                       checkpoint.file.bytes);
     cJSON_Delete(identity);
     free(checkpoint.file.data);
 }

@@ -38,7 +38,8 @@ int nr_filter_check(const char *text, nr_error *error)
     return status ? -EINVAL : 0;
 }
 
-/* FFmpeg's scaler mixes fields unless it is told to look at each frame, and clips floats. Before version 6, one that has flags of its own does not get the graph's options. */
+/* FFmpeg's scaler mixes fields unless it is told to look at each frame, and clips floats. Before version 6,
+ * one that has flags of its own does not get the graph's options. */
 static int guard_scalers(nr_filter *filter, const AVFrame *first, nr_error *error)
 {
     if (nr_is_float(first->format))

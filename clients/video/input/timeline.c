@@ -83,7 +83,8 @@ static void follow_packet(nr_timeline *timeline, const AVPacket *packet, AVRatio
     nr_stream_clock *own = &timeline->clocks[packet->stream_index];
     int64_t dts =
         av_rescale_q(packet->dts == AV_NOPTS_VALUE ? packet->pts : packet->dts, time_base, AV_TIME_BASE_Q);
-    int64_t pts = packet->pts == AV_NOPTS_VALUE ? av_sat_add64(dts, own->delay) : av_rescale_q(packet->pts, time_base, AV_TIME_BASE_Q);
+    int64_t pts = packet->pts == AV_NOPTS_VALUE ? av_sat_add64(dts, own->delay)
+                                                : av_rescale_q(packet->pts, time_base, AV_TIME_BASE_Q);
     int64_t duration = av_clip64(av_rescale_q(packet->duration, time_base, AV_TIME_BASE_Q), 0, farthest);
     if (dts < -farthest || dts > farthest || pts < -farthest || pts > farthest || own->end > farthest)
         return;

@@ -8,7 +8,8 @@ enum { IVF_FRAME_HEADER = 12 };
 
 void nr_extend(nr_read_extent *extent, const AVPacket *packet, const AVStream *stream)
 {
-    if (packet->pos > extent->last_start || (packet->pos == extent->last_start && packet->pos + packet->size > extent->last_end)) {
+    if (packet->pos > extent->last_start ||
+        (packet->pos == extent->last_start && packet->pos + packet->size > extent->last_end)) {
         extent->last_start = packet->pos;
         extent->last_end = packet->pos + packet->size;
     }
@@ -110,10 +111,10 @@ static bool ends_within_ps_packet(AVIOContext *io, int64_t size, int64_t last_st
     enum { END = 0x1b9, PACK = 0x1ba };
     int64_t at = last_start;
     for (uint32_t code; at < size && (code = number_at(io, at, 4)) >> 8 == 1;)
-        at += code == END                    ? 4
-              : code != PACK                 ? 6 + number_at(io, at + 4, 2)
+        at += code == END                     ? 4
+              : code != PACK                  ? 6 + number_at(io, at + 4, 2)
               : byte_at(io, at + 4) >> 6 == 1 ? 14 + (byte_at(io, at + 13) & 7)
-                                             : 12;
+                                              : 12;
     return at > size;
 }
 

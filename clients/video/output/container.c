@@ -40,8 +40,9 @@ static AVStream *add_stream(AVFormatContext *file, const AVCodecParameters *code
     AVStream *stream = avformat_new_stream(file, NULL);
     if (!stream || avcodec_parameters_copy(stream->codecpar, codec) < 0)
         return NULL;
-    if (codec->codec_type != AVMEDIA_TYPE_DATA && (!file->oformat->codec_tag ||
-        av_codec_get_id(file->oformat->codec_tag, codec->codec_tag) != codec->codec_id))
+    if (codec->codec_type != AVMEDIA_TYPE_DATA &&
+        (!file->oformat->codec_tag ||
+         av_codec_get_id(file->oformat->codec_tag, codec->codec_tag) != codec->codec_id))
         stream->codecpar->codec_tag = 0;
     /* Containers that count bytes take this for the size of a sample, and it is no part of MP3 or AC-3. */
     if (codec->codec_id == AV_CODEC_ID_MP3 || codec->codec_id == AV_CODEC_ID_AC3)
@@ -90,7 +91,8 @@ static bool passes_trial(const nr_container *container, const AVCodecParameters 
         video->avg_frame_rate = container->rate;
     bool passes =
         video &&
-        (!codec || add_stream(trial, codec, (AVRational){1, codec->sample_rate > 0 ? codec->sample_rate : 1000})) &&
+        (!codec ||
+         add_stream(trial, codec, (AVRational){1, codec->sample_rate > 0 ? codec->sample_rate : 1000})) &&
         avio_open_dyn_buf(&trial->pb) >= 0 && write_header(container, trial) >= 0;
     uint8_t *written = NULL;
     if (trial && trial->pb)

@@ -241,8 +241,9 @@ static int64_t in_ticks(const nr_encoder *encoder, int64_t length)
 {
     const nr_reader *reader = encoder->reader;
     int64_t frames = av_rescale_q(length, reader->time_base, av_inv_q(reader->rate));
-    bool is_on_grid = encoder->has_grid &&
-                      fabs((double)frames / av_q2d(av_mul_q(reader->rate, reader->time_base)) - (double)length) < 1;
+    bool is_on_grid =
+        encoder->has_grid &&
+        fabs((double)frames / av_q2d(av_mul_q(reader->rate, reader->time_base)) - (double)length) < 1;
     return is_on_grid ? av_rescale_q(frames, av_inv_q(reader->rate), encoder->time_base)
                       : av_rescale_q(length, reader->time_base, encoder->time_base);
 }
