@@ -130,6 +130,8 @@ quality:
 	@tools/setup quality $(BUILD)
 	@+$(SUBMAKE) all $(BUILD)/tests/flow
 	@$(PYTHON) tools/flow.py $(BUILD)
+	@$(if $(PICTURES),$(PYTHON) tools/cuts.py $(BUILD) "$(PICTURES)",echo "Stills and cuts are left out: they need PICTURES=folder.")
+	@$(PYTHON) tools/still_quality.py $(BUILD) $(if $(PICTURES),"$(PICTURES)") $(MODEL:%=--model %)
 	@$(PYTHON) tools/quality.py $(BUILD) $(MODEL:%=--model %)
 
 # Installing
@@ -276,7 +278,7 @@ lint:
 	$(LINTERS)/bin/ruff check
 	$(LINTERS)/bin/ruff format --check
 	$(LINTERS)/bin/mypy --python-executable $(TORCH)/bin/python
-	@+$(SUBMAKE) COMMON=$(COMMON) BUILD=$(BUILD)/strict WARNINGS="$(WARNINGS) -Werror" test-programs
+	@+$(SUBMAKE) WARNINGS="$(WARNINGS) -Werror" test-programs
 
 tidy: $(PLAIN_SOURCES:%=tidy/%) $(KERNELS:%=tidy-kernel/%) $(GPU_TIDY) $(IMAGES_TIDY)
 

@@ -18,7 +18,9 @@ const nr_setting nr_setting_table[] = {
     {"local_tone", NR_FLOAT, NR_PER_FRAME, AT(controls.tone), .low = -16, .high = 16, .initial = 1,
      .builtin = NR_USED_BY_GRADE, V1, .help = "how much the lighting changes"},
     {"local_structure", NR_FLOAT, NR_PER_FRAME, AT(controls.structure), .low = -16, .high = 16, .initial = 1,
-     V1, .help = "how much the detail changes; for the built-in model, 0 to 1 is how much noise it removes"},
+     V1,
+     .help = "how much the detail changes; for the built-in model, how much noise it removes: 1 is what it "
+             "finds, and 2 is twice that"},
     {"auto_mask", NR_FLAG, NR_PER_FRAME, AT(controls.auto_mask), .builtin = NR_IGNORED, V1,
      .help = "let the network find skin, and give it a strength of its own"},
     {"skin_structure", NR_FLOAT, NR_PER_FRAME, AT(controls.skin), .low = -16, .high = 16, .initial = -1,
@@ -29,7 +31,7 @@ const nr_setting nr_setting_table[] = {
 
     {"motion", NR_CHOICE, NR_PER_STREAM, AT(stream.motion), WORDS("auto", "zero"), V1},
     {"scene_cut", NR_FLOAT, NR_PER_STREAM, AT(stream.scene_cut), .high = 1, .initial = 0.3F, V1,
-     .help = "the mean change in brightness that counts as a cut to a new shot; 0 finds no cuts"},
+     .help = "how much a frame must differ from the last to begin a new shot; 0 finds no cuts"},
     {"warmup", NR_INTEGER, NR_PER_STREAM, AT(stream.warmup), .high = 16, .initial = 4, V1,
      .help = "extra renders of a shot's first frame, so that it starts settled; a live session has none "
              "unless asked"},

@@ -13,6 +13,7 @@ int nr_network_load(nr_device *device, const nr_model *model, nr_network **resul
     network->backend = device->backend;
     network->depths = model->depths;
     network->blend_scale = nr_model_blend_scale(model);
+    network->is_conditioned = nr_model_is_conditioned(model);
     int status = network->backend->load(device->state, model, &network->weights, error);
     if (status) {
         nr_network_close(network);

@@ -21,6 +21,7 @@ struct nr_network {
     void *weights;
     nr_depths depths;
     float blend_scale;
+    bool is_conditioned;
     nr_plan *plans;
 };
 

@@ -6,7 +6,7 @@ TORCH_PYTHON = PYTHONPATH=engine/train NR_MODEL=$(abspath $(BUILD)/nr-model) $(T
 .PHONY: train test-train training-tools
 
 train: training-tools
-	$(TORCH_PYTHON) -m nr_train.train $(or $(MODEL),$(BUILD)/restoration.bin) $(TRAIN)
+	$(TORCH_PYTHON) -m nr_train.train $(or $(MODEL),$(BUILD)/restoration.bin) $(if $(PICTURES),--pictures "$(PICTURES)") $(TRAIN)
 
 test-train: training-tools
 	NR_BUILD=$(BUILD) $(TORCH_PYTHON) -m pytest -o addopts='-q -rs -p no:cacheprovider' tests/train $(TESTS)

@@ -115,10 +115,11 @@ class Server:
         return float(np.abs(means - means[0]).max())
 
 
-def report(server: Server, footage: Footage, with_filters: bool) -> None:
-    def row(name: str, value: float | str) -> None:
-        print(f"  {name:44}{value if isinstance(value, str) else f'{value:.2f}'}", flush=True)
+def row(name: str, value: float | str) -> None:
+    print(f"  {name:44}{value if isinstance(value, str) else f'{value:.2f}'}", flush=True)
 
+
+def report(server: Server, footage: Footage, with_filters: bool) -> None:
     clean, source, damaged = footage.rgb(), samples(footage.y4m()), footage.compressed()
     noisy = with_noise(clean)
     print(f"{footage.path.name}, {len(clean)} frames of {size_of(clean)}, PSNR in dB")

@@ -7,9 +7,6 @@
 
 enum { SIDE = NR_THUMBNAIL_SIDE, SAMPLES_ACROSS = 4 * SIDE };
 
-/* Where the engine estimates motion, a change in luma this small can be a cut. */
-#define LEAST_ESTIMATED_CUT 0.12F
-
 static float sample_at(const uint8_t *at, nr_sample_type type)
 {
     float value;
@@ -46,15 +43,18 @@ static void make_thumbnail(float *thumbnail, const nr_picture *picture)
 }
 
 /* A cut that this misses costs a lead-in, and no more. */
-static bool may_be_cut(const nr_cut_finder *finder, const nr_frame *frame)
+static bool may_be_cut(const nr_cut_finder *finder)
 {
-    const nr_stream_settings settings = nr_stream_settings_of(&finder->inputs->job->stream, false);
-    float change = 0, threshold = settings.scene_cut;
-    if (nr_estimates_motion(&settings, frame))
-        threshold = NR_MIN(threshold, LEAST_ESTIMATED_CUT);
+    const float *first = finder->thumbnails[0], *second = finder->thumbnails[1];
+    float change = 0, mean = 0, contrast = 0;
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        change += fabsf(first[i] - second[i]) / (SIDE * SIDE);
+        mean += first[i] / (SIDE * SIDE);
+    }
     for (int i = 0; i < SIDE * SIDE; i++)
-        change += fabsf(finder->thumbnails[0][i] - finder->thumbnails[1][i]) / (SIDE * SIDE);
-    return change > threshold / 3;
+        contrast += fabsf(first[i] - mean) / (SIDE * SIDE);
+    return change >
+           NR_MIN(nr_stream_settings_of(&finder->inputs->job->stream, false).scene_cut / 3, contrast / 2);
 }
 
 static int render(nrc_session *session, const nr_frame *frame, nrc_result *result, nr_error *error)
@@ -93,7 +93,7 @@ int nr_cut_finder_next(nr_cut_finder *finder, int32_t frame, nr_error *error)
     if (status)
         return status;
     make_thumbnail(finder->thumbnails[place], &input->views[0].frame.colour);
-    if (finder->seen == 1 || !may_be_cut(finder, &input->views[0].frame))
+    if (finder->seen == 1 || !may_be_cut(finder))
         return 0;
     return ask_engine(finder, finder->frames[!place].views[0].frame, &input->views[0].frame, error);
 }

@@ -61,8 +61,6 @@ static void add_pyramid(nr_pass_list *list, const nr_surfaces *all)
 
 static void add_flow(nr_pass_list *list, const nr_surfaces *all)
 {
-    add(list, PASS_SAMPLE_NOISE, (nr_size){NOISE_GRID, NOISE_GRID}, NULL, all->noises);
-    add(list, PASS_RANK_NOISE, (nr_size){NOISE_GRID * NOISE_GRID, 1}, all->noises, NULL);
     add_pyramid(list, all);
 
     int latest = 0;
@@ -86,6 +84,15 @@ static void add_flow(nr_pass_list *list, const nr_surfaces *all)
     set_source(add(list, PASS_SPREAD, all->size, NULL, NULL), finest, all->finest, all->dense);
 }
 
+static void add_similarity(nr_pass_list *list, const nr_surfaces *all)
+{
+    add(list, PASS_SHRINK, (nr_size){THUMBNAIL_COLUMNS, 2 * THUMBNAIL_ROWS}, NULL, all->thumbnails);
+    add(list, PASS_FIND_SLOPES, (nr_size){SLOPE_COLUMNS, 2 * SLOPE_ROWS}, all->thumbnails, all->slopes);
+    add(list, PASS_MATCH_BLOCKS, (nr_size){MATCH_OFFSETS, THUMBNAIL_BLOCKS}, all->slopes, all->matches);
+    add(list, PASS_SCORE_BLOCKS, (nr_size){THUMBNAIL_BLOCKS, 1}, all->matches, all->scores)->other =
+        all->thumbnails;
+}
+
 static void add_tally(nr_pass_list *list, const nr_surfaces *all)
 {
     memory source = all->differences;
@@ -94,7 +101,7 @@ static void add_tally(nr_pass_list *list, const nr_surfaces *all)
         nr_size sums = {(uint32_t)nr_divide_up(size.width, TALLY_SIDE),
                         (uint32_t)nr_divide_up(size.height, TALLY_SIDE)};
         set_source(add(list, PASS_TALLY, sums, source, all->sums[round % 2]), size,
-                   round == 0 ? TALLY_PIXELS : TALLY_SUMS, NULL);
+                   round == 0 ? TALLY_PIXELS : TALLY_SUMS, all->scores);
         source = all->sums[round % 2];
         size = sums;
     }
@@ -112,6 +119,11 @@ static void add_comparison(nr_pass_list *list, const nr_surfaces *all, const nr_
                            bool estimates)
 {
     add(list, PASS_REMEMBER, all->size, NULL, NULL);
+    bool matches = settings->scene_cut > 0 && has_thumbnail((int)all->size.width, (int)all->size.height);
+    if (estimates || matches) {
+        add(list, PASS_SAMPLE_NOISE, (nr_size){NOISE_GRID, NOISE_GRID}, NULL, all->noises);
+        add(list, PASS_RANK_NOISE, (nr_size){NOISE_GRID * NOISE_GRID, 1}, all->noises, NULL);
+    }
     if (estimates)
         add_flow(list, all);
     if (estimates || settings->scene_cut > 0)
@@ -121,8 +133,18 @@ static void add_comparison(nr_pass_list *list, const nr_surfaces *all, const nr_
         add(list, PASS_ERODE, all->size, all->trust, all->eroded)->mode = ALONG_ROWS;
         add(list, PASS_ERODE, all->size, all->eroded, all->trust)->mode = ALONG_COLUMNS;
     }
+    if (matches)
+        add_similarity(list, all);
     if (settings->scene_cut > 0)
         add_tally(list, all);
+}
+
+static void add_noise_levels(nr_pass_list *list, const nr_surfaces *all)
+{
+    nr_size grid = {(uint32_t)clamp_int((int)all->size.width / LEVEL_SQUARE, 1, LEVEL_GRID),
+                    (uint32_t)clamp_int((int)all->size.height / LEVEL_SQUARE, 1, LEVEL_GRID)};
+    add(list, PASS_SAMPLE_LEVELS, grid, NULL, all->noise_levels);
+    add(list, PASS_RANK_LEVELS, (nr_size){grid.width * grid.height, LEVEL_COUNT}, all->noise_levels, NULL);
 }
 
 static void add_finishing(nr_pass_list *list, const nr_surfaces *all)
@@ -167,6 +189,8 @@ void nr_pass_list_plan(nr_pass_list *list, const nr_surfaces *surfaces, const nr
     if (outline.begins && outline.compares)
         add_comparison(list, surfaces, settings, outline.estimates);
     add(list, PASS_REPROJECT, surfaces->size, NULL, NULL);
+    if (outline.measures)
+        add_noise_levels(list, surfaces);
     add(list, PASS_NETWORK, surfaces->size, NULL, NULL);
     add(list, PASS_COMPOSE, surfaces->size, NULL, NULL);
     if (outline.ends)

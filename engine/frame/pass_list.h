@@ -18,6 +18,7 @@ typedef struct nr_pass_list_outline {
     bool compares;  /* the frame with the previous one, if it begins */
     bool estimates; /* the motion */
     bool is_sdr;
+    bool measures; /* the noise levels, for a conditioned model */
 } nr_pass_list_outline;
 
 void nr_pass_list_plan(nr_pass_list *list, const nr_surfaces *surfaces, const nr_stream_settings *settings,

@@ -12,7 +12,8 @@ int nr_prerecord(const nr_plan *plan, nr_size size, const nr_stream_settings *se
     nr_surfaces surfaces = nr_surfaces_at(plan->surfaces.address, size, settings);
     nr_pass_list_plan(&list, &surfaces, settings,
                       (nr_pass_list_outline){true, true, true, nr_estimates_motion(settings, frame),
-                                             frame->colour.format.transfer == NR_SDR});
+                                             frame->colour.format.transfer == NR_SDR,
+                                             plan->network->is_conditioned});
     return backend->prerecord(plan->state, &list, error);
 }
 

@@ -220,14 +220,15 @@ int nr_stream_start(nr_stream *stream, const nr_frame *frame, const nr_picture *
         return status;
     nr_reset reset = reason_to_reset(stream, frame, resized);
     nr_pending_frame *next = &stream->pending[stream->pending_count++];
-    *next = (nr_pending_frame){.plan = held->plan,
-                               .context = {*frame, *output, &stream->settings, network->blend_scale,
-                                           held->plan->surfaces.address, held->histories[0].address,
-                                           held->histories[1].address, .reads_guides = reset == NR_RESET_NONE,
-                                           .feed = held->feed.address},
-                               .time_stages = stream->time_stages,
-                               .start = start,
-                               .report.reset = reset};
+    *next =
+        (nr_pending_frame){.plan = held->plan,
+                           .context = {*frame, *output, &stream->settings, network->blend_scale,
+                                       held->plan->surfaces.address, held->histories[0].address,
+                                       held->histories[1].address, .reads_guides = reset == NR_RESET_NONE,
+                                       .feed = held->feed.address, .is_conditioned = network->is_conditioned},
+                           .time_stages = stream->time_stages,
+                           .start = start,
+                           .report.reset = reset};
     nr_pending_rewind(next);
     return nr_stream_resume(stream, error);
 }

@@ -151,6 +151,7 @@ static void set_finishing(frame_parameters *p, const nr_format *format, const nr
 {
     p->coding = nr_colour_coding(format);
     p->light = nr_light_coding(format, settings);
+    p->light.whole_range = p->conditioned;
     p->detail_strength = settings->detail_strength;
     p->colour_strength = settings->colour_strength;
     p->keeps_bars = settings->bars == NR_BARS_KEEP && !settings->view;
@@ -175,6 +176,7 @@ void nr_submission_prepare(nr_submission *submission, const nr_frame_context *co
                             .whole_width = (int)surfaces.whole_size.width,
                             .whole_height = (int)surfaces.whole_size.height,
                             .blend_scale = clamp_float(zero_if_nan(context->blend_scale), 0, NR_HALF_MAX),
+                            .conditioned = context->is_conditioned,
                         }};
     frame_parameters *p = &submission->parameters;
     nr_frame_view(p, frame, &context->output);
@@ -187,5 +189,5 @@ void nr_submission_prepare(nr_submission *submission, const nr_frame_context *co
                       (nr_pass_list_outline){begins, number + 1 == nr_submission_count(context),
                                              number == 0 || context->has_history,
                                              nr_estimates_motion(settings, frame),
-                                             p->light.transfer == TRANSFER_SDR});
+                                             p->light.transfer == TRANSFER_SDR, context->is_conditioned});
 }

@@ -17,6 +17,7 @@ typedef struct nr_frame_context {
     bool has_history;
     bool reads_guides; /* all of them: it had a history when its planes went to the device */
     uint64_t feed;     /* the address of the stream's, if it has several passes */
+    bool is_conditioned;
 } nr_frame_context;
 
 /* The parameters' views point into host memory, and `cut_flag` is left for the backend to fill in. */

@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "shaders/common/bars.h"
 #include "shaders/common/cut_detection.h"
+#include "shaders/common/noise_levels.h"
 #include "shaders/common/resample.h"
 
 enum { ALIGNMENT = 256, PAIR_BYTES = 2 * sizeof(float) };
@@ -62,6 +63,16 @@ static void choose_levels(nr_surfaces *all)
     }
 }
 
+static void place_similarity(nr_surfaces *all, uint64_t *next)
+{
+    if (!has_thumbnail((int)all->size.width, (int)all->size.height))
+        return;
+    all->thumbnails = take(next, sizeof(shift[2][THUMBNAIL_ROWS][THUMBNAIL_COLUMNS]));
+    all->slopes = take(next, sizeof(shift[2][SLOPE_ROWS][SLOPE_COLUMNS]));
+    all->matches = take(next, sizeof(shift[THUMBNAIL_BLOCKS][MATCH_OFFSETS]));
+    all->scores = take(next, sizeof(vec4[THUMBNAIL_BLOCKS]));
+}
+
 static void place_analysis(nr_surfaces *all, uint64_t *next)
 {
     for (int level = all->finest; level <= all->coarsest; level++) {
@@ -83,6 +94,7 @@ static void place_analysis(nr_surfaces *all, uint64_t *next)
     all->eroded = take(next, pixels);
     all->differences = take(next, pixels);
     all->noises = take(next, sizeof(float[NOISE_GRID][NOISE_GRID]));
+    all->noise_levels = take(next, sizeof(float[LEVEL_COUNT][LEVEL_GRID][LEVEL_GRID]));
 }
 
 nr_surfaces nr_surfaces_at(uint64_t address, nr_size size, const nr_stream_settings *settings)
@@ -95,6 +107,7 @@ nr_surfaces nr_surfaces_at(uint64_t address, nr_size size, const nr_stream_setti
     all.lines = take(&next, lines);
     choose_levels(&all);
     place_analysis(&all, &next);
+    place_similarity(&all, &next);
     place_pictures(&all, &next, settings);
     all.bytes = next - address;
     return all;

@@ -18,6 +18,8 @@ typedef struct nr_surfaces {
     nr_size level_sizes[NR_MAX_FLOW_LEVELS];
     memory levels[NR_MAX_FLOW_LEVELS], patches[2], dense;
     memory flow, trust, eroded, differences, sums[2], noises;
+    memory thumbnails, slopes, matches, scores;
+    memory noise_levels;
 
     size_t bytes;
 } nr_surfaces;

@@ -32,6 +32,8 @@ NR_SHARED void compose_pixel(frame_parameters p, int x, int y, vec4 head)
 
     if (p.feeds_next_pass == 0) {
         vec4 original = load_pixel(p.original, index);
+        if (p.conditioned != 0)
+            t = original + (t - original) * sat(sat(p.structure) * load_mask(p.mask, x, y, 2));
         float strength = sat(p.intensity * load_mask(p.mask, x, y, 0));
         t = original + ((p.graded != 0 ? grade(p, t) : t) - original) * strength;
     }

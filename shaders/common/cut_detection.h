@@ -2,8 +2,8 @@
 #ifndef NR_COMMON_CUT_DETECTION_H
 #define NR_COMMON_CUT_DETECTION_H
 
-#include "shaders/common/flow.h"
 #include "shaders/common/motion.h"
+#include "shaders/common/similarity.h"
 
 /* The noise is measured in this many squares each way, of this many pixels. */
 #define NOISE_GRID 16
@@ -132,15 +132,22 @@ NR_SHARED void erode(pass_arguments a, int x, int y)
     store_byte(a.target, y * a.columns + x, least == 0 ? 0 : load_byte(a.source, y * a.columns + x));
 }
 
-NR_SHARED bool is_new_scene(frame_parameters p, float coverage, float difference)
+/* `difference` is what is left after the motion. A move too fast for the thumbnails is no cut if the motion
+ * explains it, and an estimate can explain some of anything. */
+NR_SHARED bool is_new_scene(frame_parameters p, memory scores, float coverage, float difference)
 {
-    if (p.motion_source != MOTION_ESTIMATED)
-        return difference > p.cut_threshold;
-    return (coverage < 0.5F && difference > p.cut_threshold) || (coverage < 0.15F && difference > 0.12F);
+    bool estimated = p.motion_source == MOTION_ESTIMATED;
+    if (difference > p.cut_threshold && (!estimated || coverage < 0.5F))
+        return true;
+    if (!has_thumbnail(p.width, p.height))
+        return estimated && coverage < 0.15F && difference > 0.12F;
+    shift similarity = similarity_of(scores);
+    return similarity.x < 0.65F - 0.5F * p.cut_threshold &&
+           difference > similarity.y * (estimated ? 0.125F : 0.5F);
 }
 
 /* Sums squares of the source, which has `width` and `height`, as pairs: the pixels that are trusted, and the
- * difference in luma. When one pair is left, it gives the cut flag. */
+ * difference in luma. When one pair is left, it gives the cut flag, with the blocks' scores in `other`. */
 NR_SHARED void tally(frame_parameters p, pass_arguments a, int column, int row)
 {
     int covered = 0, codes = 0;
@@ -162,7 +169,7 @@ NR_SHARED void tally(frame_parameters p, pass_arguments a, int column, int row)
     store_shift(a.target, row * a.columns + column, make_shift(coverage, difference));
     if (a.columns == 1 && a.rows == 1) {
         float each = reciprocal(to_float(p.width * p.height));
-        bool cut = is_new_scene(p, coverage * each, difference * each * (1.0F / 255.0F));
+        bool cut = is_new_scene(p, a.other, coverage * each, difference * each * (1.0F / 255.0F));
         store_int(p.findings, FOUND_CUT, cut ? 1 : 0);
     }
 }

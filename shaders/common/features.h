@@ -79,11 +79,23 @@ NR_SHARED pixel_noise noise_at(int padded_x, int padded_y, uint index)
     return noise;
 }
 
+/* Features 10 to 15 of a conditioned model. */
+NR_SHARED float condition(frame_parameters p, int i)
+{
+    if (i == 14)
+        return p.has_history != 0 && p.motion_source == MOTION_NONE ? 1.0F : 0.0F;
+    if (i == 15)
+        return p.light.transfer == TRANSFER_LINEAR ? 1.0F : 0.0F;
+    return load_float(p.findings, FOUND_LEVELS + i - 10);
+}
+
 /* What feature `i`, 3 to 15, is made from. */
 NR_SHARED float feature_source(frame_parameters p, feature_sources sources, int i)
 {
     if (i >= 4 && i <= 9)
         return i <= 6 ? sources.colour[i - 4] : sources.past[i - 7];
+    if (i >= 10 && p.conditioned != 0)
+        return condition(p, i);
     if (i == 10)
         return p.style;
     if (i == 11)

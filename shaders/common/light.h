@@ -25,6 +25,11 @@
 /* The proxy's luminance rolls off from here to 1. */
 #define KNEE 0.75F
 
+/* The logarithm of linear light is that of 1 + 256 x, and reaches 1 at 256 paper whites. */
+#define LOG_GAIN 256.0F
+#define LOG_RANGE 11.0903701F
+#define LOG_INVERSE_RANGE 0.0901683184F
+
 NR_SHARED float srgb_encode(float x)
 {
     return x <= 0.0031308F ? 12.92F * x : 1.055F * raised(x, 0.416666667F) - 0.055F;
@@ -99,8 +104,41 @@ NR_SHARED vec4 encoded_light(light_coding how, vec4 light)
     return make_vec4(hlg_encode(c[0]), hlg_encode(c[1]), hlg_encode(c[2]), 0.0F);
 }
 
+NR_SHARED float log_encode(float light)
+{
+    return sat(natural_log(1.0F + LOG_GAIN * larger(light, 0.0F)) * LOG_INVERSE_RANGE);
+}
+
+/* Light past the curve's end stays, unless the network takes it well down, as it does a firefly. */
+NR_SHARED float log_change(float light, float proxy, float picture)
+{
+    float change = (exponential(picture * LOG_RANGE) - exponential(proxy * LOG_RANGE)) * (1.0F / LOG_GAIN);
+    float excess = larger(light - LOG_GAIN, 0.0F);
+    return change - excess * sat((0.95F - picture) * 16.0F);
+}
+
+NR_SHARED vec4 whole_range_proxy(light_coding how, vec4 signal)
+{
+    if (how.transfer != TRANSFER_LINEAR)
+        return signal;
+    vec4 light = decoded_light(how, signal);
+    return make_vec4(log_encode(light[0]), log_encode(light[1]), log_encode(light[2]), 0.0F);
+}
+
+NR_SHARED vec4 whole_range_change(light_coding how, vec4 signal, vec4 proxy, vec4 picture)
+{
+    if (how.transfer != TRANSFER_LINEAR)
+        return with_alpha(picture - proxy, 0.0F);
+    vec4 light = decoded_light(how, signal);
+    return make_vec4(log_change(light[0], proxy[0], picture[0]), log_change(light[1], proxy[1], picture[1]),
+                     log_change(light[2], proxy[2], picture[2]), 0.0F) *
+           how.from_paper;
+}
+
 NR_SHARED vec4 proxy_of(light_coding how, vec4 signal)
 {
+    if (how.whole_range != 0)
+        return whole_range_proxy(how, signal);
     vec4 c = positive_rgb(to_bt709(how, decoded_light(how, signal)));
     float y = luma(c);
     if (y > KNEE)
@@ -113,6 +151,8 @@ NR_SHARED vec4 proxy_of(light_coding how, vec4 signal)
  * difference, so that no change is exactly none. */
 NR_SHARED vec4 carried_change(light_coding how, vec4 signal, vec4 proxy, vec4 picture)
 {
+    if (how.whole_range != 0)
+        return flushed_rgb(whole_range_change(how, signal, proxy, picture) * how.strength);
     vec4 before = srgb_decoded(proxy);
     vec4 difference = srgb_decoded(picture) - before;
     if (luma(before) <= 1e-6F)

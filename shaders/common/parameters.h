@@ -21,9 +21,10 @@
 
 /* What one pass finds out for later ones, as the words of `findings`. */
 #define FOUND_CUT 0
-#define FOUND_NOISE 1 /* its sigma */
-#define FOUND_BARS 2  /* the depths of all four */
-#define FOUND_WORDS 6
+#define FOUND_NOISE 1  /* its sigma */
+#define FOUND_BARS 2   /* the depths of all four */
+#define FOUND_LEVELS 6 /* features 10 to 13 of a conditioned model */
+#define FOUND_WORDS 10
 
 /* What `finished` holds. */
 #define FINISHED_PICTURE 0
@@ -100,6 +101,7 @@ NR_STRUCT(light_coding)
     float from_paper;
     float white; /* the signal of paper white, roughly */
     float strength;
+    int whole_range; /* the proxy keeps all of it: PQ and HLG as they are, and linear light as a logarithm */
 };
 
 NR_LARGE_STRUCT(frame_parameters)
@@ -134,6 +136,7 @@ NR_LARGE_STRUCT(frame_parameters)
     float structure;
     float skin;
     int auto_mask;
+    int conditioned; /* the model takes noise levels in place of those */
 
     float blend_scale;
     float intensity;

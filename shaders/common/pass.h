@@ -20,17 +20,23 @@
 #define PASS_COMPARE 13 /* cut_detection.h */
 #define PASS_ERODE 14
 #define PASS_TALLY 15
+#define PASS_SHRINK 16 /* similarity.h */
+#define PASS_FIND_SLOPES 17
+#define PASS_MATCH_BLOCKS 18
+#define PASS_SCORE_BLOCKS 19
+#define PASS_SAMPLE_LEVELS 20 /* noise_levels.h */
+#define PASS_RANK_LEVELS 21
 
 /* Those of run_finishing_pass(). */
-#define PASS_WEIGH 16 /* resample.h */
-#define PASS_FILTER 17
-#define PASS_SUBTRACT 18 /* finish.h */
-#define PASS_FINISH 19
-#define PASS_VIEW 20
-#define PASS_SCAN_LINES 21 /* bars.h */
-#define PASS_JOIN_LINES 22
-#define PASS_FIND_BARS 23
-#define PASS_RESTORE_BARS 24
+#define PASS_WEIGH 22 /* resample.h */
+#define PASS_FILTER 23
+#define PASS_SUBTRACT 24 /* finish.h */
+#define PASS_FINISH 25
+#define PASS_VIEW 26
+#define PASS_SCAN_LINES 27 /* bars.h */
+#define PASS_JOIN_LINES 28
+#define PASS_FIND_BARS 29
+#define PASS_RESTORE_BARS 30
 
 /* Each pass says what it takes the members for. They are the same for every frame, so that a GPU can record
  * them once. */

@@ -4,6 +4,7 @@
 
 #include "shaders/common/cut_detection.h"
 #include "shaders/common/finish.h"
+#include "shaders/common/noise_levels.h"
 #include "shaders/common/pack.h"
 #include "shaders/common/reproject.h"
 #include "shaders/common/resample.h"
@@ -13,7 +14,7 @@ NR_SHARED bool is_idle(frame_parameters p, int kind)
 {
     if (kind == PASS_PACK || kind == PASS_UNPACK || kind == PASS_REMEMBER || kind == PASS_COMPOSE)
         return false;
-    return p.has_history == 0 && kind != PASS_FEATURES && kind < PASS_WEIGH;
+    return p.has_history == 0 && kind != PASS_FEATURES && kind < PASS_SAMPLE_LEVELS;
 }
 
 NR_SHARED void run_analysis_pass(frame_parameters p, pass_arguments a, int kind, int x, int y)
@@ -42,6 +43,24 @@ NR_SHARED void run_analysis_pass(frame_parameters p, pass_arguments a, int kind,
         break;
     case PASS_ERODE:
         erode(a, x, y);
+        break;
+    case PASS_SHRINK:
+        shrink(p, a, x, y);
+        break;
+    case PASS_FIND_SLOPES:
+        find_slope(p, a, x, y);
+        break;
+    case PASS_MATCH_BLOCKS:
+        match_block(a, x, y);
+        break;
+    case PASS_SCORE_BLOCKS:
+        score_block(a, x);
+        break;
+    case PASS_SAMPLE_LEVELS:
+        sample_levels(p, a, x, y);
+        break;
+    case PASS_RANK_LEVELS:
+        rank_levels(p, a, x, y);
         break;
     default:
         tally(p, a, x, y);

@@ -4,6 +4,7 @@ import flow as yardstick
 import numpy as np
 import pytest
 from daemons import taking
+from cuts import edits
 from footage import confidence, flow, noisy, panning, photo, rendered, with_cuts
 from programs import BUILD, body, noise, y4m
 from wire import Client
@@ -74,6 +75,18 @@ def test_both_of_two_close_cuts_reset(build):
 def test_cuts_are_found_in_noise_too_and_can_be_turned_off(release):
     assert resets(release, noisy(with_cuts(), 8 / 255)) == [2, 7]
     assert resets(release, with_cuts(), scene_cut=0) == []
+
+
+@pytest.mark.parametrize("motion", ["auto", "zero"])
+def test_cuts_are_found_whatever_the_light_and_none_in_pans_zooms_or_fades(release, motion):
+    photos = [(photo(name) * 255).astype("u1") for name in ("astronaut", "rocket", "coffee", "chelsea")]
+    for edit in edits(photos):
+        assert set(resets(release, edit.frames / 255, motion=motion)) == edit.cuts, edit.name
+
+
+def test_a_larger_threshold_finds_no_more_cuts(release):
+    dim = noisy(with_cuts((160, 128)) * 0.2, 5 / 255)
+    assert [resets(release, dim, scene_cut=value) for value in (0, 0.3, 1)] == [[], [2, 7], []]
 
 
 def test_a_fade_and_a_fast_pan_do_not_reset_and_a_flash_is_not_carried_on(release):

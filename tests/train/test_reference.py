@@ -5,9 +5,10 @@ import json
 import numpy as np
 import pytest
 import torch
-from nr_train import files, frame, numbers
+from footage import noisy, photo, rendered
+from nr_train import files, frame, levels, numbers, tuning
 from nr_train.network import Block
-from nr_train.topology import Depths
+from nr_train.topology import Depths, Shape
 from programs import BUILD, Build, run
 from safetensors import safe_open
 from test_frames import COLOUR, MOTION, load, render, score
@@ -145,6 +146,45 @@ def test_a_shallow_networks_frames_are_the_engines(synthetic, tmp_path):
     with torch.no_grad():
         found = play(files.load(model), confidence=torch.tensor(confidence))
     assert relative_error(found - torch.tensor(COLOUR), torch.tensor(wanted - COLOUR)) <= 0.10
+
+
+@pytest.mark.parametrize("phase", range(4))
+@pytest.mark.parametrize("channels", [32, 64, 256])
+def test_a_fused_block_has_the_references_result_and_gradients(channels, phase):
+    torch.manual_seed(phase)
+    block = Block(Shape("window", channels, phase))
+    for values in block.parameters():
+        values.data.normal_(0, values.shape[-2] ** -0.5 if values.dim() > 1 else 1)
+    r, weights = torch.randn(2, 12, 20, channels, requires_grad=True), torch.randn(2, 12, 20, channels)
+
+    def results(is_fused):
+        block.is_fused = is_fused
+        raw = block(r)
+        return raw.detach(), *torch.autograd.grad((raw * weights).sum(), [r, *block.parameters()])
+
+    assert max(map(relative_error, results(True), results(False))) <= 0.02
+
+
+@pytest.mark.parametrize("transfer", ["srgb", "linear"])
+def test_a_conditioned_networks_frames_are_the_engines(synthetic, tmp_path, transfer):
+    """Its result hangs on the conditions, so a wrong one shows."""
+    network = files.load(synthetic("1,1", "--tame"))
+    tuning.make_conditioned(network)
+    network.blocks[0].adapter.data[10:] = torch.randn(6, 32, generator=torch.manual_seed(0))
+    files.save(network, tmp_path / "model")
+    source = noisy(photo()[None, 60:160, 150:300], 0.03)
+    source[:, :20] = 0
+    options = ["--precision", "exact", "--warmup", 1, "--black-bars", "render", "--transfer", transfer]
+    model = Build(BUILD, tmp_path / "model", tmp_path / "model")
+    colour, wanted = torch.tensor(source), torch.tensor(rendered(model, source, *options))
+    if transfer == "linear":
+        colour, wanted = levels.log_encoded(colour), levels.log_encoded(wanted)
+    history = None
+    for repeats in (False, True):
+        conditions = levels.as_features(levels.measure(colour), repeats, transfer == "linear")
+        with torch.no_grad():
+            found, history = frame.render(network, colour, history, controls=frame.Controls(conditions=conditions))
+    assert relative_error(found - colour, wanted - colour) <= 0.10
 
 
 def test_padded_sizes_are_those_of_the_engine():

@@ -7,8 +7,9 @@ import sys
 import numpy as np
 import pytest
 import torch
-from nr_train import canvases, files, frame, scenes, train
+from nr_train import canvases, files, frame, levels, mosaics, scenes, train, tuning
 from nr_train.muon import orthogonalised
+from nr_train.topology import Depths
 from programs import ROOT
 
 RECIPE = train.Recipe(depths="1,1", steps=12)
@@ -16,13 +17,14 @@ RECIPE = train.Recipe(depths="1,1", steps=12)
 
 @pytest.fixture(scope="module")
 def pictures():
-    return canvases.make_canvases(1, leaves=2)
+    return canvases.Canvases(1, generated=2)
 
 
 @pytest.fixture
 def start_run(pictures, monkeypatch):
-    monkeypatch.setattr(train, "make_canvases", lambda seed: pictures)
-    return lambda recipe=RECIPE: train.Run(recipe, compiled=False)
+    monkeypatch.setattr(train, "Canvases", lambda seed, folder: pictures)
+    monkeypatch.setattr(train, "MOSAICS", 2)
+    return lambda recipe=RECIPE: train.Run(recipe, compiled=True)
 
 
 @pytest.mark.parametrize("shape", [(32, 128), (128, 32), (64, 192)])
@@ -61,16 +63,45 @@ def test_a_checkpoint_of_the_first_release_opens_whole_and_goes_on(start_run, tm
     run.restore(path)
     run.save(again)
     stored, saved = torch.load(path), torch.load(again)
-    assert saved.pop("recipe") == stored.pop("recipe") and stored["step"] == 1
-    torch.testing.assert_close(saved, stored, rtol=0, atol=0)
+    assert saved["step"] == stored["step"] == 1
+
+    def without_controls(state):
+        """The adapter's rows past the seventh were for the controls, and are now for the noise levels."""
+        owners = [state["network"], *(one for each in state["optimisers"] for one in each["state"].values())]
+        return [{k: v[:7] if v.shape in [(9, 32), (13, 32)] else v for k, v in one.items()} for one in owners]
+
+    torch.testing.assert_close(without_controls(saved), without_controls(stored), rtol=0, atol=0)
     train.train(run, path, print)
     assert run.step == 4
+
+
+def test_a_deepened_and_conditioned_model_begins_with_the_same_picture():
+    network = files.load(ROOT / "tests/data/release-0.1.0/builtin.bin")
+    colour = 0.5 + 0.05 * torch.randn(1, 64, 64, 3, generator=torch.manual_seed(0))
+    deeper = tuning.deepened(network, Depths.parse("2,1,3"))
+    tuning.make_conditioned(deeper)
+    assert deeper.is_conditioned and not network.is_conditioned
+    with torch.no_grad():
+        before, after = (frame.render(one, colour)[0] for one in (network, deeper))
+    assert (after - before).std() < 0.15 * (before - colour).std()
+    with pytest.raises(ValueError, match="only add blocks"):
+        tuning.deepened(network, Depths.parse("1,1,1"))
+
+
+def test_the_levels_follow_the_noise_and_not_a_texture_or_bars():
+    noise = torch.randn(1, 256, 256, 1, generator=torch.manual_seed(0)).expand(-1, -1, -1, 3)
+    picture = 0.5 + 0.02 * noise
+    plain = levels.measure(picture)[0]
+    assert plain[:2].tolist() == pytest.approx([0.014, 0.014], rel=0.1) and plain[2] < 1e-6
+    picture[:, :, 128:] += 0.1 * noise[:, :, :128]
+    picture[:, :48] = 0
+    assert levels.measure(picture)[0, :2].tolist() == pytest.approx(plain[:2].tolist(), rel=0.12)
 
 
 def test_it_learns_to_remove_noise(start_run):
     run = start_run(train.Recipe(depths="1,1", steps=1000, rate=0.02))
     gains = torch.stack([run.learn() for _ in range(48)])
-    gaussian_clips = slice(3, 6)
+    gaussian_clips = [name.startswith("Gaussian") for name, *_ in mosaics.TILES]
     assert gains[-8:, gaussian_clips].mean() > gains[:8, gaussian_clips].mean() + 1
 
 

@@ -18,10 +18,15 @@ def _heads(qkv: Tensor, temperature: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return quantise(normalised(q) * temperature[:, None, None]), quantise(normalised(k)), quantise(v)
 
 
+def grid_shift(phase: int) -> tuple[int, int]:
+    """How far the windows begin to the left of a tensor, and above it."""
+    return 4 * (phase in (1, 2)), 4 * (phase in (1, 3))
+
+
 def window_attention(qkv: Tensor, bias: Tensor, temperature: Tensor, phase: int) -> Tensor:
     """`bias` is [head, query, key], with tokens in row order."""
     batch, height, width, _ = qkv.shape
-    left, top = 4 * (phase in (1, 2)), 4 * (phase in (1, 3))
+    left, top = grid_shift(phase)
     qkv = pad(qkv, (0, 0, left, -(width + left) % WINDOW_SIDE, top, -(height + top) % WINDOW_SIDE))
     rows, columns = qkv.shape[1] // WINDOW_SIDE, qkv.shape[2] // WINDOW_SIDE
     windows = qkv.reshape(batch, rows, WINDOW_SIDE, columns, WINDOW_SIDE, -1).transpose(2, 3)

@@ -1,23 +1,22 @@
-"""The still pictures that training scenes are cut from: generated dead leaves, and six CC0 photographs."""
+"""The pictures that training scenes are cut from: a folder of photographs, and generated ones."""
+
+import string
+from pathlib import Path
 
 import numpy as np
 import skimage.data
 import torch
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 from torch import Tensor
 
 Floats = NDArray[np.float64]
 
 # scikit-image ships these. In order, they are by Rachel Michetti, Stefan van der Walt, Lav Varshney,
 # CC0Textures, linolafett and CC0Textures.
-COLOUR_PHOTOS = ["coffee", "chelsea"]
-GREY_PHOTOS = ["camera", "brick", "grass", "gravel"]
+PHOTOS = ["coffee", "chelsea", "camera"]
+TEXTURES = ["brick", "grass", "gravel"]
 SIDE = 384
-
-
-def _photo(name: str) -> Floats:
-    return np.asarray(getattr(skimage.data, name)(), np.float64) / 255
 
 
 def _fractal(rng: np.random.Generator, exponent: float) -> Floats:
@@ -60,16 +59,49 @@ def _leaves(rng: np.random.Generator) -> Floats:
     return np.asarray((soft + focus * (sharp - soft)) * (1 + 0.12 * _fractal(rng, 2) + grain))
 
 
-def _cropped_photo(rng: np.random.Generator, name: str) -> Floats:
-    photo = _photo(name)
-    photo = np.pad(photo.reshape(*photo.shape[:2], -1), ((0, SIDE), (0, 0), (0, 0)), "symmetric")
-    top, left = rng.integers(0, 128), rng.integers(0, photo.shape[1] - SIDE)
-    return photo[top : top + SIDE, left : left + SIDE] * np.ones(3)
+def _graphics(rng: np.random.Generator) -> Floats:
+    """Text and lines on flat colour, as on a screen or a page."""
+
+    def colour() -> tuple[int, ...]:
+        return tuple(rng.integers(256, size=3) if rng.random() < 0.5 else [255 * int(rng.integers(2))] * 3)
+
+    image = Image.new("RGB", (SIDE, SIDE), colour())
+    draw = ImageDraw.Draw(image)
+    for x, y, width, height in (rng.random((int(rng.integers(2, 12)), 4)) * SIDE).tolist():
+        draw.rectangle((x - width / 2, y - height / 2, x + width / 2, y + height / 2), colour(), colour())
+    for x, y in (rng.random((int(rng.integers(2, 9)), 2)) * SIDE - 40).tolist():
+        lines = ["".join(rng.choice(list(string.ascii_letters + "0123.,     "), 40)) for _ in range(8)]
+        draw.text((x, y), "\n".join(lines), colour(), ImageFont.load_default(int(rng.integers(8, 28))))
+    return np.asarray(image) / 255
 
 
-def make_canvases(seed: int, leaves: int = 48) -> Tensor:
-    """As [canvas, RGB, row, column]."""
-    rng = np.random.default_rng(seed)
-    pictures = [_leaves(rng) for _ in range(leaves)]
-    pictures += [_cropped_photo(rng, name) for name in COLOUR_PHOTOS * 8 + GREY_PHOTOS + ["camera"] * 4]
-    return torch.tensor(np.stack(pictures)).float().clamp(0, 1).permute(0, 3, 1, 2).contiguous()
+def _as_canvas(image: Image.Image) -> Tensor:
+    return torch.from_numpy(np.array(image.convert("RGB"))).permute(2, 0, 1).contiguous()
+
+
+def _read_folder(folder: Path) -> list[Image.Image]:
+    paths = sorted(path for path in folder.iterdir() if path.suffix.lower() in Image.registered_extensions())
+    if not paths:
+        raise ValueError(f"{folder} holds no pictures")
+    return [ImageOps.exif_transpose(Image.open(path)) for path in paths]
+
+
+class Canvases:
+    """Each is 8-bit [RGB, row, column]."""
+
+    def __init__(self, seed: int, folder: str = "", generated: int = 24) -> None:
+        rng = np.random.default_rng(seed)
+        photos, textures = (
+            [Image.fromarray(getattr(skimage.data, name)()) for name in names] for names in (PHOTOS, TEXTURES)
+        )
+        leaves, graphics = (
+            [Image.fromarray((make(rng).clip(0, 1) * 255).round().astype(np.uint8)) for _ in range(generated)]
+            for make in (_leaves, _graphics)
+        )
+        photos += _read_folder(Path(folder)) if folder else []
+        self.groups = [list(map(_as_canvas, group)) for group in (photos, textures, leaves, graphics)]
+        self.shares = [0.89, 0.03, 0.04, 0.04] if folder else [0.3, 0.06, 0.6, 0.04]
+
+    def pick(self, rng: np.random.Generator) -> Tensor:
+        group = self.groups[rng.choice(len(self.groups), p=self.shares)]
+        return group[rng.integers(len(group))]

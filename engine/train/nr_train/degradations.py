@@ -1,73 +1,133 @@
-"""What the built-in model learns to undo. A clip is [frame, row, column, RGB]."""
+"""What the built-in model learns to undo, and to leave alone. A clip is [frame, row, column, RGB]."""
 
-import subprocess
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, interpolate
+from torch.nn.functional import conv2d, interpolate
+
+from . import yuv
+from .levels import log_encoded
+from .scenes import log_uniform, smooth_field
+
+# In 8-bit codes. Fainter grain belongs to the picture, as a film scan's does, and stronger grain is noise.
+MOST_OWN_GRAIN = 2.5
+LEAST_NOISE = 3.5
 
 
-def to_codes(clip: Tensor) -> Tensor:
-    return (clip * 255).round().clamp(0, 255).to(torch.uint8)
+@dataclass
+class Pair:
+    damaged: Tensor
+    target: Tensor
+    is_log: bool = False
 
 
-def _normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Tensor:
+def _normal(rng: np.random.Generator, *shape: int) -> Tensor:
     return torch.from_numpy(rng.standard_normal(shape, np.float32))
 
 
-def _softened(noise: Tensor) -> Tensor:
-    small = avg_pool2d(noise.permute(0, 3, 1, 2), 2) * 2
-    return Tensor(interpolate(small, scale_factor=2, mode="bilinear").permute(0, 2, 3, 1))
+def _rounded(clip: Tensor) -> Tensor:
+    return (clip * 255).round().clamp(0, 255) / 255
 
 
-def _sigma(rng: np.random.Generator) -> float:
-    return float(rng.uniform(2, 28)) / 255
+def _grain(rng: np.random.Generator, clip: Tensor, channels: int, kind: str) -> Tensor:
+    """Of unit variance, and white, blurred or resized."""
+    frames, height, width, _ = clip.shape
+    zoom = rng.choice([2, log_uniform(rng, 0.6, 3)]) if kind == "resized" else 1
+    field = _normal(rng, frames * channels, 1, int(height / zoom) + 6, int(width / zoom) + 6)
+    if kind == "resized":
+        mode = rng.choice(["nearest", "bilinear", "bicubic"], p=[0.2, 0.3, 0.5])
+        field = interpolate(field, scale_factor=float(zoom), mode=str(mode))
+    elif kind == "blurred":
+        taps = torch.exp(-0.5 * (torch.arange(-2, 3) / rng.uniform(0.4, 1.3)) ** 2)
+        field = conv2d(conv2d(field, taps.reshape(1, 1, 1, -1)), taps.reshape(1, 1, -1, 1))
+    top, left = rng.integers(2, size=2) * rng.integers(2)
+    field = field[..., top : top + height, left : left + width] / field[0].std()
+    return field.reshape(frames, channels, height, width).permute(0, 2, 3, 1)
 
 
-def gaussian_noise(rng: np.random.Generator, clip: Tensor) -> Tensor:
-    return clip + _normal(rng, clip.shape) * _sigma(rng)
+def _camera_noise(rng: np.random.Generator, clip: Tensor) -> Tensor:
+    """Of about unit variance: grey or coloured, in RGB or in 4:2:0."""
+    frames, height, width, _ = clip.shape
+    kind = str(rng.choice(["white", "blurred", "resized"], p=[0.4, 0.25, 0.35]))
+    colouring = rng.random()
+    if colouring < 0.3:
+        return _grain(rng, clip, 1, kind).expand(clip.shape)
+    if colouring < 0.6:
+        noise = _grain(rng, clip, 3, kind)
+        noise = torch.lerp(noise, noise.mean(-1, keepdim=True), max(0.0, rng.uniform(-1, 0.8)))
+    else:
+        chroma = _normal(rng, frames, 2, height // 2, width // 2) * min(1.0, rng.uniform(0.1, 1.6))
+        noise = yuv.from_planes(_grain(rng, clip, 1, kind).permute(0, 3, 1, 2), chroma)
+    return noise / noise[0].std()
 
 
-def sensor_noise(rng: np.random.Generator, clip: Tensor) -> Tensor:
-    """Partly grey, partly smeared as by demosaicing or 4:2:0, and depending on the brightness."""
-    grey, coloured = _normal(rng, (*clip.shape[:3], 1)), _normal(rng, clip.shape)
-    coloured = torch.lerp(coloured, _softened(coloured), min(1.0, rng.uniform(0, 1.5)))
-    angle = rng.uniform(0, np.pi / 2)
-    level = (1 + rng.uniform(-1, 1.5) * (clip - 0.5)).clamp(min=0.1)
-    return clip + (grey * float(np.cos(angle)) + coloured * float(np.sin(angle))) * level * _sigma(rng) * 0.8
+def _as_shot(rng: np.random.Generator, clip: Tensor, grainy: float = 0.2) -> Tensor:
+    """Clean footage often has faint grain, and video is seldom 4:4:4."""
+    if rng.random() < grainy:
+        strength = rng.uniform(0.3, MOST_OWN_GRAIN) / 255
+        clip = (clip + _camera_noise(rng, clip) * strength).clamp(0, 1)
+    return yuv.subsampled(clip) if rng.random() < (0.5 if len(clip) > 1 else 0.1) else clip
 
 
-def render_noise(rng: np.random.Generator, clip: Tensor) -> Tensor:
-    """The light varies about its mean, with a long tail and fireflies, as with few samples a pixel."""
-    samples = np.exp(rng.uniform(np.log(4), np.log(200)))
-    light = rng.gamma(samples, 1 / samples, (*clip.shape[:3], 1)) * rng.gamma(
-        8 * samples, 1 / (8 * samples), clip.shape
-    )
-    fireflies = (
-        rng.exponential(1, light.shape[:3])[..., None]
-        * (rng.random(light.shape[:3]) < rng.random() ** 3 / 200)[..., None]
-    )
-    return (clip**2.2 * torch.from_numpy(light).float() + torch.from_numpy(fireflies).float()) ** (1 / 2.2)
+def _compressed(rng: np.random.Generator, clip: Tensor, quality: float, crf: float) -> Tensor:
+    if len(clip) > 1:
+        return yuv.through_h264(clip, crf)
+    return yuv.through_jpeg(clip, int(quality), "4:2:0" if rng.random() < 0.85 else "4:4:4")
 
 
-def compressed(clip: Tensor, crf: float) -> Tensor:
-    """Through H.264 in 4:2:0, and back."""
-    ffmpeg, raw = ["ffmpeg", "-v", "error", "-threads", "1"], ["-f", "rawvideo", "-pix_fmt", "rgb24"]
-    exactly = ["-sws_flags", "bicubic+accurate_rnd+full_chroma_int+full_chroma_inp"]
-    encode = [
-        *ffmpeg,
-        *raw,
-        "-s",
-        f"{clip.shape[2]}x{clip.shape[1]}",
-        "-i",
-        "-",
-        *exactly,
-        "-pix_fmt",
-        "yuv420p",
-    ]
-    encode += ["-threads", "1", "-crf", f"{crf:.1f}", "-f", "h264", "-"]
-    data = to_codes(clip).numpy().tobytes()
-    for command in (encode, [*ffmpeg, "-f", "h264", "-i", "-", *exactly, *raw, "-"]):
-        data = subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout
-    return torch.frombuffer(bytearray(data), dtype=torch.uint8).reshape(clip.shape) / 255
+def no_damage(rng: np.random.Generator, clip: Tensor) -> Pair:
+    clip = _as_shot(rng, clip, grainy=0.5)
+    clip = _compressed(rng, clip, rng.uniform(92, 100), rng.uniform(10, 18)) if rng.random() < 0.2 else clip
+    clip = _rounded(clip)
+    return Pair(clip, clip)
+
+
+def gaussian_noise(rng: np.random.Generator, clip: Tensor) -> Pair:
+    clip = _as_shot(rng, clip)
+    is_heavy = rng.random() < (0.5 if len(clip) == 1 else 0.2)
+    sigma = rng.uniform(12, 58) if is_heavy else log_uniform(rng, 5, 30)
+    return Pair(_rounded(clip + _normal(rng, *clip.shape) * (sigma / 255)), clip)
+
+
+def camera_noise(rng: np.random.Generator, clip: Tensor) -> Pair:
+    """It may depend on the brightness, and may have been compressed since."""
+    clip = yuv.subsampled(clip) if rng.random() < 0.3 else clip
+    noise = _camera_noise(rng, clip) * (log_uniform(rng, LEAST_NOISE, 30) / 255)
+    if rng.random() < 0.35:
+        noise = noise * (1 + rng.uniform(-1.2, 1.5) * (clip - 0.5)).clamp(min=0.1)
+    if rng.random() < 0.3:
+        return Pair(_compressed(rng, clip + noise, rng.uniform(40, 95), rng.uniform(16, 30)), clip)
+    return Pair(_rounded(clip + noise), clip)
+
+
+def compression(rng: np.random.Generator, clip: Tensor) -> Pair:
+    """JPEG for a still, and H.264 for a clip."""
+    damaged = _compressed(rng, clip, log_uniform(rng, 7, 70), rng.uniform(27, 42))
+    target = yuv.subsampled(clip) if len(clip) > 1 else clip
+    # A picture that was cropped or turned has its blocks elsewhere.
+    shift = rng.integers(8, size=2) * (rng.random() < 0.12)
+    return Pair(*(one[:, shift[0] :, shift[1] :] for one in (damaged, target)))
+
+
+def render_noise(rng: np.random.Generator, clip: Tensor) -> Pair:
+    """Linear light at any exposure, which varies about its mean with a long tail and fireflies."""
+    contrast = rng.uniform(1.5, 3) if rng.random() < 0.8 else rng.uniform(0, 1)
+    lighting = (smooth_field(rng, 1, *clip.shape[1:3]) * rng.uniform(0, 0.8)).exp()
+    light = (clip * 0.98 + 0.02) ** contrast * lighting * log_uniform(rng, 0.04, 100)
+    if rng.random() < 0.2:
+        return Pair(log_encoded(light), log_encoded(light), is_log=True)
+    spread = log_uniform(rng, 0.07, 0.6)
+    noise = _normal(rng, *clip.shape)
+    colouring = float(np.clip(rng.uniform(-0.3, 1.5), 0, 1))
+    noise = (noise * colouring + _normal(rng, *clip.shape[:3], 1) * (1 - colouring**2) ** 0.5) * spread
+    if spread < 0.3 and rng.random() < 0.5:
+        noisy = light * (1 + noise)
+    else:
+        unevenness = (smooth_field(rng, 1, *clip.shape[1:3]) * rng.uniform(0, 0.5)).exp()
+        noisy = light * (noise * unevenness - (spread * unevenness) ** 2 / 2).exp()
+    if rng.random() < 0.4:
+        hits = torch.from_numpy(rng.random((*clip.shape[:3], 1), np.float32) < log_uniform(rng, 2e-4, 5e-3))
+        noisy = noisy * (1 + hits * (3 + 1.3 * _normal(rng, *clip.shape[:3], 1)).exp())
+    return Pair(log_encoded(noisy), log_encoded(light), is_log=True)

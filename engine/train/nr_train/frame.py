@@ -1,5 +1,6 @@
 """What surrounds the network, as in docs/frame.md. Pictures are [batch, row, column, RGB]."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
+from . import levels
 from .network import Network
 from .numbers import half, half_toward_zero
 
@@ -23,6 +25,7 @@ class Controls:
     structure: Tensor | float = 1
     skin: float = -1
     auto_mask: bool = False
+    conditions: Tensor | None = None  # features 10 to 15, in place of those above
 
 
 def _scramble(v: Tensor) -> Tensor:
@@ -36,6 +39,7 @@ def pixel_hashes(width: int, height: int, index: int) -> Tensor:
     return s ^ (s >> 22)
 
 
+@functools.lru_cache(2)
 def noise(width: int, height: int, index: int) -> Tensor:
     pixel_hash = pixel_hashes(width, height, index)
 
@@ -62,7 +66,10 @@ def features(colour: Tensor, past: Tensor, controls: Controls, index: int, padde
     skin = controls.structure if controls.skin < 0 else controls.skin
     last = [1, skin, controls.structure] if controls.auto_mask else [controls.structure, -1, -1]
     ones = torch.ones(batch, height, width, 1)
-    planes = [ones * value for value in [controls.style / 128, controls.tone, *last, 0]]
+    if controls.conditions is None:
+        planes = [ones * value for value in [controls.style / 128, controls.tone, *last, 0]]
+    else:
+        planes = [ones * controls.conditions]
     inside = torch.cat([ones, _centre(colour), _centre(past), *planes], -1)
     if padded != (width, height):
         inside = inside[:, _mirrored(height, padded[1])][:, :, _mirrored(width, padded[0])]
@@ -115,6 +122,8 @@ def render(
     colour = past = colour.clamp(0, 1)
     if history is not None:
         past = colour + confidence * ((history if motion is None else reproject(history, motion)) - colour)
+    if network.is_conditioned and (controls is None or controls.conditions is None):
+        controls = Controls(conditions=levels.as_features(levels.measure(colour.detach()))[:, None, None])
     padded = network.depths.padded_size(width, height)
     head = network(features(colour, past, controls or Controls(), index, padded))[:, :height, :width]
 

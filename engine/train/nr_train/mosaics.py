@@ -2,119 +2,129 @@
 
 In a batch of small clips every deep window would reach past an edge. A model learns to count on that, and
 then fails on large pictures. This mosaic has inner windows at every level, and comes in two shapes, so that
-every edge has both whole and partial ones.
+every edge has both whole and partial ones. Each tile is cut from a larger frame, whose noise levels it gets.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import interpolate
 
-from . import degradations
-from .scenes import make_clip
+from . import degradations, levels
+from .canvases import Canvases
+from .scenes import make_clip, smooth_field
 
-SIDE = 64
-CROPS = [(52, SIDE), (SIDE, 52)]  # of a clip, in the mosaic
-GRID = 3
-COMPRESSED_CLIPS = 3
-NOISES = [
-    degradations.gaussian_noise,
-    degradations.gaussian_noise,
-    degradations.gaussian_noise,
-    degradations.sensor_noise,
-    degradations.render_noise,
+FRAMES = 24
+SOURCE_SIDE = 192
+TILE_ROWS, TILE_COLUMNS = 40, 64  # multiples of 8, as a codec's blocks are
+DOWN, ACROSS = 4, 3
+
+Degradation = Callable[[np.random.Generator, Tensor], degradations.Pair]
+
+# Each tile's name, its damage, and the share of its sources that are stills.
+TILES: list[tuple[str, Degradation, float]] = [
+    ("clean still", degradations.no_damage, 1),
+    ("clean clip", degradations.no_damage, 0.5),
+    ("Gaussian still", degradations.gaussian_noise, 1),
+    ("Gaussian still", degradations.gaussian_noise, 1),
+    ("Gaussian clip", degradations.gaussian_noise, 0),
+    ("camera still", degradations.camera_noise, 1),
+    ("camera clip", degradations.camera_noise, 0.5),
+    ("JPEG", degradations.compression, 1),
+    ("JPEG", degradations.compression, 1),
+    ("H.264", degradations.compression, 0),
+    ("H.264", degradations.compression, 0),
+    ("render", degradations.render_noise, 0.8),
 ]
-CLEAN_CLIPS = 1
+
+# The channels of a tile: colour, target, motion, confidence, conditions, and the damage to its whole source.
+CHANNELS = [3, 3, 2, 1, 6, 1]
 
 
 @dataclass
 class ClipMosaic:
-    """Each is [frame, 1, row, column, channel]. The strength is the same for every frame."""
+    """Each is [frame, 1, row, column, channel]."""
 
     colour: Tensor
     target: Tensor
     motion: Tensor
     confidence: Tensor
-    strength: Tensor
-    auto_mask: bool
-    order: list[int]  # of the clips
+    conditions: Tensor
+    damage: Tensor  # a mean squared error
+    order: list[int]  # of the tiles
 
-    def clip_means(self, values: Tensor) -> Tensor:
-        means = values.reshape(GRID, values.shape[1] // GRID, GRID, -1, 3).mean((1, 3, 4)).flatten()
+    def tile_means(self, values: Tensor) -> Tensor:
+        values = values if values.shape[1] == DOWN * TILE_ROWS else values.transpose(1, 2)
+        means = values.reshape(DOWN, TILE_ROWS, ACROSS, -1).mean((1, 3)).flatten()
         return means[np.argsort(self.order)]
 
 
-def _tiled(clips: Tensor, order: list[int], rows: int, columns: int) -> Tensor:
-    """From [frame, clip, row, column, channel]."""
-    tiles = clips[:, order, :rows, :columns].reshape(len(clips), GRID, GRID, rows, columns, -1)
-    return tiles.transpose(2, 3).reshape(len(clips), 1, GRID * rows, GRID * columns, -1)
-
-
-def _smooth_field(rng: np.random.Generator, channels: int) -> Tensor:
-    coarse = torch.from_numpy(rng.standard_normal((1, channels, 4, 4), np.float32))
-    return Tensor(interpolate(coarse, (SIDE, SIDE), mode="bilinear")[0].permute(1, 2, 0))
-
-
 def _given_motion(rng: np.random.Generator, motion: Tensor) -> Tensor:
-    """A renderer's is true, an estimate is near, and plain video has none."""
+    """A renderer's is true, an estimate is near, and --motion zero has none."""
     kind = rng.random()
-    return (
-        motion
-        if kind < 0.35
-        else motion + _smooth_field(rng, 2) * rng.uniform(0, 0.6)
-        if kind < 0.7
-        else motion * 0
+    error = smooth_field(rng, 2, TILE_ROWS, TILE_COLUMNS) * rng.uniform(0, 0.5)
+    return motion if kind < 0.3 else motion + error if kind < 0.85 else motion * 0
+
+
+def _confidence(rng: np.random.Generator) -> Tensor:
+    """Estimated motion comes with holes in it."""
+    if rng.random() < 0.85:
+        return torch.full((TILE_ROWS, TILE_COLUMNS, 1), float(rng.random() > 0.02))
+    return (1 + rng.uniform(0, 4) + 4 * smooth_field(rng, 1, TILE_ROWS, TILE_COLUMNS)).clamp(0, 1)
+
+
+def _busy_place(rng: np.random.Generator, picture: Tensor) -> tuple[int, int]:
+    """A tile's top and left: the busiest of a few, since flat ones teach little."""
+
+    def detail(place: list[int]) -> float:
+        green = picture[place[0] : place[0] + TILE_ROWS, place[1] : place[1] + TILE_COLUMNS, 1]
+        return float(green.diff().abs().mean())
+
+    choices = [(len(picture) - TILE_ROWS) // 8 + 1, (picture.shape[1] - TILE_COLUMNS) // 8 + 1]
+    top, left = max((8 * rng.integers(choices, size=(rng.integers(1, 5), 2))).tolist(), key=detail)
+    return top, left
+
+
+def _crop(rng: np.random.Generator, pair: degradations.Pair, motion: Tensor, found: Tensor) -> Tensor:
+    """One tile of a source, perhaps after a warm-up: its first frame again, with no motion."""
+    frames = len(pair.damaged)
+    warmup = int(rng.choice([0, 1, 2, 4], p=[0.5, 0.3, 0.1, 0.1] if frames == 1 else [0.8, 0.12, 0.04, 0.04]))
+    order = [0] * warmup + list(range(frames))
+    top, left = _busy_place(rng, pair.target[0])
+    colour, target, motion = (
+        part[order, top : top + TILE_ROWS, left : left + TILE_COLUMNS]
+        for part in (pair.damaged, pair.target, motion)
     )
+    motion, confidence = _given_motion(rng, motion), torch.stack([_confidence(rng) for _ in order])
+    motion[: warmup + 1], confidence[0], confidence[1 : warmup + 1] = 0, 0, 1
+    repeats = torch.tensor([[0 < at <= warmup] for at in range(len(order))])
+    damage = (pair.damaged[0] - pair.target[0]).square().mean().expand(len(order), 1)
+    uniform = torch.cat([levels.as_features(found[order], repeats, pair.is_log), damage], -1)
+    uniform = uniform[:, None, None].expand(-1, TILE_ROWS, TILE_COLUMNS, -1)
+    return torch.cat([colour, target, motion, confidence, uniform], -1)
 
 
-def _strength(rng: np.random.Generator) -> Tensor:
-    """Mostly full; sometimes less, and sometimes a mask."""
-    kind = rng.random()
-    if 0.84 <= kind < 0.9:
-        return (0.5 + _smooth_field(rng, 1) * rng.uniform(0.3, 3)).clamp(0, 1)
-    return torch.full((SIDE, SIDE, 1), max(0.0, rng.uniform(-0.3, 1)) if 0.76 <= kind < 0.84 else 1.0)
+def _tile(rng: np.random.Generator, canvases: Canvases, degrade: Degradation, stills: float) -> Tensor:
+    """A source costs more than its crops do, so it gives several."""
+    crops: list[Tensor] = []
+    while sum(map(len, crops)) < FRAMES:
+        # A few clips are long, so that a history that drifts gets corrected.
+        frames = 1 if rng.random() < stills else int(rng.choice([6, 8, 12, FRAMES], p=[0.4, 0.35, 0.2, 0.05]))
+        clip, motion = make_clip(rng, canvases, frames, SOURCE_SIDE)
+        pair = degrade(rng, clip)
+        found = levels.measure(pair.damaged)
+        crops += [_crop(rng, pair, motion, found) for _ in range(3 if frames == 1 else FRAMES // frames)]
+    return torch.cat(crops)[:FRAMES]
 
 
-def _trusted_part(rng: np.random.Generator) -> Tensor:
-    """Estimated motion comes with holes in its confidence."""
-    holes = (1 + rng.uniform(0, 4) + 4 * _smooth_field(rng, 1)).clamp(0, 1)
-    return holes if rng.random() < 0.2 else torch.ones_like(holes)
-
-
-def _with_warmup(mosaic: ClipMosaic, repeats: int) -> ClipMosaic:
-    """The first frame comes again, with the same noise and no motion."""
-    order = [0] * repeats + list(range(len(mosaic.colour)))
-    motion, confidence = mosaic.motion[order], mosaic.confidence[order]
-    motion[: repeats + 1], confidence[1 : repeats + 1] = 0, 1
-    return replace(
-        mosaic, colour=mosaic.colour[order], target=mosaic.target[order], motion=motion, confidence=confidence
-    )
-
-
-def make_mosaic(canvases: Tensor, seed: int, number: int) -> ClipMosaic:
+def make_mosaic(canvases: Canvases, seed: int, number: int) -> ClipMosaic:
     rng = np.random.default_rng([seed, number])
-    # A few are long, so that a history that drifts gets corrected.
-    frames = 32 if rng.random() < 0.06 else int(rng.integers(4, 11))
-    count = COMPRESSED_CLIPS + len(NOISES) + CLEAN_CLIPS
-    clips, motions = zip(*(make_clip(rng, canvases, frames, SIDE) for _ in range(count)), strict=True)
-
-    side_by_side = degradations.compressed(torch.cat(clips[:COMPRESSED_CLIPS], 2), rng.uniform(26, 42))
-    degraded = list(side_by_side.chunk(COMPRESSED_CLIPS, 2))
-    degraded += [noise(rng, clip) for noise, clip in zip(NOISES, clips[COMPRESSED_CLIPS:], strict=False)]
-    colour = degradations.to_codes(torch.stack([*degraded, *clips[-CLEAN_CLIPS:]], 1)) / 255
-
-    strength = torch.stack([_strength(rng) for _ in clips])
-    confidence = torch.from_numpy(rng.random((frames, count, 1, 1, 1)) > 0.04).float()
-    confidence = confidence * torch.stack([torch.stack([_trusted_part(rng) for _ in clips]) for _ in colour])
-    confidence[0] = 0
-    motion = torch.stack([_given_motion(rng, motion) for motion in motions], 1)
-    target = torch.lerp(colour, torch.stack(clips, 1), strength)
-    order = rng.permutation(count).tolist()
-    colour, target, motion, confidence, strength = (
-        _tiled(part, order, *CROPS[number % 2])
-        for part in (colour, target, motion, confidence, strength[None])
-    )
-    mosaic = ClipMosaic(colour, target, motion, confidence, strength[0], rng.random() < 0.06, order)
-    return _with_warmup(mosaic, int(rng.integers(1, 5)) if rng.random() < 0.25 else 0)
+    order = rng.permutation(len(TILES)).tolist()
+    tiles = [_tile(rng, canvases, *TILES[place][1:]) for place in order]
+    whole = torch.cat([torch.cat(tiles[at : at + ACROSS], 2) for at in range(0, len(tiles), ACROSS)], 1)
+    whole = whole.transpose(1, 2) if number % 2 else whole
+    colour, target, motion, confidence, conditions, damage = whole[:, None].split(CHANNELS, -1)
+    motion = motion.flip(-1) if number % 2 else motion
+    return ClipMosaic(colour, target, motion, confidence, conditions, damage, order)

@@ -7,8 +7,9 @@ from typing import cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import avg_pool2d, pad
 
+from . import fused
 from .attention import WINDOW_TOKENS, global_attention, window_attention
 from .numbers import gate, half, quantise
 from .topology import FEATURES, HEAD_CHANNELS, OUTPUTS, Depths, Shape, halve
@@ -59,14 +60,19 @@ def _in_squares(x: Tensor) -> Tensor:
 class Block(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.shape = shape
+        self.shape, self.is_fused = shape, False
         for name, size in part_sizes(shape).items():
             self.register_parameter(name, nn.Parameter(torch.zeros(size)))
+
+    def quantise(self, x: Tensor) -> Tensor:
+        return fused.quantise(x) if self.is_fused else quantise(x)
 
     def part(self, name: str) -> Tensor:
         """As it is stored."""
         values: Tensor = getattr(self, name)
-        return quantise(values) if name in E4M3_PARTS else values if name == "temperature" else half(values)
+        if name in E4M3_PARTS:
+            return self.quantise(values)
+        return values if name == "temperature" else half(values)
 
     def feed_forward(self, x: Tensor) -> Tensor:
         w1, w2 = self.part("w1"), self.part("w2")
@@ -80,6 +86,9 @@ class Block(nn.Module):
 
     def forward(self, r: Tensor) -> Tensor:
         """From the input before its Q, to `raw`."""
+        if self.is_fused and self.shape.kind in ("pre", "window", "post"):
+            parts = {name: self.part(name) for name in fused.PARTS if hasattr(self, name)}
+            return fused.window_block(r, self.shape.phase, parts | {"temperature": half(parts["temperature"])})
         is_narrow = self.shape.channels == HEAD_CHANNELS
         x = quantise(r)
         y = self.feed_forward(x) + (r if is_narrow else x) * self.part("ffn_skip")
@@ -93,16 +102,15 @@ class Block(nn.Module):
 
     def descend(self, raw: Tensor) -> Tensor:
         _, height, width, _ = raw.shape
-        pooled = quantise(_in_squares(raw).mean((2, 4)))
+        pooled = self.quantise(avg_pool2d(raw.permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1))
         pooled = pad(pooled, (0, 0, 0, halve(width) - width // 2, 0, halve(height) - height // 2))
-        return quantise(pooled @ self.part("wdown")) if self.shape.down else pooled
+        return self.quantise(pooled @ self.part("wdown")) if self.shape.down else pooled
 
     def merge(self, x: Tensor, skip: Tensor) -> Tensor:
         _, height, width, _ = skip.shape
         low = x @ self.part("wup") if self.shape.up else x * self.part("up_scale")
         low = low[:, : height // 2, None, : width // 2, None]
-        scaled = _in_squares(skip * self.part("merge_skip"))
-        return (low + scaled).reshape(skip.shape)
+        return torch.addcmul(low, _in_squares(skip), self.part("merge_skip")).reshape(skip.shape)
 
 
 class Network(nn.Module):
@@ -117,6 +125,17 @@ class Network(nn.Module):
     def blocks(self) -> list[Block]:
         return cast(list[Block], list(self.members))
 
+    @property
+    def is_conditioned(self) -> bool:
+        """Whether it takes the frame's noise levels in place of the controls, by docs/frame.md's rule."""
+        adapter = self.blocks[0].part("adapter")
+        return bool(adapter[-1].any() and not adapter[:3].any())
+
+    def fuse(self) -> None:
+        """From now on its window blocks run in C, which needs a compiler."""
+        for block in self.blocks:
+            block.is_fused = True
+
     def forward(self, features: Tensor) -> Tensor:
         """From the 16 features of a padded picture to its head."""
         *body, post = self.blocks
@@ -125,7 +144,7 @@ class Network(nn.Module):
         for block in body:
             r = block.merge(x, skips.pop()) if block.shape.up else x
             raw = r if block.shape.kind == "bridge" else block(r)
-            x = quantise(raw)
+            x = block.quantise(raw)
             if block.shape.down or block.shape.kind == "pre":
                 skips.append(x)
                 x = block.descend(raw)

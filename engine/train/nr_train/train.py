@@ -7,31 +7,40 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from subprocess import CalledProcessError
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from . import files, frame
-from .canvases import make_canvases
-from .mosaics import ClipMosaic, make_mosaic
+from .canvases import Canvases
+from .mosaics import FRAMES, TILES, ClipMosaic, make_mosaic
 from .network import Network
 from .topology import Depths
-from .tuning import fresh_network, make_optimisers
+from .tuning import CONDITIONS, PICTURE_INPUTS, deepened, fresh_network, make_conditioned, make_optimisers
 
 MOSAICS = 8
 CHECKPOINT_SECONDS = 60
-
-# An error of one 8-bit code. The loss is in decibels, and this keeps clean clips from ruling it.
-ERROR_FLOOR = (1.0 / 255) ** 2
+CHECKPOINT_VERSION = 2
+USUAL_DEPTHS = "2,2,2"
 
 
 @dataclass(frozen=True)
 class Recipe:
-    depths: str = "1,1,2"
-    steps: int = 6400
+    depths: str = ""
+    steps: int = 9000
     rate: float = 0.004
     seed: int = 1
     start: str = ""
+    pictures: str = ""
+
+
+MEANINGS = {
+    "depths": f"the blocks in each stage; default {USUAL_DEPTHS}, or those of --start",
+    "start": "go on from this model, rather than from a new one",
+    "pictures": "a folder of clean photographs to learn from; without it, most pictures are generated",
+}
 
 
 @dataclass
@@ -46,39 +55,66 @@ def rate_at(recipe: Recipe, step: int) -> float:
     return recipe.rate * min((step + 1) / 100, 1, (1 - step / recipe.steps) / 0.7)
 
 
+def loss_of(errors: Tensor, damage: Tensor) -> Tensor:
+    """Both are each tile's mean square, in 8-bit codes. An error counts against what such damage usually
+    leaves, so that heavy noise does not rule. Decibels would do that too, but forgive a smeared texture."""
+    usual = 1 + torch.minimum(damage, 1.2 * damage**0.55)
+    return (8 * (1 + errors / usual).sqrt()).mean()
+
+
+def upgrade(state: dict[str, Any]) -> None:
+    """From version 1. Its adapter's last two inputs were zero under the default controls, and its mosaics
+    had another shape, so their histories begin again."""
+    weights, adam = state["network"], state["optimisers"][1]["state"].values()
+    for owner in [weights, *adam]:
+        for name, values in owner.items():
+            if values.shape == (9, 32):
+                owner[name] = torch.cat([values[:PICTURE_INPUTS], torch.zeros(CONDITIONS, 32)])
+    state["playheads"] = [{"mosaic": one["reel"]} for one in state["playheads"]]
+    state["version"], state["recipe"] = 2, state["recipe"] | {"pictures": ""}
+    if state["recipe"]["start"]:
+        state["recipe"]["depths"] = ""
+
+
+def first_network(recipe: Recipe) -> Network:
+    if not recipe.start:
+        return fresh_network(Depths.parse(recipe.depths or USUAL_DEPTHS))
+    network = files.load(recipe.start)
+    return deepened(network, Depths.parse(recipe.depths)) if recipe.depths else network
+
+
 class Run:
     """Several mosaics take turns, each keeping its history, so that no frame is rendered only for that."""
 
     def __init__(self, recipe: Recipe, compiled: bool) -> None:
         torch.manual_seed(recipe.seed)
         self.recipe, self.step = recipe, 0
-        self.network: Network = (
-            files.load(recipe.start) if recipe.start else fresh_network(Depths.parse(recipe.depths))
-        )
+        self.network = first_network(recipe)
+        make_conditioned(self.network)
         self.optimisers = make_optimisers(self.network, recipe.rate)
         if compiled:
-            self.network.compile(dynamic=False)
-        self.canvases = make_canvases(recipe.seed)
+            self.network.fuse()
+        self.canvases = Canvases(recipe.seed, recipe.pictures)
         self.playheads = [Playhead(number) for number in range(MOSAICS)]
         self.mosaics: dict[int, ClipMosaic] = {}
 
     def save(self, path: Path) -> None:
         state = {
-            "version": 1,
+            "version": CHECKPOINT_VERSION,
             "recipe": asdict(self.recipe),
             "step": self.step,
             "network": self.network.state_dict(),
             "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
-            "playheads": [
-                {"reel": one.mosaic, "frame": one.frame, "history": one.history} for one in self.playheads
-            ],
+            "playheads": [vars(one) for one in self.playheads],
         }
         torch.save(state, path.with_suffix(".part"))
         path.with_suffix(".part").replace(path)
 
     def restore(self, path: Path) -> None:
         state = torch.load(path)
-        if state["version"] != 1 or state["recipe"] != asdict(self.recipe):
+        if state["version"] == 1:
+            upgrade(state)
+        if state["version"] != CHECKPOINT_VERSION or state["recipe"] != asdict(self.recipe):
             raise files.ModelError(
                 f"{path} is from a run with other settings, {state['recipe']}; remove it to start again"
             )
@@ -86,10 +122,10 @@ class Run:
         self.network.load_state_dict(state["network"])
         for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
-        self.playheads = [Playhead(one["reel"], one["frame"], one["history"]) for one in state["playheads"]]
+        self.playheads = [Playhead(**one) for one in state["playheads"]]
 
-    def play_frame(self) -> tuple[Tensor, Tensor]:
-        """Returns each clip's error in decibels, before and after."""
+    def play_frame(self) -> list[Tensor]:
+        """Returns each tile's mean squared error in 8-bit codes: its source's, and its own before and after."""
         playhead = self.playheads[self.step % MOSAICS]
         if playhead.mosaic not in self.mosaics:
             self.mosaics[playhead.mosaic] = make_mosaic(self.canvases, self.recipe.seed, playhead.mosaic)
@@ -101,30 +137,26 @@ class Run:
             colour if playhead.history is None else playhead.history,
             mosaic.motion[at],
             confidence=mosaic.confidence[at],
-            controls=frame.Controls(structure=mosaic.strength, auto_mask=mosaic.auto_mask),
-            index=self.step,
+            controls=frame.Controls(conditions=mosaic.conditions[at]),
         )
         playhead.frame, playhead.history = at + 1, history.detach()
-        if playhead.frame == len(mosaic.colour):
+        if playhead.frame == FRAMES:
             del self.mosaics[playhead.mosaic]
             self.playheads[self.step % MOSAICS] = Playhead(playhead.mosaic + MOSAICS)
-        before, after = (
-            10 * (mosaic.clip_means((one - mosaic.target[at]).square()) + ERROR_FLOOR).log10()
-            for one in (colour, picture)
-        )
-        return before, after
+        squares = [mosaic.damage[at], *((one - mosaic.target[at]).square() for one in (colour, picture))]
+        return [mosaic.tile_means(square) * 255**2 for square in squares]
 
     def learn(self) -> Tensor:
-        """Returns each clip's gain in decibels."""
-        before, after = self.play_frame()
+        """Returns each tile's gain in decibels, above a floor of one 8-bit code."""
+        damage, before, after = self.play_frame()
         self.network.zero_grad()
-        torch.autograd.backward(after.mean())
+        torch.autograd.backward(loss_of(after, damage))
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 5)
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = rate_at(self.recipe, self.step)
             optimiser.step()
         self.step += 1
-        return before - after.detach()
+        return 10 * ((before + 1) / (after.detach() + 1)).log10()
 
 
 def train(run: Run, checkpoint: Path, report: Callable[[str], None]) -> None:
@@ -135,8 +167,9 @@ def train(run: Run, checkpoint: Path, report: Callable[[str], None]) -> None:
         while run.step < run.recipe.steps and time.monotonic() < deadline:
             gains.append(run.learn())
         run.save(checkpoint)
-        means = " ".join(f"{gain:5.2f}" for gain in torch.stack(gains).mean(0))
-        report(f"step {run.step} of {run.recipe.steps}, dB gained on each kind of clip: {means}")
+        means = dict(zip((name for name, *_ in TILES), torch.stack(gains).mean(0), strict=True))
+        listed = ", ".join(f"{name} {gain:.2f}" for name, gain in means.items())
+        report(f"step {run.step} of {run.recipe.steps}, dB gained: {listed}")
 
 
 def keep_freed_memory() -> None:
@@ -152,14 +185,10 @@ def main() -> None:
         "output", type=Path, help="the container or .dlssmodel; its checkpoint lies beside it"
     )
     for name, default in asdict(Recipe()).items():
-        meaning = (
-            "fine-tune this model, rather than a new one of --depths"
-            if name == "start"
-            else f"default {default}"
-        )
+        meaning = MEANINGS.get(name, f"default {default}")
         parser.add_argument(f"--{name}", type=type(default), default=default, help=meaning)
     parser.add_argument(
-        "--eager", action="store_true", help="do not compile: slower, but needs no C++ compiler"
+        "--eager", action="store_true", help="do not compile: slower, but needs no C compiler"
     )
     parser.add_argument("--threads", type=int, default=1, help="default 1; more give other roundings")
     given = parser.parse_args()
@@ -176,7 +205,7 @@ def main() -> None:
             lambda line: print(line, flush=True),
         )
         files.save(run.network, given.output)
-    except (files.ModelError, ValueError, OSError) as error:
+    except (files.ModelError, ValueError, OSError, CalledProcessError) as error:
         sys.exit(str(error))
 
 

@@ -10,6 +10,7 @@ from .network import E4M3_PARTS, Block, Network, part_sizes
 from .topology import FEATURES, Depths
 
 REACH = 2 * WINDOW_SIDE - 1
+PICTURE_INPUTS, CONDITIONS = 7, 6
 
 
 def _offsets() -> tuple[Tensor, Tensor]:
@@ -20,13 +21,12 @@ def _offsets() -> tuple[Tensor, Tensor]:
 
 
 def _useful_inputs() -> Tensor:
-    """[feature, input]: one, the colour, its change from the past, and the two places of the strength."""
-    basis, eye = torch.zeros(FEATURES, 9), torch.eye(3)
+    """[feature, input]: one, the colour, its change from the past, and the six conditions."""
+    basis, eye = torch.zeros(FEATURES, PICTURE_INPUTS + CONDITIONS), torch.eye(3)
     basis[3, 0] = 0.25
     basis[4:7, 1:4] = 24 * eye
     basis[4:7, 4:7], basis[7:10, 4:7] = -64 * eye, 64 * eye
-    basis[12, 7], basis[3, 7] = 1, -1
-    basis[14, 8], basis[3, 8] = 0.5, 0.5
+    basis[-CONDITIONS:, PICTURE_INPUTS:] = 2 * torch.eye(CONDITIONS)
     return basis
 
 
@@ -40,7 +40,9 @@ def _start_block(block: Block) -> None:
         elif name == "bias":
             values.copy_((3 - 1.5 * torch.hypot(across.float(), down.float())).clamp(min=-3))
         elif name == "adapter":
-            values.copy_(_useful_inputs() @ torch.randn(9, size[1]) * 0.5)
+            # A checkpoint holds only the change from this start, so the number of draws must stay.
+            drawn = torch.randn(9, size[1])[:PICTURE_INPUTS]
+            values.copy_(_useful_inputs()[:, :PICTURE_INPUTS] @ drawn * 0.5)
         else:
             values.fill_({"temperature": 2, "whead": 0, "blend_scale": 0.9375, "up_scale": 0.5}.get(name, 1))
 
@@ -51,6 +53,42 @@ def fresh_network(depths: Depths) -> Network:
     for block in network.blocks:
         _start_block(block)
     return network
+
+
+def _runs(network: Network) -> list[list[Block]]:
+    """The blocks, in runs that work at one level."""
+    runs: list[list[Block]] = [[]]
+    for block in network.blocks:
+        if block.shape.up or block.shape.kind == "post":
+            runs.append([])
+        runs[-1].append(block)
+        if block.shape.down or block.shape.kind == "pre":
+            runs.append([])
+    return runs
+
+
+def deepened(network: Network, depths: Depths) -> Network:
+    """The blocks that it adds begin as the identity."""
+    pairs = list(zip(network.depths.stages, depths.stages, strict=False))
+    if depths.is_full or len(depths.stages) != len(network.depths.stages) or any(a > b for a, b in pairs):
+        raise ValueError("--depths can only add blocks to the stages of a shallow model")
+    deeper = fresh_network(depths)
+    for old, new in zip(_runs(network), _runs(deeper), strict=True):
+        for block in new[len(old) :]:
+            for name in ("wproj", "w3" if hasattr(block, "w3") else "w2"):
+                block.get_parameter(name).data.zero_()
+        for source, block in zip(old, new, strict=False):
+            for name, values in source.named_parameters():
+                (new[-1] if name == "wdown" else block).get_parameter(name).data.copy_(values)
+    return deeper
+
+
+def make_conditioned(network: Network) -> None:
+    """It no longer reads the noise features, and the controls that it read stay at their defaults."""
+    if not network.is_conditioned:
+        adapter: Tensor = network.blocks[0].get_parameter("adapter").data
+        adapter[3] += torch.tensor([0.0, 1, 1, -1, -1, 0]) @ adapter[-CONDITIONS:]
+        adapter[:3], adapter[-CONDITIONS:], adapter[-1] = 0, 0, 2**-10
 
 
 class Stacked(nn.Module):
