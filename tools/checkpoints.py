@@ -12,7 +12,8 @@ DEFAULT_INTERVAL = 60
 
 INPUTS = f"""
 ffmpeg -v error -i {CLIP} -frames:v {FRAMES} -s 1920x1080 short.mp4
-ffmpeg -v error -stream_loop -1 -i {CLIP} -f lavfi -i sine -frames:v 10000 -t 400 -s 320x180 -preset ultrafast long.mp4
+ffmpeg -v error -stream_loop -1 -i {CLIP} -f lavfi -i sine -frames:v 10000 -t 400 \
+    -s 320x180 -preset ultrafast long.mp4
 """
 SHORT = "$B/nr-client video --quiet --overwrite --model builtin short.mp4 out.mp4 --checkpoint {}"
 LONG = (
@@ -36,7 +37,6 @@ def bench_checkpoints(build: Path) -> dict[str, float]:
             seconds(LONG.format(length), folder, variables)
             peaks.append(int(Path(folder, "peak").read_text()) / 1024)
     cost = statistics.median(costs)
-    print(
-        f"a checkpoint at 1080p: {cost * 1e3:.0f} ms; 30 s and 300 s of video: {peaks[0]:.0f} and {peaks[1]:.0f} MiB"
-    )
+    print(f"a checkpoint at 1080p: {cost * 1e3:.0f} ms")
+    print(f"30 s and 300 s of video: {peaks[0]:.0f} and {peaks[1]:.0f} MiB")
     return {"percent": 100 * cost / DEFAULT_INTERVAL, "growth_mib": peaks[1] - peaks[0]}

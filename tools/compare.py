@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CLIP = Path(__file__).resolve().parent.parent / "samples/dog.mp4"
+# The built-in model may differ between the builds.
+SMALL = CLIP.parent.parent / "tests/data/release-0.1.0/builtin.bin"
 ROUNDS = 7
 
 INPUTS = f"""
@@ -25,10 +27,10 @@ ffmpeg -v error -i large.mp4 -frames:v 8 -pix_fmt gbrpf32le large_%d.exr
 # The mock device leaves only the way to and from the engine.
 COMMANDS = {
     "pipe mode, large network": "$B/nr-server --stdio --quiet --model $LARGE <few.y4m >/dev/null",
-    "pipe mode, built-in model": "$B/nr-server --stdio --quiet <in.y4m >/dev/null",
-    "stream, two passes": "$B/nr-client stream --quiet --model builtin --passes 2 <few.y4m >/dev/null",
-    "video": "$B/nr-client video --quiet --model builtin --overwrite in.mp4 out.mp4",
-    "batch": "rm -rf out; $B/nr-client batch --quiet --model builtin in_#.png out/#.png",
+    "pipe mode, small model": "$B/nr-server --stdio --quiet --model $SMALL <in.y4m >/dev/null",
+    "stream, two passes": "$B/nr-client stream --quiet --model $SMALL --passes 2 <few.y4m >/dev/null",
+    "video": "$B/nr-client video --quiet --model $SMALL --overwrite in.mp4 out.mp4",
+    "batch": "rm -rf out; $B/nr-client batch --quiet --model $SMALL in_#.png out/#.png",
     "stream, 1080p, mock device": "$B/nr-client stream --quiet --server $MOCK <large.y4m >/dev/null",
     "video, 1080p, mock device": "$B/nr-client video --quiet --server $MOCK --overwrite large.mp4 out.mp4"
     " --encoder-option preset=ultrafast",
@@ -60,7 +62,7 @@ def seconds(command: str, folder: str, variables: dict[str, str]) -> float:
 def compare(build: Path, other: Path, large: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, mock_daemon(build) as own, mock_daemon(other) as theirs:
         sides = [
-            {"B": str(one), "MOCK": mock, "LARGE": str(large)}
+            {"B": str(one), "MOCK": mock, "LARGE": str(large), "SMALL": str(SMALL)}
             for one, mock in [(build, own), (other, theirs)]
         ]
         seconds(INPUTS, folder, {})

@@ -77,11 +77,12 @@ def engine_cuts(build: Path, frames: Codes) -> set[int]:
     with tempfile.TemporaryDirectory() as folder:
         server = Server(build, f"{folder}/model")
         through([build / "nr-model", "synth", "--seed", 1, "--depths", "1,1", "-o", server.model])
-        trusted = server.render(frames, "--warmup", 0, "--view", "confidence").any((1, 2, 3))
+        confidence = server.render(frames, "--warmup", 0, "--view", "confidence")
         return {
             at
             for at in range(1, len(frames))
-            if not trusted[at] and np.ptp(server.render(frames[at - 1 : at + 1], "--warmup", 0, "--view", "flow")) == 0
+            if not confidence[at].any()
+            and np.ptp(server.render(frames[at - 1 : at + 1], "--warmup", 0, "--view", "flow")) == 0
         }
 
 

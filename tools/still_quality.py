@@ -58,18 +58,24 @@ def linear_noise(server: Server, level: float, fireflies: float = 0) -> tuple[fl
 def report_stills(server: Server, stills: list[Codes], with_filters: bool) -> None:
     def scores(damage: Damage, clean: list[Codes] = stills) -> tuple[Floats, Floats]:
         pairs = [(damage(one), one) for one in clean]
-        before = np.float32([psnr(damaged, one) for damaged, one in pairs])
+        before = [psnr(damaged, one) for damaged, one in pairs]
         return np.asarray(before), np.asarray([psnr(server.render(damaged), one) for damaged, one in pairs])
 
     print(f"{len(stills)} photographs, mean PSNR in dB")
     after = scores(lambda still: still)[1]
     whole = 10 * np.log10(255**2 / np.mean(255**2 / 10 ** (after / 10)))
-    row("clean, against themselves", f"{whole:.2f} over all samples, median {np.median(after):.2f}, worst {after.min():.2f}")
+    row(
+        "clean, against themselves",
+        f"{whole:.2f} over all samples, median {np.median(after):.2f}, worst {after.min():.2f}",
+    )
     for sigma in (15, 25, 50):
         row(f"noise of sigma {sigma}", scores(partial(with_noise, sigma=sigma))[1].mean())
     for quality in (10, 30):
         before, after = scores(partial(as_jpeg, quality=quality))
-        row(f"JPEG at quality {quality}", f"{(after - before).mean():+.2f}, least {(after - before).min():+.2f}")
+        row(
+            f"JPEG at quality {quality}",
+            f"{(after - before).mean():+.2f}, least {(after - before).min():+.2f}",
+        )
     clean = [one for one in stills[::3] if one.shape == stills[0].shape]
     for name, damage in REAL_NOISES.items():
         before, after = scores(damage, clean)
@@ -77,7 +83,9 @@ def report_stills(server: Server, stills: list[Codes], with_filters: bool) -> No
         if with_filters:
             damaged = np.concatenate([damage(one) for one in clean])
             graph = at_best(NLMEANS, damaged, np.concatenate(clean), slice(None, None, 3)).split()[1]
-            mean = np.mean([psnr(*pair) for pair in zip(filtered(damaged, graph), np.concatenate(clean), strict=True)])
+            mean = np.mean(
+                [psnr(*pair) for pair in zip(filtered(damaged, graph), np.concatenate(clean), strict=True)]
+            )
             row("  nlmeans", f"{mean:.2f}  {graph}")
 
 
@@ -94,7 +102,9 @@ def main() -> None:
         row(f"at {level}", "{:.0%} {:+.1%}".format(*linear_noise(server, level)))
     row("at 1, with a firefly in each 1000 pixels", "{:.0%} {:+.1%}".format(*linear_noise(server, 1, 0.001)))
     if given.pictures:
-        stills = [np.asarray(Image.open(path).convert("RGB"))[None] for path in sorted(given.pictures.iterdir())]
+        stills = [
+            np.asarray(Image.open(path).convert("RGB"))[None] for path in sorted(given.pictures.iterdir())
+        ]
         report_stills(server, stills, not given.no_filters)
 
 

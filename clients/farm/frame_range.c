@@ -40,9 +40,9 @@ static bool is_last_view(const range_run *run, const nr_item *item)
     return item->session + 1 == run->views;
 }
 
-static void release_work(work_item *work)
+static void release_work(work_item *work, uint32_t items)
 {
-    if (!work || --work->items_left > 0)
+    if (!work || (work->items_left -= items) > 0)
         return;
     nr_input_frame_free(&work->input);
     free(work->state.data);
@@ -81,7 +81,7 @@ static void stop_waiting(void *context)
 
 static void release_view(nr_item *item)
 {
-    release_work(item->data);
+    release_work(item->data, 1);
 }
 
 static int submit(void *context, nr_item *item, nr_error *error)
@@ -175,8 +175,8 @@ int nr_render_range(nr_scan *scan, nr_sessions *sessions, nr_frame_range range, 
     int status = nr_pipeline_run(&(nr_pipeline){&run, renderer, HELD_FRAMES + run.views - 1, read_view,
                                                 write_view, release_view, stop_waiting},
                                  error);
-    for (uint32_t view = run.next_view; view > 0 && view < run.views; view++)
-        release_work(run.reading);
+    if (run.next_view > 0 && run.next_view < run.views)
+        release_work(run.reading, run.views - run.next_view);
     scan->inputs->stops = false;
     return status;
 }

@@ -39,7 +39,7 @@ bool nr_has_bytes_at(nr_mapping file, size_t offset, const char *bytes, size_t c
 
 static void close_codec(nr_image *image)
 {
-    if (image->state)
+    if (image->codec && image->state)
         image->codec->close(image);
     nr_page_free(&image->page);
 }
@@ -67,8 +67,8 @@ int nr_image_read(nr_image *image, const char *path, nr_error *error)
     int status = stat(path, &about) == 0 && about.st_size > LARGE_FILE ? check_header(path, error) : 0;
     if (status || (status = nr_read_file(path, &image->file, error)))
         return status;
-    image->codec = nr_codec_of(image->file);
-    image->codec = image->codec ? image->codec : nr_codec_for(path);
+    const nr_image_codec *by_name = nr_codec_for(path), *by_content = nr_codec_of(image->file);
+    image->codec = by_content ? by_content : by_name;
     return image->codec ? 0 : nr_fail(error, -EINVAL, "%s is no picture of a known format", path);
 }
 

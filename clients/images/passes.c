@@ -160,7 +160,7 @@ static int count_listed(nr_pass *pass, const nr_image *image, nr_pass_query quer
     }
     if (pass->count == 1 && wanted == 3)
         *pass = (nr_pass){{pass->channels[0], pass->channels[0], pass->channels[0]}, 3};
-    return pass->count >= wanted;
+    return pass->count && pass->count >= wanted;
 }
 
 static int fail_listing(const nr_image *image, nr_pass_query query, int found, nr_error *error)

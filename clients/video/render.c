@@ -21,7 +21,7 @@ typedef struct work_item {
     nr_media_item read;
     AVFrame *mask, *result;
     int height; /* without the rows that make its fields whole */
-    uint8_t *floats;
+    void *floats;
     nr_frame frame;
     nr_frame_parts inputs, outputs;
     uint32_t first_session, sessions; /* that hold the history */
@@ -51,16 +51,20 @@ typedef struct renderer {
     double saved, collected, frame_seconds;
 } renderer;
 
-static void release_work(work_item *work)
+static void free_work(work_item *work)
 {
-    if (!work || --work->items_left > 0)
-        return;
     nr_media_item_free(&work->read);
     av_frame_free(&work->mask);
     av_frame_free(&work->result);
     free(work->floats);
     free(work->state.data);
     free(work);
+}
+
+static void release_work(work_item *work)
+{
+    if (work && --work->items_left == 0)
+        free_work(work);
 }
 
 static void release_item(nr_item *item)
@@ -215,7 +219,7 @@ static int read_item(void *context, nr_item *item, nr_error *error)
         work->read = read;
         work->items_left = 1;
         if ((status = take_work(run, work, error)) <= 0)
-            release_work(work);
+            free_work(work);
     }
     if (status < 0)
         return status;

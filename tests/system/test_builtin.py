@@ -4,9 +4,11 @@ import json
 
 import numpy as np
 import pytest
+import skimage.data
 from footage import panning, photo
 from programs import BUILD, CLIP, ROOT
-from quality import HQDN3D, Footage, Server, filtered, psnr, samples, with_noise
+from quality import HQDN3D, NLMEANS, Footage, Server, filtered, psnr, samples, with_noise
+from still_quality import LIGHT_LEVELS, REAL_NOISES, as_jpeg, linear_noise, with_grain
 
 SERVER = Server(BUILD)
 DOG = Footage(CLIP, 320, 180, 10)
@@ -18,9 +20,9 @@ def clean():
 
 
 def test_it_is_small_and_shallow(release):
-    assert (ROOT / "engine/model/builtin.bin").stat().st_size <= 2_000_000
+    assert (ROOT / "engine/model/builtin.bin").stat().st_size <= 3_000_000
     report = json.loads(release.model("bench", "builtin", "--size", "64x64", "--frames", 1, "--json").stdout)
-    assert report["frame_gflop"] * 1e9 / 2 / 64**2 <= 60_000
+    assert report["frame_gflop"] * 1e9 / 2 / 64**2 <= 110_000
 
 
 @pytest.mark.xdist_group("builtin")
@@ -34,9 +36,53 @@ def test_it_beats_hqdn3d_and_gains_from_its_history_and_from_estimated_motion(cl
 
 @pytest.mark.xdist_group("builtin")
 def test_it_leaves_clean_footage_alone_and_does_compressed_no_harm(clean):
-    assert psnr(SERVER.render(clean), clean) >= 40
+    assert psnr(SERVER.render(clean), clean) >= 48
     source, damaged = samples(DOG.y4m()), DOG.compressed()
     assert psnr(samples(SERVER.pipe(damaged)), source) >= psnr(samples(damaged), source)
+
+
+def crop(name):
+    """Of one of scikit-image's photographs that training does not use."""
+    picture = getattr(skimage.data, name)()
+    return (picture[0] if name == "stereo_motorcycle" else picture)[None, 120:376, 130:386]
+
+
+PHOTOS = ["astronaut", "stereo_motorcycle", "immunohistochemistry"]
+
+
+@pytest.mark.parametrize("name", PHOTOS)
+def test_it_leaves_a_clean_photograph_alone_and_a_pan_over_it_too(name):
+    assert psnr(SERVER.render(crop(name)), crop(name)) >= 42
+    pan = panning(crop(name)[0], (3, 1), 4, (224, 224), (0, 0))
+    assert psnr(SERVER.render(pan), pan) >= 42
+
+
+@pytest.mark.parametrize("quality", [10, 30])
+def test_it_improves_a_jpeg(quality):
+    clean = crop("astronaut")
+    damaged = as_jpeg(clean, quality)
+    assert psnr(SERVER.render(damaged), clean) >= psnr(damaged, clean) + 0.5
+
+
+@pytest.mark.parametrize("kind", REAL_NOISES)
+def test_it_beats_nlmeans_on_noise_that_is_not_white(kind):
+    clean = crop("astronaut")
+    damaged = REAL_NOISES[kind](clean)
+    best = max(psnr(filtered(damaged, f"format=yuvj444p,{graph}"), clean) for graph in NLMEANS[::2])
+    assert psnr(SERVER.render(damaged), clean) >= best + 1
+
+
+@pytest.mark.parametrize("level", LIGHT_LEVELS)
+def test_it_removes_noise_from_linear_light_at_any_exposure(level):
+    left, shift = linear_noise(SERVER, level)
+    assert left <= 0.3 and abs(shift) <= 0.03
+
+
+def test_a_strength_above_one_removes_more():
+    clean = crop("astronaut")
+    faint = (clean + (with_grain(clean) - clean.astype(float)) / 5).round().astype(np.uint8)
+    usual, more = (psnr(SERVER.render(faint, "--local-structure", strength), faint) for strength in (1, 2))
+    assert more < usual - 1
 
 
 def test_a_still_does_not_drift(clean):

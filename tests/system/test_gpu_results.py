@@ -52,8 +52,9 @@ def played(clips, *arguments, **options):
 
 
 @pytest.mark.parametrize("gpu", EXACT)
-def test_exact_gives_the_cpus_bytes_and_state_in_every_stream_setting(gpu):
-    """On the built-in model. One frame is in flight behind the cut."""
+def test_exact_gives_the_cpus_bytes_and_state_in_every_stream_setting(weights, gpu):
+    """On the built-in model, and the proxies on one that is not conditioned too. One frame is in flight
+    behind the cut."""
     frames = with_cuts((32, 24))[:4].copy()
     frames[:, :3] = frames[:, :, -2:] = 0
     everything = {"passes": 2, "processing_scale": 0.7, "detail_strength": 2, "view": "split"}
@@ -66,6 +67,18 @@ def test_exact_gives_the_cpus_bytes_and_state_in_every_stream_setting(gpu):
     wanted = played(clips, "--precision", "exact")
     assert [reset for reset, _ in wanted[0]] == ["first-frame", "none", "scene-cut", "none", None]
     assert played(clips, *gpu.arguments, env=gpu.env) == wanted
+    bright = [(frames[:1], {"warmup": 0}, coding) for _, _, coding in clips[1:]]
+    wanted = played(bright, "--model", weights("least"), "--precision", "exact")
+    assert played(bright, "--model", weights("least"), *gpu.arguments, env=gpu.env) == wanted
+
+
+@pytest.mark.parametrize("gpu", EACH_BACKEND)
+def test_a_dim_cut_is_found_as_on_the_cpu(weights, gpu):
+    """The frames are large enough for thumbnails, and too alike in brightness for any other rule."""
+    clips = [(with_cuts((64, 40))[:3] * 0.1, {"warmup": 0, "view": "flow"}, {})]
+    wanted = played(clips, "--model", weights("least"))[0][:3]
+    assert [reset for reset, _ in wanted] == ["first-frame", "none", "scene-cut"]
+    assert played(clips, "--model", weights("least"), *gpu.arguments, env=gpu.env)[0][:3] == wanted
 
 
 @pytest.mark.parametrize("gpu", EACH_BACKEND)

@@ -3,8 +3,8 @@
 import flow as yardstick
 import numpy as np
 import pytest
-from daemons import taking
 from cuts import edits
+from daemons import taking
 from footage import confidence, flow, noisy, panning, photo, rendered, with_cuts
 from programs import BUILD, body, noise, y4m
 from wire import Client

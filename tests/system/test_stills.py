@@ -159,7 +159,7 @@ def test_a_tiff_in_any_layout(build, photo, layout):
 @pytest.mark.parametrize(
     ("name", "mode"),
     [
-        *(("in.tif", mode) for mode in "1 L LA P CMYK YCbCr".split()),
+        *(("in.tif", mode) for mode in ["1", "L", "LA", "P", "CMYK", "YCbCr"]),
         ("in.jpg", "CMYK"),
         ("in.jpg", "L"),
         ("in.png", "1"),

@@ -17,7 +17,7 @@ HALF_CLEAR = "format=yuva420p,geq=lum='p(X,Y)':a='if(lt(X,32)*gte(N,{}),0,255)'"
 @pytest.mark.parametrize(
     "target",
     [
-        *(f"out.{kind}" for kind in "mp4 webm wmv mpg ogv flv avi 3gp ts mxf".split()),
+        *(f"out.{kind}" for kind in ["mp4", "webm", "wmv", "mpg", "ogv", "flv", "avi", "3gp", "ts", "mxf"]),
         "out.webm --encoder libvpx",
         "out.avi --encoder mjpeg",
     ],
@@ -112,7 +112,8 @@ def test_the_order_of_fields_is_kept(release, order, target):
 @pytest.mark.parametrize("height", [48, 46])
 def test_each_field_is_rendered_as_a_video_of_its_own(build, height):
     def weave(name, bottom):
-        both = f"testsrc2=s=64x24:d=0.2,format=yuv420p[a];{bottom}=s=64x24:d=0.2,format=yuv420p[b];[a][b]vstack,il=l=i:c=i,crop=64:{height}:0:0"
+        both = f"testsrc2=s=64x24:d=0.2,format=yuv420p[a];{bottom}=s=64x24:d=0.2,format=yuv420p[b];"
+        both += f"[a][b]vstack,il=l=i:c=i,crop=64:{height}:0:0"
         ffmpeg("-f", "lavfi", "-i", both, "-vf", "format=yuv420p,setfield=tff", "-c:v", "ffv1", f"{name}.mkv")
         video(build, f"{name}.mkv", f"{name}.out.mkv", "--quality", "lossless")
         assert stream(f"{name}.out.mkv")["height"] == height

@@ -110,7 +110,26 @@ SOUND = ["-f", "lavfi", "-i", "sine=r=48000"]
 
 
 @pytest.mark.parametrize(
-    "extension", "mp4 mkv webm avi ts m2ts flv wmv ogv y4m gif ivf apng mpg vob nut mjpeg".split()
+    "extension",
+    [
+        "mp4",
+        "mkv",
+        "webm",
+        "avi",
+        "ts",
+        "m2ts",
+        "flv",
+        "wmv",
+        "ogv",
+        "y4m",
+        "gif",
+        "ivf",
+        "apng",
+        "mpg",
+        "vob",
+        "nut",
+        "mjpeg",
+    ],
 )
 def test_a_video_that_is_cut_short_is_not_passed_off_as_whole(release, extension):
     name = f"in.{extension}"

@@ -183,7 +183,9 @@ def test_a_conditioned_networks_frames_are_the_engines(synthetic, tmp_path, tran
     for repeats in (False, True):
         conditions = levels.as_features(levels.measure(colour), repeats, transfer == "linear")
         with torch.no_grad():
-            found, history = frame.render(network, colour, history, controls=frame.Controls(conditions=conditions))
+            found, history = frame.render(
+                network, colour, history, controls=frame.Controls(conditions=conditions)
+            )
     assert relative_error(found - colour, wanted - colour) <= 0.10
 
 

@@ -90,7 +90,7 @@ int nr_demuxer_open(AVFormatContext **file, const char *path, nr_av_watch *watch
     const AVInputFormat *demuxer = NULL;
     char *url = nr_av_url(path);
     int status = url ? open_bytes(&io, &demuxer, path, url, error) : nr_fail_memory(error, "a name");
-    int code = status ? 0 : read_header(file, io, demuxer, url, watch);
+    int code = demuxer && !status ? read_header(file, io, demuxer, url, watch) : 0;
     av_free(url);
     if (status || code < 0) {
         avio_close(io);

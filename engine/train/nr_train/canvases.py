@@ -72,7 +72,7 @@ def _graphics(rng: np.random.Generator) -> Floats:
     for x, y in (rng.random((int(rng.integers(2, 9)), 2)) * SIDE - 40).tolist():
         lines = ["".join(rng.choice(list(string.ascii_letters + "0123.,     "), 40)) for _ in range(8)]
         draw.text((x, y), "\n".join(lines), colour(), ImageFont.load_default(int(rng.integers(8, 28))))
-    return np.asarray(image) / 255
+    return np.asarray(image, np.float64) / 255
 
 
 def _as_canvas(image: Image.Image) -> Tensor:

@@ -107,8 +107,8 @@ def compression(rng: np.random.Generator, clip: Tensor) -> Pair:
     damaged = _compressed(rng, clip, log_uniform(rng, 7, 70), rng.uniform(27, 42))
     target = yuv.subsampled(clip) if len(clip) > 1 else clip
     # A picture that was cropped or turned has its blocks elsewhere.
-    shift = rng.integers(8, size=2) * (rng.random() < 0.12)
-    return Pair(*(one[:, shift[0] :, shift[1] :] for one in (damaged, target)))
+    top, left = rng.integers(8, size=2) * (rng.random() < 0.12)
+    return Pair(damaged[:, top:, left:], target[:, top:, left:])
 
 
 def render_noise(rng: np.random.Generator, clip: Tensor) -> Pair:

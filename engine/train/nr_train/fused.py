@@ -85,11 +85,11 @@ class _Quantise(torch.autograd.Function):
 
 
 def quantise(x: Tensor) -> Tensor:
-    rounded: Tensor = _Quantise.apply(x.contiguous())  # type: ignore[no-untyped-call]
+    rounded: Tensor = _Quantise.apply(x.contiguous())
     return rounded
 
 
 def window_block(r: Tensor, phase: int, parts: dict[str, Tensor]) -> Tensor:
     weights = [parts.get(name, torch.empty(0, 0)).contiguous() for name in PARTS]
-    raw: Tensor = _Block.apply(r.contiguous(), phase, *weights)  # type: ignore[no-untyped-call]
+    raw: Tensor = _Block.apply(r.contiguous(), phase, *weights)
     return raw

@@ -125,6 +125,6 @@ def make_mosaic(canvases: Canvases, seed: int, number: int) -> ClipMosaic:
     tiles = [_tile(rng, canvases, *TILES[place][1:]) for place in order]
     whole = torch.cat([torch.cat(tiles[at : at + ACROSS], 2) for at in range(0, len(tiles), ACROSS)], 1)
     whole = whole.transpose(1, 2) if number % 2 else whole
-    colour, target, motion, confidence, conditions, damage = whole[:, None].split(CHANNELS, -1)
+    colour, target, motion, confidence, conditions, damage = torch.split(whole[:, None], CHANNELS, -1)
     motion = motion.flip(-1) if number % 2 else motion
     return ClipMosaic(colour, target, motion, confidence, conditions, damage, order)

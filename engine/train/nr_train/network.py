@@ -88,7 +88,9 @@ class Block(nn.Module):
         """From the input before its Q, to `raw`."""
         if self.is_fused and self.shape.kind in ("pre", "window", "post"):
             parts = {name: self.part(name) for name in fused.PARTS if hasattr(self, name)}
-            return fused.window_block(r, self.shape.phase, parts | {"temperature": half(parts["temperature"])})
+            return fused.window_block(
+                r, self.shape.phase, parts | {"temperature": half(parts["temperature"])}
+            )
         is_narrow = self.shape.channels == HEAD_CHANNELS
         x = quantise(r)
         y = self.feed_forward(x) + (r if is_narrow else x) * self.part("ffn_skip")

@@ -125,7 +125,7 @@ class Run:
         self.playheads = [Playhead(**one) for one in state["playheads"]]
 
     def play_frame(self) -> list[Tensor]:
-        """Returns each tile's mean squared error in 8-bit codes: its source's, and its own before and after."""
+        """Returns mean squared errors in 8-bit codes: of each tile's source, and of it before and after."""
         playhead = self.playheads[self.step % MOSAICS]
         if playhead.mosaic not in self.mosaics:
             self.mosaics[playhead.mosaic] = make_mosaic(self.canvases, self.recipe.seed, playhead.mosaic)
