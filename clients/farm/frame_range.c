@@ -42,7 +42,7 @@ static bool is_last_view(const range_run *run, const nr_item *item)
 
 static void release_work(work_item *work, uint32_t items)
 {
-    if (!work || (work->items_left -= items) > 0)
+    if (!work || atomic_fetch_sub(&work->items_left, items) > items)
         return;
     nr_input_frame_free(&work->input);
     free(work->state.data);

@@ -270,7 +270,7 @@ INLINE void attend_back(const job *j, window *w, long c, long h)
         float mean = dot(&w->d_scores[t], &own->shares[t], TOKENS);
         for (long i = t; i < t + TOKENS; i++) {
             float argument = wexp_argument(own->scores[i]);
-            float slope = (argument > 1.03125F) & (argument < 1.5693359375F) ? WEXP_SLOPE : 0;
+            float slope = ((argument > 1.03125F) & (argument < 1.5693359375F)) ? WEXP_SLOPE : 0;
             w->d_scores[i] = (w->d_scores[i] - mean) * own->shares[i] * slope;
             d_bias[i] += w->d_scores[i];
         }
