@@ -2,6 +2,7 @@
 #ifndef NR_COMMON_CUT_DETECTION_H
 #define NR_COMMON_CUT_DETECTION_H
 
+#include "shaders/common/light.h"
 #include "shaders/common/motion.h"
 #include "shaders/common/similarity.h"
 
@@ -24,7 +25,7 @@
 /* A frame is remembered as 8-bit red, green, blue and luma. */
 NR_SHARED void remember(frame_parameters p, int x, int y)
 {
-    vec4 colour = load_pixel(p.original, y * p.width + x);
+    vec4 colour = as_sdr_proxy(p.light, load_pixel(p.original, y * p.width + x));
     store_byte_pixel(p.current, y * p.width + x, with_alpha(colour, luma(colour)) * 255.0F + 0.5F);
 }
 

@@ -109,10 +109,15 @@ NR_SHARED float log_encode(float light)
     return sat(natural_log(1.0F + LOG_GAIN * larger(light, 0.0F)) * LOG_INVERSE_RANGE);
 }
 
+NR_SHARED float log_decode(float code)
+{
+    return (exponential(code * LOG_RANGE) - 1.0F) * (1.0F / LOG_GAIN);
+}
+
 /* Light past the curve's end stays, unless the network takes it well down, as it does a firefly. */
 NR_SHARED float log_change(float light, float proxy, float picture)
 {
-    float change = (exponential(picture * LOG_RANGE) - exponential(proxy * LOG_RANGE)) * (1.0F / LOG_GAIN);
+    float change = log_decode(picture) - log_decode(proxy);
     float excess = larger(light - LOG_GAIN, 0.0F);
     return change - excess * sat((0.95F - picture) * 16.0F);
 }
@@ -135,16 +140,30 @@ NR_SHARED vec4 whole_range_change(light_coding how, vec4 signal, vec4 proxy, vec
            how.from_paper;
 }
 
-NR_SHARED vec4 proxy_of(light_coding how, vec4 signal)
+NR_SHARED vec4 sdr_proxy(light_coding how, vec4 signal)
 {
-    if (how.whole_range != 0)
-        return whole_range_proxy(how, signal);
     vec4 c = positive_rgb(to_bt709(how, decoded_light(how, signal)));
     float y = luma(c);
     if (y > KNEE)
         c = c * ((1.0F - (1.0F - KNEE) * exponential((KNEE - y) * (1.0F / (1.0F - KNEE)))) * reciprocal(y));
     c = sat_rgb(c);
     return make_vec4(srgb_encode(c[0]), srgb_encode(c[1]), srgb_encode(c[2]), 0.0F);
+}
+
+NR_SHARED vec4 proxy_of(light_coding how, vec4 signal)
+{
+    return how.whole_range != 0 ? whole_range_proxy(how, signal) : sdr_proxy(how, signal);
+}
+
+/* Motion and cuts are judged on this, so that they do not depend on the model. */
+NR_SHARED vec4 as_sdr_proxy(light_coding how, vec4 proxy)
+{
+    if (how.whole_range == 0 || how.transfer == TRANSFER_SDR)
+        return proxy;
+    if (how.transfer != TRANSFER_LINEAR)
+        return sdr_proxy(how, proxy);
+    vec4 light = make_vec4(log_decode(proxy[0]), log_decode(proxy[1]), log_decode(proxy[2]), 0.0F);
+    return sdr_proxy(how, light * how.from_paper);
 }
 
 /* What to add to the signal, given its proxy and the network's picture. It is all worked out from their

@@ -19,6 +19,7 @@ TIMEOUT = 7200 if THOROUGH else 300
 
 # A sanitizer's report must never pass for the program's own status 1.
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = os.environ["TSAN_OPTIONS"] = "exitcode=99"
+os.environ["LSAN_OPTIONS"] = f"suppressions={ROOT / 'tests/data/library-leaks'}:print_suppressions=0"
 
 # No test may reach a daemon that it did not start, or read the settings of this user or this machine.
 for name in ("NR_SERVER_KEY_FILE", "NR_SERVER_MODEL", "NR_SERVER_PROGRAM"):

@@ -38,7 +38,7 @@ def root(tmp_path_factory):
 
 
 def test_a_clip_runs_through_the_installed_daemon_and_a_private_server(root, start_daemon, tmp_path):
-    clip = ffmpeg("-i", CLIP, "-frames:v", 3, "-s", "160x90", "-f", "yuv4mpegpipe", "-")
+    clip = ffmpeg("-i", CLIP, "-frames:v", 3, "-vf", "scale=160:90,noise=alls=20", "-f", "yuv4mpegpipe", "-")
     settings = root / "etc/nr-server/nr-server.jsonc"
     environment = searching(tmp_path)
     private = run(root / "usr/bin/nr-client", "stream", "--threads", 2, data=clip, cwd="/", env=environment)

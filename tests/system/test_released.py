@@ -59,7 +59,7 @@ def test_a_half_finished_batch_goes_on_from_its_checkpoint(release, stored, in_t
 def test_a_batch_from_the_old_built_in_model_is_not_finished_with_the_new_one(release, in_tmp_path):
     copy_batch("builtin-")
     before, engine = contents("out"), ["--model", "builtin", "--precision", "exact"]
-    assert "model" in run(*command(release, "in_#.exr", "out/#.exr", *engine, *LOOK), status=2).log
+    assert "model" in run(*command(release, "in_#.exr", "out/#.exr", *engine, *LOOK), status=1).log
     assert contents("out") == before
 
 

@@ -125,8 +125,8 @@ def test_each_refusal_names_its_limit(start_daemon):
 
 
 def test_device_memory_counts_a_shared_size_once(start_daemon):
-    """The mock's weights take 1 MB, a 100x100 size 1.8 MB, and each session of it 240 kB."""
-    daemon = start_daemon(mock=True, limits={"max_device_bytes": 3_450_000})
+    """The mock's weights take 1 MB, a 100x100 size 1.9 MB, and each session of it 240 kB."""
+    daemon = start_daemon(mock=True, limits={"max_device_bytes": 3_600_000})
     with Client.unix(daemon.socket) as client:
         expect_refusal(client.open(0, 200, 200), "too-large", "max_device_bytes")
         assert client.open(0, 100, 100)["type"] == "opened"

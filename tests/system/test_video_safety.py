@@ -134,7 +134,9 @@ SOUND = ["-f", "lavfi", "-i", "sine=r=48000"]
 def test_a_video_that_is_cut_short_is_not_passed_off_as_whole(release, extension):
     name = f"in.{extension}"
     sound = [] if extension in ("y4m", "gif", "ivf", "apng", "mjpeg") else SOUND
-    ffmpeg(*sound, *SMALL, "-t", 1.2, "-g", 1, "-q:v", 2, "-movflags", "faststart", name)
+    # The sound of a program stream must not be most of it, or no picture is lost.
+    rate = ["-b:a", "32k"] if extension in ("mpg", "vob") else []
+    ffmpeg(*sound, *SMALL, *rate, "-t", 1.2, "-g", 1, "-q:v", 2, "-movflags", "faststart", name)
     options = ["--intensity", 0, "--warmup", 0, "--drop-unfit"]
     video(release, name, "whole.mkv", *options)
     cut(name, 0.7)

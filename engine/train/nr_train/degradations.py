@@ -34,13 +34,13 @@ def _rounded(clip: Tensor) -> Tensor:
 def _grain(rng: np.random.Generator, clip: Tensor, channels: int, kind: str) -> Tensor:
     """Of unit variance, and white, blurred or resized."""
     frames, height, width, _ = clip.shape
-    zoom = rng.choice([2, log_uniform(rng, 0.6, 3)]) if kind == "resized" else 1
+    zoom = rng.choice([2, log_uniform(rng, 0.8, 2.6)], p=[0.35, 0.65]) if kind == "resized" else 1
     field = _normal(rng, frames * channels, 1, int(height / zoom) + 6, int(width / zoom) + 6)
     if kind == "resized":
         mode = rng.choice(["nearest", "bilinear", "bicubic"], p=[0.2, 0.3, 0.5])
         field = interpolate(field, scale_factor=float(zoom), mode=str(mode))
     elif kind == "blurred":
-        taps = torch.exp(-0.5 * (torch.arange(-2, 3) / rng.uniform(0.4, 1.3)) ** 2)
+        taps = torch.exp(-0.5 * (torch.arange(-2, 3) / rng.uniform(0.4, 1.1)) ** 2)
         field = conv2d(conv2d(field, taps.reshape(1, 1, 1, -1)), taps.reshape(1, 1, -1, 1))
     top, left = rng.integers(2, size=2) * rng.integers(2)
     field = field[..., top : top + height, left : left + width] / field[0].std()
@@ -50,11 +50,11 @@ def _grain(rng: np.random.Generator, clip: Tensor, channels: int, kind: str) -> 
 def _camera_noise(rng: np.random.Generator, clip: Tensor) -> Tensor:
     """Of about unit variance: grey or coloured, in RGB or in 4:2:0."""
     frames, height, width, _ = clip.shape
-    kind = str(rng.choice(["white", "blurred", "resized"], p=[0.4, 0.25, 0.35]))
+    kind = str(rng.choice(["white", "blurred", "resized"], p=[0.35, 0.2, 0.45]))
     colouring = rng.random()
     if colouring < 0.3:
         return _grain(rng, clip, 1, kind).expand(clip.shape)
-    if colouring < 0.6:
+    if colouring < 0.65:
         noise = _grain(rng, clip, 3, kind)
         noise = torch.lerp(noise, noise.mean(-1, keepdim=True), max(0.0, rng.uniform(-1, 0.8)))
     else:
@@ -94,7 +94,7 @@ def gaussian_noise(rng: np.random.Generator, clip: Tensor) -> Pair:
 def camera_noise(rng: np.random.Generator, clip: Tensor) -> Pair:
     """It may depend on the brightness, and may have been compressed since."""
     clip = yuv.subsampled(clip) if rng.random() < 0.3 else clip
-    noise = _camera_noise(rng, clip) * (log_uniform(rng, LEAST_NOISE, 30) / 255)
+    noise = _camera_noise(rng, clip) * (log_uniform(rng, LEAST_NOISE, 26) / 255)
     if rng.random() < 0.35:
         noise = noise * (1 + rng.uniform(-1.2, 1.5) * (clip - 0.5)).clamp(min=0.1)
     if rng.random() < 0.3:

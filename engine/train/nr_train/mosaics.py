@@ -31,10 +31,10 @@ TILES: list[tuple[str, Degradation, float]] = [
     ("Gaussian still", degradations.gaussian_noise, 1),
     ("Gaussian clip", degradations.gaussian_noise, 0),
     ("camera still", degradations.camera_noise, 1),
+    ("camera still", degradations.camera_noise, 1),
     ("camera clip", degradations.camera_noise, 0.5),
     ("JPEG", degradations.compression, 1),
     ("JPEG", degradations.compression, 1),
-    ("H.264", degradations.compression, 0),
     ("H.264", degradations.compression, 0),
     ("render", degradations.render_noise, 0.8),
 ]
@@ -115,7 +115,7 @@ def _tile(rng: np.random.Generator, canvases: Canvases, degrade: Degradation, st
         clip, motion = make_clip(rng, canvases, frames, SOURCE_SIDE)
         pair = degrade(rng, clip)
         found = levels.measure(pair.damaged)
-        crops += [_crop(rng, pair, motion, found) for _ in range(3 if frames == 1 else FRAMES // frames)]
+        crops += [_crop(rng, pair, motion, found) for _ in range(2 if frames == 1 else FRAMES // frames)]
     return torch.cat(crops)[:FRAMES]
 
 

@@ -26,7 +26,11 @@ def _useful_inputs() -> Tensor:
     basis[3, 0] = 0.25
     basis[4:7, 1:4] = 24 * eye
     basis[4:7, 4:7], basis[7:10, 4:7] = -64 * eye, 64 * eye
-    basis[-CONDITIONS:, PICTURE_INPUTS:] = 2 * torch.eye(CONDITIONS)
+    conditions = basis[-CONDITIONS:, PICTURE_INPUTS:]
+    conditions[:] = torch.diag(torch.tensor([5.0, 2, 5, 4, 2, 2]))
+    # The three levels rise together, and their differences tell the kind of noise.
+    conditions[1, 0] = conditions[1, 2] = -5
+    basis[3, PICTURE_INPUTS + 1] = -1
     return basis
 
 
