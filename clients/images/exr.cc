@@ -26,8 +26,20 @@
 namespace
 {
 
+/* From 3.3 on, the library would print each fault as well as throw it. */
+Imf::MultiPartInputFile open_quietly(ExrSource &source)
+{
+#if OPENEXR_VERSION_MAJOR > 3 || OPENEXR_VERSION_MINOR >= 3
+    Imf::ContextInitializer context;
+    context.setErrorHandler([](exr_const_context_t, exr_result_t, const char *) {});
+    return {source.fileName(), context.strictHeaderValidation(false).setInputStream(&source)};
+#else
+    return {source};
+#endif
+}
+
 struct Document {
-    explicit Document(nr_mapping bytes) : source(bytes), file(source)
+    explicit Document(nr_mapping bytes) : source(bytes), file(open_quietly(source))
     {
     }
 

@@ -29,9 +29,10 @@ def test_exact_equals_the_cpu_over_several_runs_of_keys(release, weights, gpu):
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("gpu", EXACT)
 def test_exact_gives_the_cpus_bytes_on_the_frame_vectors(release, gpu, case):
-    """A stand-in takes ten seconds for a frame, so the other cases end with the first that has a history."""
-    colour = COLOUR if case == "plain" or THOROUGH else COLOUR[:2]
-    arguments, options = [*MOTION, *CASES[case]], {"colour": colour, "model": release.tame}
+    """A stand-in takes ten seconds for a frame of all levels. So that case ends with the first frame that has
+    a history, and those that differ only around the network get a shallow one."""
+    deep = {"colour": COLOUR if THOROUGH else COLOUR[:2], "model": release.tame}
+    arguments, options = [*MOTION, *CASES[case]], deep if case == "plain" or THOROUGH else {}
     wanted = render(release, *arguments, "--precision", "exact", **options)
     assert render(release, *arguments, *gpu.arguments, env=gpu.env, **options).tobytes() == wanted.tobytes()
 

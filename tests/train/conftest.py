@@ -1,5 +1,9 @@
 import pytest
+import torch
 from programs import BUILD, run
+
+# The tensors are small, and on a busy machine PyTorch's threads spend minutes waiting for each other.
+torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")

@@ -150,7 +150,8 @@ def test_a_shallow_networks_frames_are_the_engines(synthetic, tmp_path):
 
 @pytest.mark.parametrize("phase", range(4))
 @pytest.mark.parametrize("channels", [32, 64, 256])
-def test_a_fused_block_has_the_references_result_and_gradients(channels, phase):
+def test_a_fused_block_has_the_references_result_and_gradients(channels, phase, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1 + phase)
     torch.manual_seed(phase)
     block = Block(Shape("window", channels, phase))
     for values in block.parameters():
