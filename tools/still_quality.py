@@ -2,19 +2,22 @@
 
 import argparse
 import io
+import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
+import OpenImageIO as oiio
 from numpy.typing import NDArray
 from PIL import Image
-from quality import NLMEANS, Codes, Server, at_best, filtered, psnr, row, with_noise
+from quality import NLMEANS, Codes, Server, at_best, filtered, psnr, row, through, with_noise
 
 Floats = NDArray[np.float32]
 Damage = Callable[[Codes], Codes]
 
+ROOM = Path(__file__).resolve().parents[1] / "tests/data/blender/room"
 LIGHT_LEVELS = [0.02, 0.18, 1, 5, 40]
 
 
@@ -53,6 +56,26 @@ def linear_noise(server: Server, level: float, fireflies: float = 0) -> tuple[fl
     options = ["--raw", "rgbf32le", "--size", "128x96", "--transfer", "linear"]
     result = np.frombuffer(server.pipe((noisy * level).astype("<f4").tobytes(), *options), "<f4") / level
     return float(result.std() / noisy.std()), float(result.mean() - 1)
+
+
+def room(kind: str, folder: Path = ROOM) -> Floats:
+    """The Blender test render, noisy or clean."""
+    frames = [oiio.ImageBuf(str(path)) for path in sorted(folder.glob(f"{kind}_*.exr"))]
+    return np.stack([oiio.ImageBufAlgo.channels(one, (0, 1, 2)).get_pixels() for one in frames])
+
+
+def light_psnr(found: Floats, wanted: Floats) -> float:
+    """As displayed: clipped, at a gamma of 2.2."""
+    difference = found.clip(0, 1) ** (1 / 2.2) - wanted.clip(0, 1) ** (1 / 2.2)
+    return float(-10 * np.log10(np.mean(difference**2)))
+
+
+def report_render(server: Server) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [server.build / "nr-client", "batch", "--quiet", "--model", server.model]
+        through([*command, ROOM / "noisy_####.exr", f"{folder}/noisy_####.exr"])
+        before, after = (light_psnr(room("noisy", one), room("clean")) for one in (ROOM, Path(folder)))
+    row("Blender's room at 4 samples, PSNR in dB", f"{before:.2f} to {after:.2f}")
 
 
 def report_stills(server: Server, stills: list[Codes], with_filters: bool) -> None:
@@ -101,6 +124,7 @@ def main() -> None:
     for level in LIGHT_LEVELS:
         row(f"at {level}", "{:.0%} {:+.1%}".format(*linear_noise(server, level)))
     row("at 1, with a firefly in each 1000 pixels", "{:.0%} {:+.1%}".format(*linear_noise(server, 1, 0.001)))
+    report_render(server)
     if given.pictures:
         stills = [
             np.asarray(Image.open(path).convert("RGB"))[None] for path in sorted(given.pictures.iterdir())

@@ -115,17 +115,20 @@ def render_noise(rng: np.random.Generator, clip: Tensor) -> Pair:
     """Linear light at any exposure, which varies about its mean with a long tail and fireflies."""
     contrast = rng.uniform(1.5, 3) if rng.random() < 0.8 else rng.uniform(0, 1)
     lighting = (smooth_field(rng, 1, *clip.shape[1:3]) * rng.uniform(0, 0.8)).exp()
-    light = (clip * 0.98 + 0.02) ** contrast * lighting * log_uniform(rng, 0.04, 100)
-    if rng.random() < 0.2:
+    exposure = log_uniform(rng, 0.4, 2) if rng.random() < 0.5 else log_uniform(rng, 0.04, 100)
+    light = (clip * 0.98 + 0.02) ** contrast * lighting * exposure
+    if rng.random() < 0.12:
         return Pair(log_encoded(light), log_encoded(light), is_log=True)
-    spread = log_uniform(rng, 0.07, 0.6)
+    spread = log_uniform(rng, 0.06, 0.45)
     noise = _normal(rng, *clip.shape)
-    colouring = float(np.clip(rng.uniform(-0.3, 1.5), 0, 1))
+    colouring = min(rng.uniform(0, 1.4), 1)
     noise = (noise * colouring + _normal(rng, *clip.shape[:3], 1) * (1 - colouring**2) ** 0.5) * spread
-    if spread < 0.3 and rng.random() < 0.5:
+    if spread < 0.3 and rng.random() < 0.35:
         noisy = light * (1 + noise)
     else:
-        unevenness = (smooth_field(rng, 1, *clip.shape[1:3]) * rng.uniform(0, 0.5)).exp()
+        # Shadows, which few paths reach, are the noisiest.
+        shade = (light.mean() / light.mean(-1, keepdim=True)) ** rng.uniform(0, 0.5)
+        unevenness = (smooth_field(rng, 1, *clip.shape[1:3]) * rng.uniform(0, 0.5)).exp() * shade.clamp(max=3)
         noisy = light * (noise * unevenness - (spread * unevenness) ** 2 / 2).exp()
     if rng.random() < 0.4:
         hits = torch.from_numpy(rng.random((*clip.shape[:3], 1), np.float32) < log_uniform(rng, 2e-4, 5e-3))

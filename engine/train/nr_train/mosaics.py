@@ -36,7 +36,7 @@ TILES: list[tuple[str, Degradation, float]] = [
     ("JPEG", degradations.compression, 1),
     ("JPEG", degradations.compression, 1),
     ("H.264", degradations.compression, 0),
-    ("render", degradations.render_noise, 0.8),
+    ("render", degradations.render_noise, 0.45),
 ]
 
 # The channels of a tile: colour, target, motion, confidence, conditions, and the damage to its whole source.

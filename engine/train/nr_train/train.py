@@ -24,6 +24,7 @@ MOSAICS = 8
 CHECKPOINT_SECONDS = 60
 CHECKPOINT_VERSION = 2
 USUAL_DEPTHS = "2,2,2"
+LOG_CODE = 2.5  # the displayed codes that one of the curve for linear light spans, at middle grey
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,8 @@ class Run:
             del self.mosaics[playhead.mosaic]
             self.playheads[self.step % MOSAICS] = Playhead(playhead.mosaic + MOSAICS)
         squares = [mosaic.damage[at], *((one - mosaic.target[at]).square() for one in (colour, picture))]
-        return [mosaic.tile_means(square) * 255**2 for square in squares]
+        codes = 255 * torch.where(mosaic.conditions[at, ..., -1:] > 0, LOG_CODE, 1)
+        return [mosaic.tile_means(square * codes**2) for square in squares]
 
     def learn(self) -> Tensor:
         """Returns each tile's gain in decibels, above a floor of one 8-bit code."""
