@@ -63,6 +63,12 @@ def loss_of(errors: Tensor, damage: Tensor) -> Tensor:
     return (8 * (1 + errors / usual).sqrt()).mean()
 
 
+def trunk_penalty(outputs: list[Tensor]) -> Tensor:
+    """Gradients pass through E4M3's rounding and its limit as if they were not there, so nothing else keeps
+    the blocks' outputs from growing until they saturate, which takes some 15,000 steps."""
+    return 0.15 * torch.stack([(1 + one.square().mean() / 9).log() for one in outputs]).mean()
+
+
 def upgrade(state: dict[str, Any]) -> None:
     """From version 1. Its adapter's last two inputs were zero under the default controls, and its mosaics
     had another shape, so their histories begin again."""
@@ -95,6 +101,9 @@ class Run:
         self.optimisers = make_optimisers(self.network, recipe.rate)
         if compiled:
             self.network.fuse()
+        self.outputs: list[Tensor] = []
+        for block in self.network.blocks:
+            block.register_forward_hook(lambda _block, _inputs, raw: self.outputs.append(raw))
         self.canvases = Canvases(recipe.seed, recipe.pictures)
         self.playheads = [Playhead(number) for number in range(MOSAICS)]
         self.mosaics: dict[int, ClipMosaic] = {}
@@ -150,9 +159,10 @@ class Run:
 
     def learn(self) -> Tensor:
         """Returns each tile's gain in decibels, above a floor of one 8-bit code."""
+        self.outputs.clear()
         damage, before, after = self.play_frame()
         self.network.zero_grad()
-        torch.autograd.backward(loss_of(after, damage))
+        torch.autograd.backward(loss_of(after, damage) + trunk_penalty(self.outputs))
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 5)
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = rate_at(self.recipe, self.step)
