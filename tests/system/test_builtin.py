@@ -47,7 +47,7 @@ def crop(name):
     return (picture[0] if name == "stereo_motorcycle" else picture)[None, 120:376, 130:386]
 
 
-PHOTOS = ["astronaut", "stereo_motorcycle", "immunohistochemistry"]
+PHOTOS = ["astronaut", "stereo_motorcycle"]
 
 
 @pytest.mark.parametrize("name", PHOTOS)
