@@ -30,23 +30,16 @@ void nr_describe_look(cJSON *json, const nr_stream_options *stream)
         cJSON_AddTrueToObject(json, "premultiplied");
 }
 
-enum { SHOWN_BYTES = 21 };
-
-static const char *shown(const cJSON *value, char text[SHOWN_BYTES])
-{
-    char *json = cJSON_PrintUnformatted(value);
-    snprintf(text, SHOWN_BYTES, "%s", cJSON_IsString(value) ? value->valuestring : json ? json : "unset");
-    free(json);
-    return text;
-}
-
 int nr_compare_member(const cJSON *found, const cJSON *wanted, const char *key, nr_error *error)
 {
     const cJSON *was = nr_member(found, key), *is = nr_member(wanted, key);
     if (cJSON_Compare(was, is, true))
         return 0;
-    char before[SHOWN_BYTES], now[SHOWN_BYTES];
-    nr_error_set(error, "was made with %s %s, not %s", key, shown(was, before), shown(is, now));
+    char *before = cJSON_PrintUnformatted(was), *now = cJSON_PrintUnformatted(is);
+    nr_error_set(error, "was made with %s %.20s, not %.20s", key, before ? before : "unset",
+                 now ? now : "unset");
+    free(before);
+    free(now);
     return -EEXIST;
 }
 
