@@ -45,7 +45,9 @@ def through_h264(clip: Tensor, crf: float) -> Tensor:
     packed = to_codes(torch.cat([luma.flatten(1) + 16 / 255, chroma.flatten(1) + 128 / 255], 1))
     encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
     encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
-    encoder.time_base, encoder.options = Fraction(1, 25), {"crf": f"{crf:.1f}", "preset": "fast"}
+    encoder.time_base = Fraction(1, 25)
+    # Without cpu-independent, x264's AVX-512 code gives other bytes from one run to the next.
+    encoder.options = {"crf": f"{crf:.1f}", "preset": "fast", "x264-params": "cpu-independent=1"}
     encoder.thread_count = decoder.thread_count = 1
     pictures = [av.VideoFrame.from_ndarray(one.reshape(-1, width).numpy(), "yuv420p") for one in packed]
     for number, picture in enumerate(pictures):
