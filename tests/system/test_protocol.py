@@ -93,6 +93,7 @@ def solo_runs(reference):
     return results
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("folder", [SANITIZED, THREAD_SANITIZED], ids=["address", "thread"])
 def test_interleaved_sessions_give_the_bytes_of_their_solo_runs(start_daemon, models, solo_runs, folder):
     devices = {name: {"backend": "cpu", "threads": 1} for name in ("one", "two")}
