@@ -3,7 +3,7 @@
 # make check    set up, and run the quick tests: two minutes at most after an edit
 # make test     set up, build, and run every test
 # make install [PREFIX=/usr/local] [DESTDIR=]
-# make deb | gpu-bundle | gpu-report | arm64 | train | test-train | test-newest | test-arm64 | lint | format | bench | bench-farm | quality | fuzz | clean
+# make deb | gpu-bundle | gpu-report | arm64 | train | test-train | test-layer | test-newest | test-arm64 | test-web | masks | test-masks | lint | format | bench | bench-layer | bench-farm | bench-web | quality | fuzz | clean
 
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -44,10 +44,10 @@ FLAGS_neon = -march=armv8.2-a+dotprod
 FLAGS_avx2 = -mavx2 -mfma -mf16c
 FLAGS_avx512 = $(FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
 FLAGS_avxvnni = $(FLAGS_avx2)
-KERNELS = $(foreach set,portable $(SETS_$(MACHINE)),fast_$(set) exact_$(set) pixels_$(set)) \
+KERNELS = $(foreach set,portable $(SETS_$(MACHINE)),fast_$(set) exact_$(set) pixels_$(set) convolution_$(set)) \
           $(if $(filter x86_64,$(MACHINE)),fast_avxvnni)
 set_of = $(lastword $(subst _, ,$(1)))
-kernel_source = engine/cpu/kernels/$(if $(filter pixels_%,$(1)),pixels,network).c
+kernel_source = engine/cpu/kernels/$(or $(filter pixels convolution,$(subst _, ,$(1))),network).c
 kernel_flags = $(FLAGS_$(call set_of,$(1))) -DNR_SET_$(call set_of,$(1)) -DNR_TABLE=nr_$(1) \
                -DNR_KERNELS_EXACT=$(if $(filter exact_%,$(1)),1,0)
 
@@ -55,7 +55,7 @@ BASE = $(call objects,base/*.c)
 PROTOCOL = $(call objects,protocol/*.c)
 TRANSPORT = $(call objects,protocol/transport/*.c)
 MEDIA = $(call objects,media/*.c)
-ENGINE_CORE = $(filter-out %/backends.o,$(call objects,engine/*.c $(patsubst %,engine/%/*.c,model model/package graph frame selftest)))
+ENGINE_CORE = $(filter-out %/backends.o,$(call objects,engine/*.c $(patsubst %,engine/%/*.c,model model/package families families/* graph frame selftest)))
 ENGINE = $(call objects,$(GPU_SOURCES) engine/gpu/*.c engine/backends.c engine/cpu/*.c) $(ENGINE_CORE) \
          $(KERNELS:%=$(BUILD)/obj/kernels/%.o) $(GPU_OBJECTS)
 SERVER = $(call objects,server/*.c server/core/*.c server/net/*.c) $(TRANSPORT) $(PROTOCOL) $(MEDIA) $(BASE)
@@ -66,7 +66,7 @@ PROGRAMS = $(addprefix $(BUILD)/,nr-server nr-client nr-model) $(EXTRAS)
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 FUZZERS = $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 
-include make/images.mk make/video.mk make/farm.mk make/gpu-report.mk
+include make/images.mk make/video.mk make/farm.mk make/layer.mk make/web.mk make/masks.mk make/gpu-report.mk
 
 .PHONY: all python-parts demo install deb gpu-bundle check test check-programs test-programs stand-ins sanitized thread-sanitized fuzzers fuzz \
         bench quality lint tidy format clean FORCE
@@ -118,7 +118,7 @@ $(BUILD)/obj/kernels/fast_%.o $(BUILD)/obj/kernels/exact_%.o: EXTRA = $(if $(fin
 $(BUILD)/obj/kernels/%.o: CPPFLAGS += $(if $(findstring thread,$(VARIANT)),-fno-sanitize=thread)
 
 # Their plain loops count on the vectoriser.
-$(BUILD)/obj/kernels/pixels_%.o $(BUILD)/obj/engine/cpu/weights.o: EXTRA = $(if $(VARIANT),,-O3)
+$(BUILD)/obj/kernels/pixels_%.o $(BUILD)/obj/kernels/convolution_%.o $(BUILD)/obj/engine/cpu/weights.o: EXTRA = $(if $(VARIANT),,-O3)
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
@@ -130,6 +130,7 @@ demo:
 
 bench: all $(BUILD)/tests/nr-server-mock $(BUILD)/tests/serving
 	@$(PYTHON) tools/bench.py $(BUILD) $(BESIDE:%=--beside %)
+	@+$(MAKE) --no-print-directory bench-web
 
 quality:
 	@tools/setup quality $(BUILD)
@@ -138,6 +139,7 @@ quality:
 	@$(if $(PICTURES),$(PYTHON) tools/cuts.py $(BUILD) "$(PICTURES)",echo "Stills and cuts are left out: they need PICTURES=folder.")
 	@$(PYTHON) tools/still_quality.py $(BUILD) $(if $(PICTURES),"$(PICTURES)") $(MODEL:%=--model %)
 	@$(PYTHON) tools/quality.py $(BUILD) $(MODEL:%=--model %)
+	@$(PYTHON) tools/interpolation_quality.py $(BUILD)
 
 # Installing
 
@@ -237,8 +239,9 @@ $(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(call objects,tests/uni
 
 fuzzers: $(FUZZERS)
 
-FUZZED = $(patsubst %,base/%.c,digest error file frame json manifest options picture settings settings_text text) \
-         $(wildcard engine/model/*.c engine/model/package/*.c) \
+FUZZED = $(patsubst %,base/%.c,digest error file frame json manifest options pages picture settings settings_text text) \
+         $(wildcard $(patsubst %,engine/%/*.c,model model/package families families/* graph)) \
+         $(patsubst %,engine/%.c,network frame/pass_list frame/surfaces) \
          $(patsubst %,media/%.c,input y4m video) $(wildcard protocol/*.c)
 
 FUZZ_FLAGS = -O1 -g $(SANITIZERS)
@@ -251,10 +254,11 @@ fuzzed = $(patsubst %.c,$(BUILD)/obj/fuzz/%.o,$(wildcard $(1)))
 
 $(BUILD)/fuzz/still: $(call fuzzed,clients/images/*.c base/program.c) $(EXR_SOURCES:%.cc=$(BUILD)/obj/%.o)
 $(BUILD)/fuzz/still: FUZZED_LIBRARIES = -Wl,--wrap=nr_size_check $(IMAGE_LIBRARIES) -lstdc++
+$(BUILD)/fuzz/mlxdlss: $(call fuzzed,clients/cli/mlxdlss_input.c)
 $(BUILD)/fuzz/truncation: $(call fuzzed,clients/video/input/truncation.c)
 $(BUILD)/fuzz/truncation: FUZZED_LIBRARIES = -lavformat -lavutil
 $(BUILD)/fuzz/video_checkpoint: $(call fuzzed,clients/video/checkpoint.c clients/video/journal.c clients/common/identity.c \
-                                  media/descriptor.c media/stream_options.c base/program.c)
+                                  $(patsubst %,media/%.c,cadence descriptor ratio stream_options) base/program.c)
 $(BUILD)/fuzz/video_checkpoint: FUZZED_LIBRARIES = -lz
 
 $(BUILD)/obj/fuzz/%.o: %.c Makefile
@@ -279,7 +283,7 @@ lint:
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
 	$(PYTHON) tools/check_includes.py
-	@+$(SUBMAKE) $(LINTERS)/ready $(TORCH)/ready tidy
+	@+$(SUBMAKE) $(LINTERS)/ready $(TORCH)/ready tidy lint-web
 	$(LINTERS)/bin/ruff check
 	$(LINTERS)/bin/ruff format --check
 	$(LINTERS)/bin/mypy --python-executable $(TORCH)/bin/python

@@ -5,7 +5,26 @@
 size_t nr_history_bytes(const nr_stream_settings *settings, nr_size size)
 {
     return nr_size_area(nr_processing_size(settings, size)) *
-           (settings->passes * NR_HISTORY_PIXEL_BYTES + NR_REMEMBERED_PIXEL_BYTES);
+           (nr_render_passes(settings) * NR_HISTORY_PIXEL_BYTES + NR_REMEMBERED_PIXEL_BYTES);
+}
+
+size_t nr_kept_bytes(const nr_history *history, nr_size size)
+{
+    return history->has_kept ? nr_picture_packed_bytes(&history->kept_format, size) : 0;
+}
+
+size_t nr_history_room(const nr_stream_settings *settings, nr_size size)
+{
+    const nr_history largest = {.has_kept = settings->interpolate > 1, .kept_format = {NR_RGBA, NR_F32}};
+    return nr_history_bytes(settings, size) + nr_kept_bytes(&largest, size);
+}
+
+nr_between nr_evenly_between(uint32_t factor)
+{
+    nr_between between = {factor - 1};
+    for (uint32_t i = 1; i < factor; i++)
+        between.phases[i - 1] = (float)i / (float)factor;
+    return between;
 }
 
 nr_reprojection nr_default_reprojection(void)
@@ -54,5 +73,17 @@ int nr_frame_check(const nr_frame *frame, nr_size size, nr_error *error)
     for (nr_guide guide = 0; guide < NR_GUIDE_COUNT; guide++)
         if (nr_plane_check(&frame->guides[guide], nr_guide_channels(guide), nr_guide_name(guide), error))
             return -EINVAL;
+    return 0;
+}
+
+int nr_between_check(const nr_between *between, const nr_stream_settings *settings, nr_error *error)
+{
+    if (between->count >= settings->interpolate)
+        return nr_fail(error, -EINVAL,
+                       "to make %u between two frames, interpolate must be at least %u, not %u",
+                       between->count, between->count + 1, settings->interpolate);
+    for (uint32_t i = 0; i < between->count; i++)
+        if (!(between->phases[i] > 0 && between->phases[i] < 1))
+            return nr_fail(error, -EINVAL, "phase %g is not between 0 and 1", between->phases[i]);
     return 0;
 }

@@ -20,6 +20,18 @@ typedef struct nr_reprojection {
 
 typedef enum nr_guide { NR_MOTION, NR_DEPTH, NR_MASK, NR_CONFIDENCE, NR_GUIDE_COUNT } nr_guide;
 
+/* The pictures to make between the previous frame's output and this one's. Nothing is blended across a reset
+ * or a cut: a phase below 0.5 then repeats the previous output, and any other this one. So do all phases if
+ * there is no previous output of this size and format. */
+typedef struct nr_between {
+    uint32_t count;                         /* below the stream's `interpolate` */
+    float phases[NR_MAX_INTERPOLATION - 1]; /* each between 0, the previous frame, and 1 */
+    uint8_t *pictures; /* room for them, packed one after another, in the output's size and format */
+} nr_between;
+
+/* The phases that divide the time between two frames into `factor` equal parts. */
+nr_between nr_evenly_between(uint32_t factor);
+
 typedef struct nr_frame {
     uint32_t index;          /* seeds the noise; anything but the last index plus 1 drops the history */
     bool reset;              /* drop the history */
@@ -28,6 +40,7 @@ typedef struct nr_frame {
     nr_reprojection reprojection;
     nr_picture colour;
     nr_plane guides[NR_GUIDE_COUNT]; /* all optional */
+    nr_between between;
 } nr_frame;
 
 /* Why a frame was made without a history. */
@@ -44,12 +57,19 @@ typedef enum nr_reset {
 typedef struct nr_history {
     bool present;
     uint32_t last_index;
-    uint8_t *bytes; /* nr_history_bytes() of the caller's; zeros when not present */
+    uint8_t *bytes; /* nr_history_room() of the caller's; zeros when not present */
+    bool has_kept;  /* the last output, which a stream keeps if it interpolates */
+    nr_format kept_format;
 } nr_history;
 
 /* The bytes hold each pass's history as RGBA halves, and then the last frame as 8-bit RGB and luma. */
 enum { NR_HISTORY_PIXEL_BYTES = 8, NR_REMEMBERED_PIXEL_BYTES = 4 };
 size_t nr_history_bytes(const nr_stream_settings *settings, nr_size size);
+
+/* The kept output follows those bytes, packed. The first gives its size, and the second all the room that
+ * a history of any format needs. */
+size_t nr_kept_bytes(const nr_history *history, nr_size size);
+size_t nr_history_room(const nr_stream_settings *settings, nr_size size);
 
 nr_reprojection nr_default_reprojection(void);
 
@@ -63,3 +83,6 @@ uint32_t nr_guide_channels(nr_guide guide);
 
 /* Checks everything in a frame that will be rendered at `size`. Returns 0 or -EINVAL. */
 int nr_frame_check(const nr_frame *frame, nr_size size, nr_error *error);
+
+/* Checks the count and the phases. Returns 0 or -EINVAL. */
+int nr_between_check(const nr_between *between, const nr_stream_settings *settings, nr_error *error);

@@ -27,7 +27,12 @@ size_t nr_sample_bytes(nr_sample_type type)
 
 bool nr_format_is_planar(const nr_format *format)
 {
-    return format->layout != NR_RGB && format->layout != NR_RGBA;
+    return format->layout != NR_RGB && format->layout != NR_RGBA && format->layout != NR_BGRA;
+}
+
+bool nr_format_has_alpha(const nr_format *format)
+{
+    return format->layout == NR_RGBA || format->layout == NR_BGRA || format->layout == NR_YUVA;
 }
 
 bool nr_format_equal(const nr_format *a, const nr_format *b)
@@ -53,7 +58,7 @@ nr_size nr_format_plane_size(const nr_format *format, nr_size size, uint32_t pla
 
 size_t nr_format_row_bytes(const nr_format *format, nr_size size, uint32_t plane)
 {
-    size_t channels = format->layout == NR_RGB ? 3 : format->layout == NR_RGBA ? 4 : 1;
+    size_t channels = nr_format_is_planar(format) ? 1 : nr_format_has_alpha(format) ? 4 : 3;
     return nr_format_plane_size(format, size, plane).width * channels * nr_sample_bytes(format->type);
 }
 
@@ -125,7 +130,7 @@ int nr_rect_check(nr_rect rect, nr_size resource, const char *name, nr_error *er
 
 int nr_format_check(const nr_format *format, nr_error *error)
 {
-    if ((unsigned)format->layout > NR_YUVA || (unsigned)format->type > NR_F32 ||
+    if ((unsigned)format->layout > NR_BGRA || (unsigned)format->type > NR_F32 ||
         (unsigned)format->siting > NR_SITING_TOP_LEFT || (unsigned)format->matrix > NR_BT2020 ||
         (unsigned)format->range > NR_RANGE_FULL || (unsigned)format->transfer > NR_HLG ||
         (unsigned)format->primaries > NR_ACES)
@@ -140,7 +145,7 @@ int nr_format_check(const nr_format *format, nr_error *error)
     bool has_chroma = nr_format_planes(format) > 1;
     if (format->chroma_shift_x > (has_chroma ? 2 : 0) || format->chroma_shift_y > (has_chroma ? 1 : 0))
         return nr_fail(error, -EINVAL, "the chroma subsampling does not suit the picture's format");
-    if (format->premultiplied && format->layout != NR_RGBA && format->layout != NR_YUVA)
+    if (format->premultiplied && !nr_format_has_alpha(format))
         return nr_fail(error, -EINVAL, "a picture with no alpha cannot be premultiplied");
     return 0;
 }

@@ -20,8 +20,8 @@ typedef struct nr_rect {
 
 typedef enum nr_sample_type { NR_U8, NR_U16, NR_F16, NR_F32 } nr_sample_type;
 
-/* RGB and RGBA are interleaved. The others are planar, in the order Y, Cb, Cr, alpha. */
-typedef enum nr_layout { NR_RGB, NR_RGBA, NR_GREY, NR_YUV, NR_YUVA } nr_layout;
+/* RGB, RGBA and BGRA are interleaved. The others are planar, in the order Y, Cb, Cr, alpha. */
+typedef enum nr_layout { NR_RGB, NR_RGBA, NR_GREY, NR_YUV, NR_YUVA, NR_BGRA } nr_layout;
 
 typedef enum nr_matrix { NR_BT601, NR_BT709, NR_BT2020 } nr_matrix;
 typedef enum nr_range { NR_RANGE_LIMITED, NR_RANGE_FULL } nr_range;
@@ -78,6 +78,7 @@ extern const double nr_to_bt709[NR_ACES + 1][3][3];
 
 size_t nr_sample_bytes(nr_sample_type type);
 bool nr_format_is_planar(const nr_format *format);
+bool nr_format_has_alpha(const nr_format *format);
 bool nr_format_equal(const nr_format *a, const nr_format *b);
 uint32_t nr_format_planes(const nr_format *format);
 

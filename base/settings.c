@@ -51,8 +51,18 @@ const nr_setting nr_setting_table[] = {
     {"black_bars", NR_CHOICE, NR_PER_STREAM, AT(stream.bars), WORDS("keep", "render"), V1,
      .help = "leave letterbox bars as they are, or render them with the picture"},
     {"view", NR_CHOICE, NR_PER_STREAM, AT(stream.view),
-     WORDS("result", "side-by-side", "split", "difference", "flow", "confidence"), V1,
-     .help = "show the result, compare it with the input, or show the motion and the trust in it"},
+     WORDS("result", "side-by-side", "split", "difference", "flow", "confidence", "mask"), V1,
+     .help = "show the result, compare it with the input, or show the motion, the trust in it or the mask"},
+    {"interpolate", NR_INTEGER, NR_PER_STREAM, AT(stream.interpolate), .low = 1, .high = NR_MAX_INTERPOLATION,
+     .initial = 1, .help = "multiply the frame rate, by making frames between the frames"},
+    {"no_render", NR_FLAG, NR_PER_STREAM, AT(stream.no_render),
+     .help = "leave the frames as they are, and only make those between them"},
+    {"blend_scale", NR_FLOAT, NR_PER_STREAM, AT(stream.blend_scale), .low = -1, .high = 16, .initial = -1},
+    {"padding", NR_CHOICE, NR_PER_STREAM, AT(stream.padding), WORDS("vendor", "least")},
+    {"mask_is_skin", NR_FLAG, NR_PER_STREAM, AT(stream.mask_is_skin), .builtin = NR_IGNORED,
+     .help = "keep --auto-mask on beside a mask, whose blue then says where the skin is"},
+    {"strict_mask", NR_FLAG, NR_PER_STREAM, AT(stream.strict_mask),
+     .help = "keep the processing scale and the strengths from spreading a change to where the mask is 0"},
     {0},
 };
 
@@ -167,12 +177,19 @@ int nr_stream_settings_check(const nr_stream_settings *settings, nr_size size, n
     if (check(&(nr_settings){.stream = *settings}, NR_PER_STREAM, error) ||
         nr_size_check(size, "frame", error))
         return -EINVAL;
+    if (settings->no_render && settings->view != NR_VIEW_RESULT)
+        return nr_fail(error, -EINVAL, "a view shows what rendering does, so it cannot go with no render");
     return nr_size_check(nr_processing_size(settings, size), "frame, after the processing scale,", error);
 }
 
 bool nr_is_graded(const nr_controls *controls)
 {
     return controls->style == 1 || controls->style == 2;
+}
+
+uint32_t nr_render_passes(const nr_stream_settings *settings)
+{
+    return settings->no_render ? 0 : settings->passes;
 }
 
 static uint32_t scaled(uint32_t side, float scale)
@@ -182,6 +199,11 @@ static uint32_t scaled(uint32_t side, float scale)
 
 nr_size nr_processing_size(const nr_stream_settings *settings, nr_size size)
 {
+    enum { LEAST_HALVED_SIDE = 360 };
+    if (settings->no_render)
+        return NR_MIN(size.width, size.height) < LEAST_HALVED_SIDE
+                   ? size
+                   : (nr_size){size.width / 2, size.height / 2};
     return (nr_size){scaled(size.width, settings->scale), scaled(size.height, settings->scale)};
 }
 

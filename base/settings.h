@@ -19,12 +19,14 @@ typedef struct nr_controls {
     float tone;
     float structure;
     float skin;     /* used with auto_mask; a negative value means `structure` */
-    bool auto_mask; /* a mask plane switches it off */
+    bool auto_mask; /* a mask plane switches it off, unless mask_is_skin */
     float intensity;
 } nr_controls;
 
 typedef enum nr_missing_motion { NR_MOTION_AUTO, NR_MOTION_ZERO } nr_missing_motion;
 typedef enum nr_black_bars { NR_BARS_KEEP, NR_BARS_RENDER } nr_black_bars;
+
+typedef enum nr_padding { NR_PADDING_VENDOR, NR_PADDING_LEAST } nr_padding;
 
 typedef enum nr_view {
     NR_VIEW_RESULT,
@@ -33,6 +35,7 @@ typedef enum nr_view {
     NR_VIEW_DIFFERENCE,
     NR_VIEW_FLOW,
     NR_VIEW_CONFIDENCE,
+    NR_VIEW_MASK,
 } nr_view;
 
 /* The settings that are fixed when a stream opens. */
@@ -45,6 +48,11 @@ typedef struct nr_stream_settings {
     float paper_white;
     nr_black_bars bars;
     nr_view view;
+    uint32_t interpolate; /* the most pictures that one frame gives, its own included */
+    bool no_render;
+    float blend_scale; /* below 0, the model's own */
+    nr_padding padding;
+    bool mask_is_skin, strict_mask;
 } nr_stream_settings;
 
 typedef struct nr_settings {
@@ -53,7 +61,7 @@ typedef struct nr_settings {
     nr_stream_settings stream;
 } nr_settings;
 
-enum { NR_USUAL_PAPER_WHITE = 203 };
+enum { NR_USUAL_PAPER_WHITE = 203, NR_MAX_INTERPOLATION = 16 };
 
 /* The table */
 
@@ -114,7 +122,11 @@ int nr_stream_settings_check(const nr_stream_settings *settings, nr_size size, n
 /* Whether the style also grades the result. */
 bool nr_is_graded(const nr_controls *controls);
 
-/* The size that the network sees. */
+/* How many times a frame goes through the network, and so how many histories a stream has. */
+uint32_t nr_render_passes(const nr_stream_settings *settings);
+
+/* The size that the network sees. A frame that is not rendered is only searched for cuts, for which half
+ * its size is enough. */
 nr_size nr_processing_size(const nr_stream_settings *settings, nr_size size);
 
 /* Changes: some of the settings, as a user or a message gives them */

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/frame/convolution.h"
 #include "engine/frame/submission.h"
 #include "engine/graph/graph.h"
 
@@ -40,11 +41,18 @@ typedef struct nr_backend {
     size_t (*weight_bytes)(const void *weights);
     size_t (*plan_bytes)(const nr_graph *graph);
 
-    /* A plan holds the arena for one graph, which outlives it. */
-    int (*make_plan)(void *weights, const nr_graph *graph, void **plan, nr_error *error);
+    /* Lays out the weights and the bias as PASS_CONVOLVE reads them, and returns their size, a multiple of
+     * 256. `packed` is zeros, or NULL to only measure. */
+    size_t (*pack_convolution)(void *device, const nr_convolution *layer, uint8_t *packed);
+
+    /* A GPU's alone. Compares its convolutions with the CPU's, and returns -ENODEV for a wrong result. */
+    int (*test_convolution)(void *device, nr_error *error);
+
+    /* A plan holds the arena for one graph, which outlives it. A graph with no steps has no weights. */
+    int (*make_plan)(void *device, void *weights, const nr_graph *graph, void **plan, nr_error *error);
     void (*drop_plan)(void *plan);
 
-    int (*make_buffer)(void *plan, size_t bytes, nr_buffer *buffer, nr_error *error);
+    int (*make_buffer)(void *device, size_t bytes, nr_buffer *buffer, nr_error *error);
     void (*drop_buffer)(void *buffer);
     int (*copy_buffer)(void *buffer, void *host, size_t bytes, nr_direction direction, nr_error *error);
 
@@ -64,6 +72,11 @@ typedef struct nr_backend {
      * driver refuses. Unpinning waits for all work. */
     void *(*pin)(void *device, void *start, size_t bytes);
     void (*unpin)(void *device, void *pin);
+
+    /* Likewise. Importing leaves the descriptor to the caller, and returns NULL if the driver refuses.
+     * Releasing waits for all work. */
+    void *(*import)(void *device, const nr_gpu_memory *exported);
+    void (*release_import)(void *device, void *import);
 
     /* For probes. On the host, tensors are rows of pixels of channels. */
     int (*run_step)(void *plan, uint32_t step, nr_error *error);

@@ -7,6 +7,7 @@
 
 #include "base/digest.h"
 #include "base/frame.h"
+#include "base/gpu_memory.h"
 
 typedef struct nr_model nr_model;     /* weights in host memory, checked */
 typedef struct nr_device nr_device;   /* a processor and its kernels */
@@ -16,9 +17,16 @@ typedef struct nr_stream nr_stream;   /* one sequence of frames, and its history
 /* Which network to take from a DLL. ANY prefers the large one. */
 typedef enum nr_network_choice { NR_NETWORK_ANY, NR_NETWORK_LARGE, NR_NETWORK_SMALL } nr_network_choice;
 
-/* Opens any model of docs/models.md. A file is mapped, and must not change while it is open. NULL and
- * "builtin" name the model that needs no file: a shallow network that removes noise. */
-int nr_model_open(const char *path, nr_network_choice choice, nr_model **model, nr_error *error);
+/* A model either renders frames or makes those between them. */
+typedef enum nr_purpose { NR_RENDERING, NR_INTERPOLATION, NR_ANY_PURPOSE } nr_purpose;
+
+/* Opens any model of docs/models.md that serves the purpose. A file is mapped, and must not change while it
+ * is open. NULL and "builtin" name the model that needs no file: a shallow network that removes noise, or
+ * interpolation along the engine's own flow. */
+int nr_model_open(const char *path, nr_purpose purpose, nr_network_choice choice, nr_model **model,
+                  nr_error *error);
+
+nr_purpose nr_model_purpose(const nr_model *model);
 
 bool nr_is_builtin(const char *path);
 
@@ -78,10 +86,14 @@ typedef struct nr_device_options {
 typedef struct nr_device_info {
     nr_backend_kind backend;
     nr_precision precision;
-    uint32_t threads;    /* 0 on a GPU */
-    const char *kernels; /* NULL on the CPU */
-    uint32_t in_flight;  /* frames that may be submitted before one is collected */
+    uint32_t threads;      /* 0 on a GPU */
+    const char *kernels;   /* NULL on the CPU */
+    uint32_t in_flight;    /* frames that may be submitted before one is collected */
+    bool convolves_halves; /* rather than floats */
+    bool software;         /* as in its listing */
     char name[128];
+    /* Whose memory it can import. The first is empty if it imports none, and the second if any driver's. */
+    nr_uuid uuid, driver_uuid;
     nr_error warning; /* why something faster was passed over, or empty */
 } nr_device_info;
 
@@ -106,18 +118,23 @@ void nr_network_close(nr_network *network);
 
 /* Bytes of device memory. */
 typedef struct nr_footprint {
-    uint64_t weights;
     uint64_t shared; /* by all streams of the size */
     uint64_t stream;
 } nr_footprint;
 
-/* Allocates nothing on the device, and any thread may call it. NULL settings give the weights alone. */
-nr_footprint nr_network_footprint(const nr_network *network, nr_size size,
-                                  const nr_stream_settings *settings);
+/* What a stream runs. Both lie on one device. */
+typedef struct nr_networks {
+    nr_network *renderer;
+    nr_network *interpolator; /* NULL is the built-in one */
+} nr_networks;
 
-/* Allocates all that frames of `size` need. Streams of one size and network share their working memory,
+/* Neither allocates anything on the device, and any thread may call them. */
+uint64_t nr_network_bytes(const nr_network *network);
+nr_footprint nr_stream_footprint(nr_networks networks, nr_size size, const nr_stream_settings *settings);
+
+/* Allocates all that frames of `size` need. Streams of one size and renderer share their working memory,
  * unless their stream settings need different amounts. */
-int nr_stream_open(nr_network *network, nr_size size, const nr_stream_settings *settings, nr_stream **stream,
+int nr_stream_open(nr_networks networks, nr_size size, const nr_stream_settings *settings, nr_stream **stream,
                    nr_error *error);
 void nr_stream_close(nr_stream *stream);
 
@@ -126,14 +143,24 @@ void nr_stream_close(nr_stream *stream);
  * what lies elsewhere or is refused by the driver is staged. Calls after the first change nothing. */
 void nr_stream_register_memory(nr_stream *stream, void *start, size_t bytes);
 
+/* Returns -ENOENT unless the memory belongs to this device and its driver. Any thread may call this. */
+int nr_device_check_import(const nr_device *device, const nr_gpu_memory *exported, nr_error *error);
+
+/* Imports memory once, until the stream is closed. The descriptor stays the caller's. Planes and outputs lie
+ * in it if they point into the addresses from `start` on, which the host must never follow. Such a plane's
+ * stride is a multiple of 16 unless it has no gaps, and an output has none and replaces no colour. Returns
+ * -EINVAL if the driver refuses, which leaves the device as it was. */
+int nr_stream_import_memory(nr_stream *stream, const nr_gpu_memory *exported, uint8_t **start,
+                            nr_error *error);
+
 int nr_stream_save(nr_stream *stream, nr_history *history, nr_error *error);
 
 /* Returns -EINVAL for pixels that no stream could have saved. On failure the history stays as it was. */
 int nr_stream_restore(nr_stream *stream, const nr_history *history, nr_error *error);
 
 /* Stage 0 is the work around the network but for the flow, 1 the two blocks on the whole padded picture, and
- * 2 to 7 its six levels. */
-enum { NR_FRAME_STAGE = 0, NR_FLOW_STAGE = 8, NR_TIMED_STAGES };
+ * 2 to 7 its six levels. The last is all the work for the pictures between frames. */
+enum { NR_FRAME_STAGE = 0, NR_FLOW_STAGE = 8, NR_INTERPOLATION_STAGE, NR_TIMED_STAGES };
 
 const char *nr_stage_name(int stage);
 
@@ -150,6 +177,7 @@ void nr_stream_time_stages(nr_stream *stream);
 
 /* Renders one frame into `output`, which has the colour's format. It is either the very same picture, or does
  * not overlap it. The output's size is the size rendered, and the colour and the guides are stretched to it.
+ * The pictures of the frame's `between` are made too, and overlap nothing.
  * Nothing is allocated unless that size changes, or a GPU meets larger planes than before. On failure the
  * history stays as it was. `report` may be NULL. Returns 0, or:
  *   -EINVAL     something in the frame or the output is out of range
@@ -166,11 +194,12 @@ int nr_stream_process(nr_stream *stream, const nr_frame *frame, const nr_picture
 int nr_stream_submit(nr_stream *stream, const nr_frame *frame, const nr_picture *output, nr_error *error);
 int nr_stream_collect(nr_stream *stream, nr_frame_report *report, nr_error *error);
 
-/* A warm-up and several passes run the network more than once for a frame. These three start at most one run
- * each, so that a scheduler can let other streams in between; the bytes are the same. Starting and finishing
- * are submitting and collecting, but may return NR_PAUSED. The stream's oldest paused frame is then resumed
- * until that returns 0, as a finished submitting does. If finishing pauses, the frame has turned out to be a
- * cut, and the frames behind it are paused too. A paused frame does not count towards `in_flight`. */
+/* A warm-up and several passes run the network more than once for a frame, and so does each picture between
+ * frames. These three start at most one run each, so that a scheduler can let other streams in between; the
+ * bytes are the same. Starting and finishing are submitting and collecting, but may return NR_PAUSED. The
+ * stream's oldest paused frame is then resumed until that returns 0, as a finished submitting does. If
+ * finishing pauses, the frame has turned out to be a cut, and the frames behind it are paused too. A paused
+ * frame does not count towards `in_flight`. */
 enum { NR_PAUSED = 1 };
 int nr_stream_start(nr_stream *stream, const nr_frame *frame, const nr_picture *output, nr_error *error);
 int nr_stream_resume(nr_stream *stream, nr_error *error);

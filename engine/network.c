@@ -1,5 +1,6 @@
 #include "engine/network.h"
 
+#include "base/util.h"
 #include "engine/model/model.h"
 
 #include <stdlib.h>
@@ -11,10 +12,8 @@ int nr_network_load(nr_device *device, const nr_model *model, nr_network **resul
         return nr_fail_memory(error, "the network");
     network->device = device;
     network->backend = device->backend;
-    network->depths = model->depths;
-    network->blend_scale = nr_model_blend_scale(model);
-    network->is_conditioned = nr_model_is_conditioned(model);
-    int status = network->backend->load(device->state, model, &network->weights, error);
+    network->family = model->family;
+    int status = model->family->load ? model->family->load(network, model, error) : 0;
     if (status) {
         nr_network_close(network);
         return status;
@@ -23,40 +22,73 @@ int nr_network_load(nr_device *device, const nr_model *model, nr_network **resul
     return 0;
 }
 
+int nr_network_upload(nr_network *network, void *weights, size_t bytes, nr_error *error)
+{
+    const nr_backend *backend = network->backend;
+    network->bytes = bytes;
+    int status = backend->make_buffer(network->device->state, bytes, &network->buffer, error);
+    return status ? status : backend->copy_buffer(network->buffer.state, weights, bytes, NR_TO_DEVICE, error);
+}
+
 void nr_network_close(nr_network *network)
 {
-    if (network)
-        network->backend->unload(network->weights);
+    if (!network)
+        return;
+    network->backend->unload(network->weights);
+    network->backend->drop_buffer(network->buffer.state);
     free(network);
 }
 
-nr_footprint nr_network_footprint(const nr_network *network, nr_size size, const nr_stream_settings *settings)
+uint64_t nr_network_bytes(const nr_network *network)
 {
-    nr_footprint footprint = {.weights = network->backend->weight_bytes(network->weights)};
-    if (settings && nr_stream_settings_check(settings, size, NULL) == 0) {
-        nr_surfaces surfaces = nr_surfaces_at(0, size, settings);
-        nr_graph graph;
-        nr_graph_build(&graph, &network->depths, surfaces.size,
-                       nr_padded_size(&network->depths, surfaces.size), false);
-        footprint.shared = network->backend->plan_bytes(&graph) + surfaces.bytes;
-        footprint.stream = 2 * nr_history_bytes(settings, size) + nr_feed_bytes(settings, size);
-    }
-    return footprint;
+    return network->bytes;
 }
 
-static int make_plan(nr_network *network, const nr_surfaces *surfaces, nr_size padded, bool probing,
-                     nr_plan **result, nr_error *error)
+const nr_network *nr_interpolator_of(nr_networks networks)
 {
-    nr_plan *plan = calloc(1, sizeof *plan);
+    static const nr_network builtin = {&nr_flow_family};
+    return networks.interpolator ? networks.interpolator : &builtin;
+}
+
+/* Interpolation begins when the rendering is over, so it works in the same memory. */
+static size_t surface_bytes(nr_networks networks, nr_size size, const nr_stream_settings *settings)
+{
+    size_t between =
+        settings->interpolate > 1 ? nr_interpolator_of(networks)->family->interpolation_bytes(size) : 0;
+    return NR_MAX(nr_surfaces_at(0, size, settings).bytes, between);
+}
+
+static void build_graph(const nr_network *network, nr_size size, const nr_stream_settings *settings,
+                        nr_graph *graph)
+{
+    *graph = (nr_graph){nr_processing_size(settings, size), .features = NR_NO_TENSOR, .head = NR_NO_TENSOR};
+    if (!settings->no_render && network->family->build_graph)
+        network->family->build_graph(network, graph->picture, settings->padding, graph);
+}
+
+nr_footprint nr_stream_footprint(nr_networks networks, nr_size size, const nr_stream_settings *settings)
+{
+    if (nr_stream_settings_check(settings, size, NULL))
+        return (nr_footprint){0};
+    nr_graph graph;
+    build_graph(networks.renderer, size, settings, &graph);
+    return (nr_footprint){networks.renderer->backend->plan_bytes(&graph) +
+                              surface_bytes(networks, size, settings),
+                          2 * nr_history_room(settings, size) + nr_feed_bytes(settings, size)};
+}
+
+static int make_plan(nr_network *network, const nr_graph *graph, size_t surface_bytes, nr_plan **result,
+                     nr_error *error)
+{
+    nr_plan *plan = malloc(sizeof *plan);
     if (!plan)
         return nr_fail_memory(error, "the plan");
-    plan->network = network;
-    plan->users = 1;
-    plan->surface_bytes = surfaces->bytes;
-    nr_graph_build(&plan->graph, &network->depths, surfaces->size, padded, probing);
-    int status = network->backend->make_plan(network->weights, &plan->graph, &plan->state, error);
+    *plan = (nr_plan){network, .users = 1, .surface_bytes = surface_bytes, .graph = *graph};
+    void *device = network->device->state;
+    int status = network->backend->make_plan(device, graph->step_count ? network->weights : NULL,
+                                             &plan->graph, &plan->state, error);
     if (!status)
-        status = network->backend->make_buffer(plan->state, surfaces->bytes, &plan->surfaces, error);
+        status = network->backend->make_buffer(device, surface_bytes, &plan->surfaces, error);
     if (status) {
         nr_plan_release(plan);
         return status;
@@ -65,19 +97,22 @@ static int make_plan(nr_network *network, const nr_surfaces *surfaces, nr_size p
     return 0;
 }
 
-int nr_plan_acquire(nr_network *network, nr_size size, const nr_stream_settings *settings, nr_plan **result,
+int nr_plan_acquire(nr_networks networks, nr_size size, const nr_stream_settings *settings, nr_plan **result,
                     nr_error *error)
 {
-    const nr_surfaces surfaces = nr_surfaces_at(0, size, settings);
+    nr_network *network = networks.renderer;
+    const size_t bytes = surface_bytes(networks, size, settings);
+    nr_graph graph;
+    build_graph(network, size, settings, &graph);
     for (nr_plan *plan = network->plans; plan; plan = plan->next) {
-        if (nr_size_equal(plan->graph.picture, surfaces.size) && plan->surface_bytes == surfaces.bytes) {
+        if (nr_size_equal(plan->graph.picture, graph.picture) &&
+            nr_size_equal(plan->graph.padded, graph.padded) && plan->surface_bytes == bytes) {
             plan->users++;
             *result = plan;
             return 0;
         }
     }
-    int status =
-        make_plan(network, &surfaces, nr_padded_size(&network->depths, surfaces.size), false, result, error);
+    int status = make_plan(network, &graph, bytes, result, error);
     if (status)
         return status;
     (*result)->next = network->plans;
@@ -89,19 +124,21 @@ int nr_plan_for_probe(nr_network *network, nr_size size, nr_size padded, nr_plan
 {
     if (nr_size_check(size, "picture", error))
         return -EINVAL;
-    const nr_stream_settings bare = nr_bare_stream_settings();
-    const nr_surfaces surfaces = nr_surfaces_at(0, size, &bare);
+    if (!network->family->build_graph)
+        return nr_fail(error, -EINVAL, "a %s model has no blocks to show", network->family->name);
     if (!padded.width && !padded.height)
-        return make_plan(network, &surfaces, nr_padded_size(&network->depths, size), true, plan, error);
-
-    if (nr_size_check(padded, "field", error))
+        padded = nr_padded_size(&network->depths, size);
+    else if (nr_size_check(padded, "field", error))
         return -EINVAL;
     if (padded.width % NR_TILE_SIDE || padded.height % NR_TILE_SIDE || padded.width < size.width ||
         padded.height < size.height)
         return nr_fail(error, -EINVAL,
                        "a field must cover the %ux%u picture, with sides that are multiples of %d",
                        size.width, size.height, NR_TILE_SIDE);
-    return make_plan(network, &surfaces, padded, true, plan, error);
+    const nr_stream_settings bare = nr_bare_stream_settings();
+    nr_graph graph;
+    nr_graph_build(&graph, &network->depths, size, padded, true);
+    return make_plan(network, &graph, nr_surfaces_at(0, size, &bare).bytes, plan, error);
 }
 
 void nr_plan_release(nr_plan *plan)

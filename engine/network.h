@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/backend.h"
+#include "engine/families/family.h"
 
 struct nr_device {
     const nr_backend *backend;
@@ -17,14 +18,25 @@ int nr_device_open_untested(const nr_device_options *options, nr_device **device
 typedef struct nr_plan nr_plan;
 
 struct nr_network {
+    const nr_family *family;
     nr_device *device;
     const nr_backend *backend;
+    size_t bytes; /* of the device's memory */
+    nr_plan *plans;
+
+    nr_buffer buffer; /* the weights of a family that is made of passes */
+
+    /* The transformer's. */
     void *weights;
     nr_depths depths;
     float blend_scale;
     bool is_conditioned;
-    nr_plan *plans;
 };
+
+/* Fills the network's buffer. */
+int nr_network_upload(nr_network *network, void *weights, size_t bytes, nr_error *error);
+
+const nr_network *nr_interpolator_of(nr_networks networks);
 
 struct nr_plan {
     nr_network *network;
@@ -38,7 +50,7 @@ struct nr_plan {
 };
 
 /* The plan for a checked size and stream settings, made on first use and shared. */
-int nr_plan_acquire(nr_network *network, nr_size size, const nr_stream_settings *settings, nr_plan **plan,
+int nr_plan_acquire(nr_networks networks, nr_size size, const nr_stream_settings *settings, nr_plan **plan,
                     nr_error *error);
 
 /* A private plan on a probing graph. */

@@ -10,6 +10,13 @@ const nr_option nr_model_options[] = {
     {0},
 };
 
+const nr_option nr_interpolation_model_options[] = {
+    {"--interpolation-model", "PATH", nr_read_text, AT(interpolation_model),
+     .help = "your nvngx_dlssg.dll, its Linux library or a file made from either; or builtin, the default, "
+             "which follows the motion that it finds"},
+    {0},
+};
+
 const nr_option nr_device_option_table[] = {
     {"--backend", "auto|cpu|cuda|vulkan", nr_read_choice, AT(device.backend),
      .help = "where to run; auto, the default, takes a GPU that works, or else the CPU"},
@@ -31,26 +38,38 @@ static void keep_warning(nr_engine *engine, const char *warning)
         nr_error_set(&engine->warnings[engine->warning_count++], "%s", warning);
 }
 
-int nr_engine_open(nr_engine *engine, const nr_engine_options *options, nr_error *error)
+static int load(nr_engine *engine, const char *path, nr_purpose purpose, nr_network_choice choice,
+                nr_network **network, nr_error *error)
 {
-    *engine = (nr_engine){0};
     nr_model *model = NULL;
-    int status = nr_device_open(&options->device, &engine->device, error);
-    if (!status) {
-        keep_warning(engine, nr_device_describe(engine->device)->warning.message);
-        status = nr_model_open(options->model, options->network, &model, error);
-    }
+    int status = nr_model_open(path, purpose, choice, &model, error);
     if (!status) {
         keep_warning(engine, nr_model_warning(model));
-        status = nr_network_load(engine->device, model, &engine->network, error);
+        status = nr_network_load(engine->device, model, network, error);
     }
     nr_model_close(model);
     return status;
 }
 
+int nr_engine_open(nr_engine *engine, const nr_engine_options *options, nr_error *error)
+{
+    *engine = (nr_engine){0};
+    int status = nr_device_open(&options->device, &engine->device, error);
+    if (!status) {
+        keep_warning(engine, nr_device_describe(engine->device)->warning.message);
+        status =
+            load(engine, options->model, NR_RENDERING, options->network, &engine->networks.renderer, error);
+    }
+    if (!status && options->interpolation_model)
+        status = load(engine, options->interpolation_model, NR_INTERPOLATION, NR_NETWORK_ANY,
+                      &engine->networks.interpolator, error);
+    return status;
+}
+
 void nr_engine_close(nr_engine *engine)
 {
-    nr_network_close(engine->network);
+    nr_network_close(engine->networks.interpolator);
+    nr_network_close(engine->networks.renderer);
     nr_device_close(engine->device);
     *engine = (nr_engine){0};
 }

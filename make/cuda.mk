@@ -12,32 +12,33 @@ CUDA_INCLUDE := $(shell $(NVCC) --dryrun -E -x cu /dev/null 2>&1 | sed -n 's/^..
 FATBINS = $(COMMON)/fatbins
 BACKEND_FLAGS += -DNR_WITH_CUDA -DNR_FATBINS='"$(FATBINS)"' -idirafter $(CUDA_INCLUDE)
 GPU_SOURCES += engine/cuda/*.c
-GPU_KERNELS += $(MULTIPLIES:%=$(FATBINS)/%.fatbin)
+GPU_KERNELS += $(MODULES:%=$(FATBINS)/%.fatbin)
 
 # Code runs on later chips of its major version. The last target's PTX serves those after it, but 90a is Hopper's alone.
 MULTIPLIES = exact half fp8 wgmma
+MODULES = $(MULTIPLIES) common
+TARGETS_common = 75 80 86 120 90
 TARGETS_wgmma = 90a
 TARGETS_fp8 = 89 120
 TARGETS_half = 75 80 86 90
 TARGETS_exact = 75 80 90
-CUDA_SOURCES = $(wildcard shaders/cuda/*.* shaders/common/*)
-kernels_of = shaders/cuda/$(if $(filter wgmma,$(1)),wgmma/)kernels.cu
+kernels_of = shaders/cuda/$(if $(filter common,$(1)),common,$(if $(filter wgmma,$(1)),wgmma/)kernels).cu
 
 # The report lists each kernel's registers and spills.
-$(FATBINS)/%.fatbin: $(CUDA_SOURCES) make/cuda.mk
+$(FATBINS)/%.fatbin: make/cuda.mk
 	@mkdir -p $(@D)
-	$(NVCC) -fatbin -std=c++17 -I. --fmad=false -DNR_MULTIPLY=$* -Xptxas -v $(NVCCFLAGS) \
+	$(NVCC) -fatbin -std=c++17 -I. --fmad=false -DNR_MULTIPLY=$* -MMD -MP -MF $(@:.fatbin=.d) -Xptxas -v $(NVCCFLAGS) \
 	    $(foreach target,$(TARGETS_$*),-gencode arch=compute_$(target),code=sm_$(target)) \
 	    $(foreach target,$(filter-out %a,$(lastword $(TARGETS_$*))),-gencode arch=compute_$(target),code=compute_$(target)) \
 	    -o $@ $(call kernels_of,$*) 2>$(@:.fatbin=.report) || { cat $(@:.fatbin=.report) >&2; false; }
 
-$(FATBINS)/wgmma.fatbin: $(wildcard shaders/cuda/wgmma/*)
-$(BUILD)/obj/engine/cuda/device.o: $(MULTIPLIES:%=$(FATBINS)/%.fatbin)
+-include $(wildcard $(FATBINS)/*.d)
+$(BUILD)/obj/engine/cuda/device.o: $(MODULES:%=$(FATBINS)/%.fatbin)
 
 # The simulator has the kernels once for each capability at which their source differs.
 SIMULATOR = $(COMMON)/cuda-sim/libcuda.so.1
 STAND_INS += $(SIMULATOR)
-SIMULATED = wgmma_90 fp8_89 half_75 half_80 half_90 exact_75 exact_80
+SIMULATED = wgmma_90 fp8_89 half_75 half_80 half_90 exact_75 exact_80 common_75 common_80
 SIMULATOR_SOURCES = $(filter-out %/kernels.cc,$(wildcard tests/cuda-sim/*.cc))
 SIMULATOR_LANGUAGE = -std=c++17 -I. -idirafter $(CUDA_INCLUDE) -ffp-contract=off -fno-math-errno -fno-trapping-math \
                      -march=native -Wall -Wextra -Wshadow -Wno-missing-field-initializers
@@ -60,12 +61,13 @@ $(SIMULATED:%=$(COMMON)/cuda-sim/kernels/%.o): $(COMMON)/cuda-sim/kernels/%.o: t
 
 -include $(wildcard $(COMMON)/cuda-sim/*.d $(COMMON)/cuda-sim/kernels/*.d)
 
-GPU_TIDY += $(SIMULATOR_SOURCES:%=tidy-simulator/%) tidy-simulator/tests/cuda-sim/kernels.cc tidy-wgmma
+GPU_TIDY += $(SIMULATOR_SOURCES:%=tidy-simulator/%) tidy-simulator/tests/cuda-sim/kernels.cc \
+            tidy-simulated/wgmma_90 tidy-simulated/common_80
 
 tidy-simulator/%:
 	@tools/quietly clang-tidy --quiet $* -- $(SIMULATOR_LANGUAGE) $(call simulated_flags,half_90)
 
-tidy-wgmma:
-	@tools/quietly clang-tidy --quiet tests/cuda-sim/kernels.cc -- $(SIMULATOR_LANGUAGE) $(call simulated_flags,wgmma_90)
+tidy-simulated/%:
+	@tools/quietly clang-tidy --quiet tests/cuda-sim/kernels.cc -- $(SIMULATOR_LANGUAGE) $(call simulated_flags,$*)
 
 endif

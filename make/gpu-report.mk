@@ -1,6 +1,6 @@
 # What the fast GPU kernels compile to. docs/gpu.md says what the report holds.
 
-REPORTED_CUDA = $(filter-out exact,$(MULTIPLIES))
+REPORTED_CUDA = $(filter-out exact,$(MODULES))
 REPORTED_VULKAN = $(if $(WITH_VULKAN),plain) $(if $(WITH_MATRICES),half) $(if $(WITH_FP8),fp8)
 
 .PHONY: gpu-report

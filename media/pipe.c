@@ -13,16 +13,22 @@
 
 #define EXAMPLE "ffmpeg -i IN -f yuv4mpegpipe - | ... | ffmpeg -i - OUT"
 
-enum { SLOTS = 4, CACHE_LINE = 64 };
+enum { MOST_SLOTS = 4, FEWEST_SLOTS = 2, CACHE_LINE = 64 };
+
+/* There are fewer slots where the pictures between frames would take more than this. */
+enum { BETWEEN_BYTES = 96 << 20 };
 
 typedef struct slot {
-    uint8_t *in, *out;
+    uint8_t *in, *out, *between;
     nr_y4m_line prefix;
+    nr_step step;
 } slot;
 
 typedef struct pipe_run {
     nr_source source;
-    slot slots[SLOTS];
+    nr_cadence cadence;
+    slot slots[MOST_SLOTS];
+    uint32_t slot_count;
     uint8_t *memory; /* of all slots */
     size_t memory_bytes;
     nr_progress progress;
@@ -50,9 +56,14 @@ int nr_standard_streams_open(nr_standard_input *in, nr_error *error)
 static int read_frame(void *context, nr_item *item, nr_error *error)
 {
     pipe_run *all = context;
-    slot *next = item->data = &all->slots[all->source.video.frames_read % SLOTS];
+    const int64_t number = (int64_t)all->source.video.frames_read;
+    slot *next = item->data = &all->slots[number % all->slot_count];
     item->output = nr_picture_packed(&all->source.format, all->source.video.header.size, next->out);
-    return nr_source_read(&all->source, next->in, &item->frame, &next->prefix, error);
+    int status = nr_source_read(&all->source, next->in, &item->frame, &next->prefix, error);
+    next->step = nr_cadence_step(&all->cadence, number - 1, number);
+    item->frame.between = next->step.between;
+    item->frame.between.pictures = next->between;
+    return status;
 }
 
 static void stop_reading(void *context)
@@ -79,10 +90,17 @@ static int write_frame(void *context, nr_item *item, nr_error *error)
 {
     pipe_run *all = context;
     const slot *done = item->data;
-    int status = write_output(&done->prefix, done->out, all->source.video.frame_bytes, error);
-    if (!status)
+    const size_t bytes = all->source.video.frame_bytes;
+    for (uint64_t i = 0; i < done->step.count; i++) {
+        int made = nr_step_picture(&done->step, i);
+        int status = write_output(&done->prefix,
+                                  made == NR_OWN_PICTURE ? done->out : done->between + (size_t)made * bytes,
+                                  bytes, error);
+        if (status)
+            return status;
         nr_progress_advance(&all->progress);
-    return status;
+    }
+    return 0;
 }
 
 static uint64_t expected_frames(const nr_video *video)
@@ -105,7 +123,8 @@ static void give_notices(const pipe_run *all)
         nr_say("warning: --depth has no effect without --depth-mode closest-depth");
     if (options->jitter && nr_stream_settings_of(options, false).motion == NR_MOTION_AUTO)
         nr_say("warning: --jitter has no effect with estimated motion, which includes it");
-    if (options->guides[NR_MASK].path && nr_stream_controls(options).auto_mask)
+    if (options->guides[NR_MASK].path && nr_stream_controls(options).auto_mask &&
+        !nr_stream_settings_of(options, false).mask_is_skin)
         nr_say("warning: --auto-mask has no effect with --mask");
 }
 
@@ -117,16 +136,37 @@ static int open_source(pipe_run *all, nr_standard_input *in, const nr_stream_opt
     return nr_source_open(&all->source, options, &in->input, all->stop, error);
 }
 
+static int open_cadence(pipe_run *all, nr_error *error)
+{
+    const nr_stream_options *options = all->source.options;
+    const nr_cadence_options wanted = nr_stream_cadence(options);
+    const nr_y4m_header *header = &all->source.video.header;
+    if (nr_changes_cadence(&wanted) && header->interlacing && strchr("tbm", header->interlacing))
+        return nr_fail(error, -EINVAL,
+                       "no frames can be made between interlaced ones; give ffmpeg -vf bwdif, "
+                       "or -vf setfield=prog if they are only marked so");
+    nr_clock clock = {options->input_rate.numerator ? options->input_rate : header->rate};
+    return nr_cadence_open(&all->cadence, &wanted, clock, error);
+}
+
 static int make_slots(pipe_run *all, nr_error *error)
 {
-    size_t in_bytes = nr_round_up(all->source.buffer_bytes, CACHE_LINE);
-    size_t slot_bytes = in_bytes + nr_round_up(all->source.video.frame_bytes, CACHE_LINE);
-    all->source.guides.ring = SLOTS;
-    all->memory_bytes = SLOTS * slot_bytes;
+    const size_t frame_bytes = all->source.video.frame_bytes;
+    const size_t in_bytes = nr_round_up(all->source.buffer_bytes, CACHE_LINE);
+    const size_t out_bytes = nr_round_up(frame_bytes, CACHE_LINE);
+    const size_t between_bytes = nr_round_up((all->cadence.interpolate - 1) * frame_bytes, CACHE_LINE);
+    const size_t slot_bytes = in_bytes + out_bytes + between_bytes;
+    all->slot_count = MOST_SLOTS;
+    while (all->slot_count > FEWEST_SLOTS && all->slot_count * between_bytes > BETWEEN_BYTES)
+        all->slot_count--;
+    all->source.guides.ring = all->slot_count;
+    all->memory_bytes = all->slot_count * slot_bytes;
     if (!(all->memory = nr_pages_allocate(all->memory_bytes)))
         return nr_fail_memory(error, "the frames");
-    for (size_t i = 0; i < SLOTS; i++)
-        all->slots[i] = (slot){all->memory + i * slot_bytes, all->memory + i * slot_bytes + in_bytes};
+    for (size_t i = 0; i < all->slot_count; i++) {
+        uint8_t *start = all->memory + i * slot_bytes;
+        all->slots[i] = (slot){start, start + in_bytes, start + in_bytes + out_bytes};
+    }
     return 0;
 }
 
@@ -135,12 +175,15 @@ static int pipe_frames(pipe_run *all, nr_renderer renderer, nr_error *error)
     give_notices(all);
     if (renderer.borrow)
         renderer.borrow(renderer.context, all->memory, all->memory_bytes);
-    nr_y4m_line header = nr_video_header(&all->source.video);
+    nr_video output = all->source.video;
+    output.header.rate = all->cadence.rate;
+    nr_y4m_line header = nr_video_header(&output);
     int status = write_output(&header, NULL, 0, error);
     if (status)
         return status;
-    all->progress = nr_progress_start(!all->source.options->quiet, expected_frames(&all->source.video));
-    status = nr_pipeline_run(&(nr_pipeline){all, renderer, SLOTS, read_frame, write_frame,
+    const int64_t last = (int64_t)expected_frames(&all->source.video) - 1;
+    all->progress = nr_progress_start(!all->source.options->quiet, nr_cadence_count(&all->cadence, last));
+    status = nr_pipeline_run(&(nr_pipeline){all, renderer, all->slot_count, read_frame, write_frame,
                                             .interrupt = stop_reading, .watches_stdout = true},
                              error);
     nr_progress_finish(&all->progress);
@@ -154,9 +197,12 @@ int nr_pipe_run(nr_standard_input *in, const nr_stream_options *options, nr_rend
     nr_renderer renderer = {0};
     int status = open_source(&all, in, options, error);
     if (!status)
+        status = open_cadence(&all, error);
+    if (!status)
         status = make_slots(&all, error);
     if (!status)
-        status = make(context, &all.source.format, all.source.video.header.size, &renderer, error);
+        status = make(context, &all.source.format, all.source.video.header.size, all.cadence.interpolate,
+                      &renderer, error);
     if (!status)
         status = pipe_frames(&all, renderer, error);
 

@@ -14,9 +14,9 @@ typedef struct nr_standard_input {
 /* Refuses a terminal or a closed descriptor as stdin or stdout, saying what to type. Returns 0 or -EINVAL. */
 int nr_standard_streams_open(nr_standard_input *in, nr_error *error);
 
-/* Called once, when the header has been read. */
-typedef int nr_renderer_maker(void *context, const nr_format *format, nr_size size, nr_renderer *renderer,
-                              nr_error *error);
+/* Called once, when the header has been read. `interpolate` replaces the options' setting. */
+typedef int nr_renderer_maker(void *context, const nr_format *format, nr_size size, uint32_t interpolate,
+                              nr_renderer *renderer, nr_error *error);
 
 /* Ends as nr_pipeline_run() does. */
 int nr_pipe_run(nr_standard_input *in, const nr_stream_options *options, nr_renderer_maker *make,

@@ -55,6 +55,8 @@ const nr_option nr_raw_options[] = {
     {"--raw", "rgb24|rgba|rgb48le|rgbf32le", nr_read_choice, AT(raw),
      .help = "read and write frames of this format with no header, instead of Y4M", .low = NR_RAW_RGB24},
     {"--size", "WxH", nr_read_size, AT(size), .help = "the size of the raw frames"},
+    {"--input-rate", "FPS", nr_read_rate, AT(input_rate),
+     .help = "the input's frames a second, which --fps needs (default: as the Y4M header says)"},
     {0},
 };
 
@@ -74,6 +76,14 @@ const nr_option nr_colour_options[] = {
      .help = "the input's primaries (default: as the input says, or else bt2020 for pq and hlg, and bt709)"},
     {"--premultiplied", NULL, nr_read_switch, AT(premultiplied),
      .help = "the input's colour has been multiplied by its alpha"},
+    {0},
+};
+
+const nr_option nr_rate_options[] = {
+    {"--fps", "RATE", nr_read_rate, AT(output_rate),
+     .help = "make frames for this constant rate, such as 60, 59.94 or 60000/1001"},
+    {"--slow-motion", NULL, nr_read_switch, AT(slow_motion),
+     .help = "let --interpolate make the video so many times longer, and keep its rate"},
     {0},
 };
 
@@ -123,6 +133,16 @@ const nr_option nr_guide_file_options[] = {
     {0},
 };
 
+const nr_option nr_mask_search_options[] = {
+    {"--mask-from", "none|people|faces|background", nr_read_choice, AT(mask_search.kind),
+     .help = "find these in each frame, and apply the effect only there; make masks sets it up"},
+    {"--mask-model", "PATH|NAME", nr_read_text, AT(mask_search.model),
+     .help = "find them with this ONNX model: a file, a folder, or OWNER/MODEL on Hugging Face"},
+    {"--mask-classes", "A,B", nr_read_text, AT(mask_search.classes),
+     .help = "the labels or numbers of that model's classes that count (default: by their labels)"},
+    {0},
+};
+
 const nr_option nr_message_options[] = {
     {"--quiet", NULL, nr_read_switch, AT(quiet), .help = "print warnings and errors only"},
     {0},
@@ -135,6 +155,50 @@ nr_stream_options nr_default_stream_options(void)
                                .transfer = NR_NOT_GIVEN,
                                .primaries = NR_NOT_GIVEN,
                                .reprojection = nr_default_reprojection()};
+}
+
+/* The others also decide how the motion and the cuts are found. */
+static bool is_only_for_rendering(const nr_setting *row)
+{
+    static const char *const keys[] = {"warmup",          "passes",     "detail_strength",
+                                       "colour_strength", "view",       "transfer_strength",
+                                       "mask_is_skin",    "strict_mask"};
+    for (size_t i = 0; i < NR_COUNT(keys); i++)
+        if (strcmp(row->key, keys[i]) == 0)
+            return true;
+    return row->scope == NR_PER_FRAME;
+}
+
+static int check_interpolation(const nr_stream_options *options, nr_error *error)
+{
+    const nr_cadence_options cadence = nr_stream_cadence(options);
+    if (cadence.slow_motion && cadence.factor == 1)
+        return nr_fail(error, -EINVAL, "--slow-motion needs to know how much slower, as in --interpolate 4");
+    if (!nr_stream_settings_of(options, false).no_render)
+        return 0;
+    if (!nr_changes_cadence(&cadence))
+        return nr_fail(error, -EINVAL, "--no-render leaves nothing to do without --interpolate or --fps");
+    NR_FOR_SETTINGS (row)
+        if (nr_is_given(&options->changes, row) && is_only_for_rendering(row))
+            return nr_fail(error, -EINVAL, "--%s is for rendering, so it cannot go with --no-render",
+                           nr_setting_spelt(row, '-').text);
+    if (options->guides[NR_MASK].path)
+        return nr_fail(error, -EINVAL, "--mask is for rendering, so it cannot go with --no-render");
+    return 0;
+}
+
+static int check_mask_search(const nr_stream_options *options, nr_error *error)
+{
+    const nr_mask_search *search = &options->mask_search;
+    if (search->classes && !search->model)
+        return nr_fail(error, -EINVAL, "--mask-classes needs --mask-model");
+    if (search->model && !search->kind)
+        return nr_fail(error, -EINVAL, "--mask-model needs --mask-from, to know what to find");
+    if (search->kind && options->guides[NR_MASK].path)
+        return nr_fail(error, -EINVAL, "give --mask or --mask-from, not both");
+    if (search->kind && nr_stream_settings_of(options, false).no_render)
+        return nr_fail(error, -EINVAL, "--mask-from is for rendering, so it cannot go with --no-render");
+    return 0;
 }
 
 int nr_stream_options_check(const nr_stream_options *options, nr_error *error)
@@ -154,7 +218,7 @@ int nr_stream_options_check(const nr_stream_options *options, nr_error *error)
             return nr_fail(error, -EINVAL, "the %s has a size or a rectangle, but no file",
                            nr_guide_name(guide));
     }
-    return 0;
+    return check_mask_search(options, error) ? -EINVAL : check_interpolation(options, error);
 }
 
 nr_controls nr_stream_controls(const nr_stream_options *options)
@@ -174,7 +238,17 @@ nr_format nr_stream_raw_format(const nr_stream_options *options)
 
 nr_stream_settings nr_stream_settings_of(const nr_stream_options *options, bool live)
 {
-    return nr_stream_settings_changed(nr_default_stream_settings(live), &options->changes);
+    nr_stream_settings settings =
+        nr_stream_settings_changed(nr_default_stream_settings(live), &options->changes);
+    if (options->mask_search.kind != NR_FIND_NOTHING)
+        settings.mask_is_skin = settings.strict_mask = true;
+    return settings;
+}
+
+nr_cadence_options nr_stream_cadence(const nr_stream_options *options)
+{
+    return (nr_cadence_options){nr_stream_settings_of(options, false).interpolate, options->output_rate,
+                                options->slow_motion};
 }
 
 void nr_stream_override_format(const nr_stream_options *options, nr_format *format)
@@ -189,8 +263,17 @@ void nr_stream_override_format(const nr_stream_options *options, nr_format *form
         format->range = (nr_range)options->range;
 }
 
+void nr_warn_of_idle_model(const nr_stream_options *options, const char *model)
+{
+    const nr_cadence_options cadence = nr_stream_cadence(options);
+    if (model && !nr_changes_cadence(&cadence))
+        nr_say("warning: --interpolation-model has no effect without --interpolate or --fps");
+}
+
 void nr_announce_builtin(const nr_stream_options *options)
 {
+    if (nr_stream_settings_of(options, false).no_render)
+        return;
     if (!options->quiet)
         nr_say("the built-in model removes noise; NVIDIA's look needs your own --model nvngx_dlssnr.dll");
     nr_controls controls = nr_stream_controls(options);

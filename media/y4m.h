@@ -2,16 +2,13 @@
 #pragma once
 
 #include "base/picture.h"
+#include "media/ratio.h"
 
 #define NR_Y4M_MAGIC "YUV4MPEG2"
 #define NR_Y4M_FRAME "FRAME"
 
 /* FFmpeg 5.1 refuses a header with more than this before its newline. */
 enum { NR_Y4M_MAX_WRITTEN_LINE = 95 };
-
-typedef struct nr_ratio {
-    uint32_t numerator, denominator; /* 0:0 is unknown */
-} nr_ratio;
 
 typedef struct nr_y4m_header {
     nr_size size;

@@ -46,20 +46,28 @@ static nr_size get_size(nr_fields *fields, nr_size fallback)
     return size;
 }
 
+static nr_place get_place(nr_fields *fields)
+{
+    bool shared = nr_get_flag(fields, "shared", false), on_gpu = nr_get_flag(fields, "gpu", false);
+    if (shared && on_gpu)
+        nr_reject(fields, "gpu", "false for what lies in shared memory");
+    if (shared || on_gpu)
+        nr_require(fields, "offset");
+    return shared ? NR_IN_SHARED_MEMORY : on_gpu ? NR_IN_GPU_MEMORY : NR_IN_PAYLOAD;
+}
+
 /* Returns the stride. `next` is where a piece of the payload lies if it does not say. */
 static size_t get_piece(nr_fields *fields, nr_piece *piece, size_t row_bytes, uint32_t rows, uint64_t *next)
 {
     size_t stride = nr_get_count(fields, "stride", row_bytes, row_bytes, INT32_MAX / rows);
     piece->bytes = (uint64_t)stride * rows;
-    piece->shared = nr_get_flag(fields, "shared", false);
+    piece->place = get_place(fields);
     piece->zstd_bytes = nr_get_count(fields, "zstd", 0, 1, UINT32_MAX);
-    if (piece->shared)
-        nr_require(fields, "offset");
     piece->offset = nr_get_count(fields, "offset", *next, 0, NR_MAX_COUNT);
     /* The client could change shared bytes under the decoder. */
-    if (piece->shared && piece->zstd_bytes)
+    if (piece->place != NR_IN_PAYLOAD && piece->zstd_bytes)
         nr_reject(fields, "zstd", "absent from a shared plane");
-    if (!piece->shared)
+    if (piece->place == NR_IN_PAYLOAD)
         *next = piece->offset + (piece->zstd_bytes ? piece->zstd_bytes : piece->bytes);
     return stride;
 }
@@ -116,13 +124,28 @@ static void get_guide(nr_fields *message, nr_guide guide, nr_size size, nr_frame
     nr_fields_finish(&fields);
 }
 
+static void get_phases(nr_fields *message, uint32_t interpolate, nr_between *between)
+{
+    const cJSON *list = nr_get(message, "phases");
+    const int count = cJSON_GetArraySize(list);
+    double phases[NR_COUNT(between->phases)];
+    if (list && (!cJSON_IsArray(list) || count > (int)NR_COUNT(phases)))
+        nr_reject(message, "phases", "an array of at most 15 numbers");
+    else if (nr_get_numbers(message, "phases", phases, count, LARGEST_FACTOR))
+        for (; between->count < (uint32_t)count; between->count++)
+            between->phases[between->count] = (float)phases[between->count];
+    if (!*message->status)
+        *message->status =
+            nr_between_check(between, &(nr_stream_settings){.interpolate = interpolate}, message->error);
+}
+
 static void get_output(nr_fields *message, nr_size size, nr_frame_request *request)
 {
     nr_fields output = nr_get_object(message, "output");
-    request->output.bytes = nr_picture_packed_bytes(&request->frame.colour.format, size);
-    request->output.shared = nr_get_flag(&output, "shared", false);
-    if (request->output.shared) {
-        nr_require(&output, "offset");
+    request->picture_bytes = nr_picture_packed_bytes(&request->frame.colour.format, size);
+    request->output.bytes = (request->frame.between.count + 1) * request->picture_bytes;
+    request->output.place = get_place(&output);
+    if (request->output.place != NR_IN_PAYLOAD) {
         request->output.offset = nr_get_count(&output, "offset", 0, 0, NR_MAX_COUNT);
     } else {
         request->compress_output = nr_get_flag(&output, "zstd", false);
@@ -132,34 +155,40 @@ static void get_output(nr_fields *message, nr_size size, nr_frame_request *reque
 
 static int check_places(nr_frame_request *request, const nr_frame_bounds *bounds, nr_error *error)
 {
+    static const char *const names[NR_PLACES] = {[NR_IN_SHARED_MEMORY] = "shared memory", "GPU memory"};
     const nr_piece *output = &request->output;
-    uint64_t payload_end = 0, shared_end = output->shared ? output->offset + output->bytes : 0;
+    const bool is_attached = output->place != NR_IN_PAYLOAD;
+    uint64_t ends[NR_PLACES] = {0};
+    ends[output->place] = is_attached ? output->offset + output->bytes : 0;
     for (const nr_piece *piece = request->pieces; piece < request->pieces + NR_PIECES; piece++) {
-        uint64_t *end = piece->shared ? &shared_end : &payload_end;
+        uint64_t *end = &ends[piece->place];
         *end = NR_MAX(*end, piece->offset + (piece->zstd_bytes ? piece->zstd_bytes : piece->bytes));
-        if (piece->shared && output->shared && piece->offset < output->offset + output->bytes &&
+        if (is_attached && piece->place == output->place && piece->offset < output->offset + output->bytes &&
             output->offset < piece->offset + piece->bytes)
-            return nr_fail(error, -EINVAL, "the output overlaps one of the frame's planes in shared memory");
+            return nr_fail(error, -EINVAL, "the output overlaps one of the frame's planes in %s",
+                           names[output->place]);
         request->decoded_bytes += piece->zstd_bytes ? piece->bytes : 0;
     }
-    if (payload_end != bounds->payload_bytes)
+    if (ends[NR_IN_PAYLOAD] != bounds->bytes[NR_IN_PAYLOAD])
         return nr_fail(error, -EINVAL, "the payload has %" PRIu64 " bytes, but its planes end at %" PRIu64,
-                       bounds->payload_bytes, payload_end);
-    if (shared_end > bounds->shared_bytes)
-        return nr_fail(error, -EINVAL,
-                       "the frame reaches byte %" PRIu64 " of shared memory, but %" PRIu64 " are attached",
-                       shared_end, bounds->shared_bytes);
+                       bounds->bytes[NR_IN_PAYLOAD], ends[NR_IN_PAYLOAD]);
+    for (nr_place place = NR_IN_SHARED_MEMORY; place < NR_PLACES; place++)
+        if (ends[place] > bounds->bytes[place])
+            return nr_fail(error, -EINVAL,
+                           "the frame reaches byte %" PRIu64 " of %s, but %" PRIu64 " are attached",
+                           ends[place], names[place], bounds->bytes[place]);
     return 0;
 }
 
 static bool can_render_in_place(const nr_frame_request *request)
 {
     const nr_picture *colour = &request->frame.colour;
-    bool suits = !request->output.shared && !request->compress_output && !colour->rect.width;
+    bool suits = request->output.place == NR_IN_PAYLOAD && !request->compress_output && !colour->rect.width &&
+                 !request->frame.between.count;
     uint64_t next = request->pieces[0].offset;
     for (uint32_t i = 0; suits && i < nr_format_planes(&colour->format); i++) {
         const nr_piece *piece = &request->pieces[i];
-        suits = !piece->shared && !piece->zstd_bytes && piece->offset == next &&
+        suits = piece->place == NR_IN_PAYLOAD && !piece->zstd_bytes && piece->offset == next &&
                 colour->stride[i] == nr_format_row_bytes(&colour->format, colour->size, i);
         next += piece->bytes;
     }
@@ -173,6 +202,7 @@ void nr_get_frame_request(nr_fields *message, const nr_frame_bounds *bounds, nr_
     nr_require(message, "index");
     frame->index = (uint32_t)nr_get_count(message, "index", 0, 0, UINT32_MAX);
     frame->reset = nr_get_flag(message, "reset", false);
+    request->waits = nr_get_flag(message, "wait", false);
     request->changes = get_controls(message);
     get_pair(message, "jitter", frame->reprojection.jitter);
     frame->reprojection.history_rect = get_rect(message, "history_rect");
@@ -181,6 +211,7 @@ void nr_get_frame_request(nr_fields *message, const nr_frame_bounds *bounds, nr_
     get_colour(message, bounds->size, request, &next);
     for (nr_guide guide = 0; guide < NR_GUIDE_COUNT; guide++)
         get_guide(message, guide, bounds->size, request, &next);
+    get_phases(message, bounds->interpolate, &frame->between);
     get_output(message, bounds->size, request);
     nr_fields_finish(message);
     request->in_place = can_render_in_place(request);
@@ -188,14 +219,20 @@ void nr_get_frame_request(nr_fields *message, const nr_frame_bounds *bounds, nr_
         *message->status = check_places(request, bounds, message->error);
 }
 
-int nr_frame_request_bind(nr_frame_request *request, uint8_t *payload, uint8_t *shared, uint8_t *decoded,
+int nr_frame_request_bind(nr_frame_request *request, uint8_t *const places[NR_PLACES], uint8_t *decoded,
                           nr_error *error)
 {
+    bool uses_gpu = request->output.place == NR_IN_GPU_MEMORY;
+    for (int i = 0; i < NR_PIECES; i++)
+        uses_gpu |= request->pieces[i].place == NR_IN_GPU_MEMORY;
+    if (uses_gpu && !places[NR_IN_GPU_MEMORY])
+        return nr_fail(error, -EINVAL, "the frame lies in GPU memory that could not be attached");
+
     for (int i = 0; i < NR_PIECES; i++) {
         const nr_piece *piece = &request->pieces[i];
         if (!piece->bytes)
             continue;
-        uint8_t *data = (piece->shared ? shared : payload) + piece->offset;
+        uint8_t *data = places[piece->place] + piece->offset;
         if (piece->zstd_bytes) {
             int status = nr_decompress(decoded, piece->bytes, data, piece->zstd_bytes, error);
             if (status)

@@ -1,6 +1,8 @@
 #include "protocol/names.h"
 
-const char *const nr_layout_names[] = {"rgb", "rgba", "grey", "yuv", "yuva", NULL};
+#include "base/util.h"
+
+const char *const nr_layout_names[] = {"rgb", "rgba", "grey", "yuv", "yuva", "bgra", NULL};
 const char *const nr_sample_names[] = {"u8", "u16", "f16", "f32", NULL};
 const char *const nr_siting_names[] = {"centre", "left", "top-left", NULL};
 const char *const nr_matrix_names[] = {"bt601", "bt709", "bt2020", NULL};
@@ -40,6 +42,26 @@ nr_format nr_get_format(nr_fields *colour)
     return format;
 }
 
+cJSON *nr_format_json(const nr_format *format)
+{
+    const char *const words[][2] = {{"layout", nr_layout_names[format->layout]},
+                                    {"sample", nr_sample_names[format->type]},
+                                    {"subsampling", nr_subsampling_name(format)},
+                                    {"siting", nr_siting_names[format->siting]},
+                                    {"matrix", nr_matrix_names[format->matrix]},
+                                    {"range", nr_range_names[format->range]},
+                                    {"transfer", nr_transfer_names[format->transfer]},
+                                    {"primaries", nr_primaries_names[format->primaries]}};
+    cJSON *json = cJSON_CreateObject();
+    bool whole = cJSON_AddNumberToObject(json, "bits", format->bits) &&
+                 cJSON_AddBoolToObject(json, "premultiplied", format->premultiplied);
+    for (size_t i = 0; whole && i < NR_COUNT(words); i++)
+        whole = cJSON_AddStringToObject(json, words[i][0], words[i][1]);
+    if (!whole)
+        cJSON_Delete(json);
+    return whole ? json : NULL;
+}
+
 static double get_setting(nr_fields *fields, const nr_setting *row)
 {
     if (row->type == NR_FLAG)
@@ -67,4 +89,28 @@ nr_stream_settings nr_get_stream_settings(nr_fields *open, nr_size size, bool li
     if (!*open->status)
         *open->status = nr_stream_settings_check(&settings, size, open->error);
     return settings;
+}
+
+static nr_uuid get_uuid(nr_fields *fields, const char *key)
+{
+    nr_uuid uuid = {""};
+    nr_require(fields, key);
+    const char *text = nr_get_text(fields, key, "");
+    if (strlen(text) == sizeof uuid.text - 1 && !text[strspn(text, "0123456789abcdefABCDEF-")])
+        memcpy(uuid.text, text, sizeof uuid.text);
+    else
+        nr_reject(fields, key, "32 hexadecimal digits with their four hyphens");
+    return uuid;
+}
+
+nr_gpu_memory nr_get_gpu_memory(nr_fields *gpu)
+{
+    nr_require(gpu, "bytes");
+    nr_require(gpu, "memory_type");
+    nr_gpu_memory exported = {-1, .bytes = nr_get_count(gpu, "bytes", 0, 1, NR_MAX_COUNT)};
+    exported.type = (uint32_t)nr_get_count(gpu, "memory_type", 0, 0, UINT32_MAX);
+    exported.device = get_uuid(gpu, "device_uuid");
+    exported.driver = get_uuid(gpu, "driver_uuid");
+    nr_fields_finish(gpu);
+    return exported;
 }

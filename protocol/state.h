@@ -6,19 +6,20 @@
 
 typedef struct nr_state {
     nr_size size;
-    nr_stream_settings settings; /* only its passes and its scale are stored */
-    nr_sha256 model;
+    nr_stream_settings settings; /* only its passes, its scale and no_render are stored */
+    nr_sha256 model;             /* not stored if nothing renders */
     nr_controls controls;
     nr_history history;
 } nr_state;
 
-/* Version 2 stores the controls by name, in a text of this many bytes with its padding. */
+/* Version 2 stores the controls by name, and version 3 also the kept output's format, each in a text of this
+ * many bytes with its padding. */
 enum { NR_STATE_TEXT_BYTES = 2048 };
 
-/* The oldest version that can hold these controls, so that older daemons read what they can. */
-uint32_t nr_state_version(const nr_controls *controls);
+/* The oldest version that can hold it, so that older daemons read what they can. */
+uint32_t nr_state_version(const nr_state *state);
 
-/* The most that a state of any controls takes. */
+/* The most that a state of any controls and format takes. */
 size_t nr_state_bytes(const nr_stream_settings *settings, nr_size size);
 
 /* The history's place in a state's bytes. */

@@ -49,19 +49,20 @@ static nr_fields get_entry(nr_fields *list, size_t place, size_t most, char name
     return nr_get_object(list, entry->string);
 }
 
-static void get_models(nr_fields *root, const char *file, nr_core_config *config)
+static void get_models(nr_fields *root, const char *file, nr_purpose purpose, nr_model_list *models)
 {
     static const char *const networks[] = {"large", "small", NULL};
-    nr_fields list = nr_get_object(root, "models"), fields;
-    for (nr_model_config model;
-         (fields = get_entry(&list, config->model_count, NR_MAX_MODELS, model.name)).object;) {
+    nr_fields list = nr_get_object(root, purpose == NR_RENDERING ? "models" : "interpolation_models"), fields;
+    for (nr_model_config model = {.purpose = purpose};
+         (fields = get_entry(&list, models->count, NR_MAX_MODELS, model.name)).object;) {
         get_path(&fields, "path", file, model.path);
-        model.network =
-            NR_NETWORK_LARGE + nr_get_choice(&fields, "network", NR_NETWORK_ANY - NR_NETWORK_LARGE, networks);
+        if (purpose == NR_RENDERING)
+            model.network = NR_NETWORK_LARGE +
+                            nr_get_choice(&fields, "network", NR_NETWORK_ANY - NR_NETWORK_LARGE, networks);
         nr_fields_finish(&fields);
         if (!model.path[0])
             nr_reject(&fields, "path", "given, as a file or as \"builtin\"");
-        config->models[config->model_count++] = model;
+        models->each[models->count++] = model;
     }
     nr_fields_finish(&list);
 }
@@ -121,42 +122,55 @@ static int parse_file(const char *file, cJSON **json, nr_error *error)
                    file, line);
 }
 
-/* A private server has one model and one device: those that the options call by name, or else the first. */
+static void keep_one_model(nr_model_list *models, const char **given)
+{
+    for (size_t i = 0; *given && i < models->count; i++) {
+        if (strcmp(*given, models->each[i].name) == 0 && access(*given, F_OK) != 0) {
+            models->each[0] = models->each[i];
+            *given = NULL;
+        }
+    }
+    models->count = NR_MIN(models->count, 1);
+}
+
+/* A private server has one device and one model for each purpose: those that the options call by name, or
+ * else the first. */
 static void keep_one_of_each(nr_core_config *config, nr_config_sources *sources)
 {
     nr_engine_options *engine = &sources->engine;
-    for (size_t i = 0; engine->model && i < config->model_count; i++) {
-        if (strcmp(engine->model, config->models[i].name) == 0 && access(engine->model, F_OK) != 0) {
-            config->models[0] = config->models[i];
-            engine->model = NULL;
-        }
-    }
+    keep_one_model(&config->models[NR_RENDERING], &engine->model);
+    keep_one_model(&config->models[NR_INTERPOLATION], &engine->interpolation_model);
     for (size_t i = 0; engine->device.device && i < config->device_count; i++) {
         if (strcmp(engine->device.device, config->devices[i].name) == 0) {
             config->devices[0] = config->devices[i];
             engine->device.device = NULL;
         }
     }
-    config->model_count = NR_MIN(config->model_count, 1);
     config->device_count = NR_MIN(config->device_count, 1);
     /* The precision decides the result, so it outlasts a choice of threads or of a backend. */
     if (!sources->precision_given)
         engine->device.precision = config->devices[0].options.precision;
 }
 
-/* --model takes the default model's place, and any option of a device replaces all the devices. */
+/* Returns the default. With no path it stays as it is, or is the built-in one. */
+static nr_model_config *set_default_model(nr_core_config *config, nr_purpose purpose, const char *path)
+{
+    nr_model_list *models = &config->models[purpose];
+    if (!models->count)
+        models->each[models->count++] = (nr_model_config){"default", "builtin", NR_NETWORK_ANY, purpose};
+    if (path)
+        snprintf(models->each[0].path, sizeof models->each[0].path, "%s", path);
+    return models->each;
+}
+
+/* A model's option takes the default's place, and any option of a device replaces all the devices. */
 static void apply_engine_options(nr_core_config *config, nr_config_sources sources)
 {
     if (sources.mode == NR_PRIVATE_MODE)
         keep_one_of_each(config, &sources);
     const nr_engine_options *engine = &sources.engine;
-    nr_model_config *model = &config->models[0];
-    if (!config->model_count) {
-        *model = (nr_model_config){"default", "builtin", NR_NETWORK_ANY};
-        config->model_count = 1;
-    }
-    if (engine->model)
-        snprintf(model->path, sizeof model->path, "%s", engine->model);
+    nr_model_config *model = set_default_model(config, NR_RENDERING, engine->model);
+    set_default_model(config, NR_INTERPOLATION, engine->interpolation_model);
     if (engine->model || engine->network)
         model->network = engine->network;
 
@@ -181,7 +195,8 @@ static int read_settings(nr_config *config, nr_error *error)
         nr_fields root = nr_fields_of(json, &status, error);
         get_listen(&root, &config->listen);
         get_path(&root, "key_file", file, config->key_file);
-        get_models(&root, file, &config->core);
+        NR_FOR_PURPOSES (purpose)
+            get_models(&root, file, purpose, &config->core.models[purpose]);
         get_devices(&root, &config->core);
         nr_get_limits(&root, &config->core.limits);
         nr_fields_finish(&root);

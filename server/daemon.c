@@ -179,7 +179,7 @@ static void announce(nr_daemon *daemon)
         nr_say("the models, devices and limits are those of %s", daemon->config.file.text);
     NR_FOR_QUEUES (queue, &daemon->core)
         nr_say("device %s: %s", queue->config.name, nr_device_format(nr_device_describe(queue->device)).text);
-    if (nr_is_builtin(daemon->core.config.models[0].path))
+    if (nr_is_builtin(daemon->core.config.models[NR_RENDERING].each[0].path))
         nr_announce_builtin(&(nr_stream_options){0});
     for (size_t i = 0; i < daemon->listeners.count; i++)
         nr_say("listening on %s", daemon->listeners.all[i].name);

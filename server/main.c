@@ -58,6 +58,7 @@ static int parse(arguments *given, int argc, char **argv, nr_error *error)
         "ffmpeg -i in.mp4 -f yuv4mpegpipe - | nr-server --stdio | ffmpeg -i - out.mp4",
         {{"Options", options, given},
          {"Model", nr_model_options, &sources->engine},
+         {"Model", nr_interpolation_model_options, &sources->engine},
          {"Device", nr_device_option_table, &sources->engine},
          {"Frames", nr_raw_options, &given->stream, &given->stream_option},
          {"Colour", nr_yuv_options, &given->stream, &given->stream_option},

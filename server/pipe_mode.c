@@ -43,14 +43,15 @@ static void close_stream(void *context)
     nr_stream_close(((pipe_mode *)context)->stream);
 }
 
-static int open_stream(void *context, const nr_format *format, nr_size size, nr_renderer *renderer,
-                       nr_error *error)
+static int open_stream(void *context, const nr_format *format, nr_size size, uint32_t interpolate,
+                       nr_renderer *renderer, nr_error *error)
 {
     (void)format;
     pipe_mode *mode = context;
     const nr_device_info *device = nr_device_describe(mode->engine.device);
     nr_stream_settings settings = nr_stream_settings_of(mode->options, false);
-    int status = nr_stream_open(mode->engine.network, size, &settings, &mode->stream, error);
+    settings.interpolate = interpolate;
+    int status = nr_stream_open(mode->engine.networks, size, &settings, &mode->stream, error);
     if (status)
         return status;
     *renderer =
@@ -66,6 +67,7 @@ int nr_run_pipe_mode(nr_standard_input *in, const nr_engine_options *engine, con
                      nr_error *error)
 {
     pipe_mode mode = {stream, nr_is_builtin(engine->model)};
+    nr_warn_of_idle_model(stream, engine->interpolation_model);
     int status = nr_engine_open(&mode.engine, engine, error);
     for (size_t i = 0; i < mode.engine.warning_count; i++)
         nr_say("warning: %s", mode.engine.warnings[i].message);

@@ -5,6 +5,8 @@ import json
 import subprocess
 from pathlib import Path
 
+from bench_layer import bench_layer
+from bench_masks import bench_masks
 from checkpoints import bench_checkpoints
 from compare import compare, mock_daemon
 
@@ -21,6 +23,21 @@ def bench(build: Path, model: Path, size: str, *options: str) -> dict[str, float
         "    " + ", ".join(f"{stage['name']} {stage['seconds'] * 1e3:.0f} ms" for stage in result["stages"])
     )
     return {name: value for name, value in result.items() if isinstance(value, (int, float))}
+
+
+def bench_generation(build: Path, *options: str) -> list[tuple[str, float, str]]:
+    """The memory is the whole process's, with frames that are not rendered, so no interpolation adds more."""
+    model = build / "bench-generation.safetensors"
+    subprocess.run([str(build / "nr-model"), "synth", "--interpolation", "-o", str(model)], check=True)
+    small = bench(build, model, "512x512", "--frames", "15", *options)
+    full = bench(build, model, "1920x1080", "--frames", "9", *options)
+    builtin = bench(build, Path("builtin"), "1920x1080", "--frames", "5", "--interpolation", *options)
+    return [
+        ("frame generation at 512x512, share of sgemm", small["share_of_sgemm"], "at least 0.8"),
+        ("the same at 1080p", full["share_of_sgemm"], "at least 0.8"),
+        ("its peak memory at 1080p, MiB", full["peak_memory_mib"], "at most 200"),
+        ("the built-in interpolation's, MiB", builtin["peak_memory_mib"], "at most 200"),
+    ]
 
 
 def bench_serving(build: Path) -> dict[str, float]:
@@ -48,8 +65,11 @@ def main() -> None:
     fast = bench(build, model, "512x512", "--frames", "15", *options)
     exact = bench(build, model, "512x512", "--frames", "5", "--precision", "exact", *options)
     full = bench(build, model, "1920x1080", "--frames", "5", *options)
+    generation = bench_generation(build, *options)
     serving = bench_serving(build)
+    layer = bench_layer(build.resolve())
     checkpoints = bench_checkpoints(build.resolve())
+    masks = bench_masks(build.resolve())
     share = fast["share_of_sgemm"]
     rows = [
         ("fast at 512x512, share of sgemm", share, "at least 0.70, aim 1.0"),
@@ -57,12 +77,15 @@ def main() -> None:
         ("exact, time relative to fast", exact["frame_seconds"] / fast["frame_seconds"], "at most 10, aim 5"),
         ("peak memory at 1080p, MiB", full["peak_memory_mib"], "at most 900, aim 500"),
         ("start to first computation, s", full["startup_seconds"], "at most 1, aim 0.3"),
+        *generation,
         ("1080p RGBA on a socket, share of an echo", serving["share_of_echo"], "at least 0.7"),
         ("added a frame in shared memory, ms", serving["shared_added_ms"], "under 1"),
         ("the same, 99th percentile", serving["shared_added_p99_ms"], ""),
         ("most frames that a live one waited for", serving["live_waited_for"], "at most 1"),
         ("slowest opening under that flood, ms", serving["open_ms"], "under 50"),
         ("growth over 10,000 frames, KiB", serving["growth_kib"], "flat"),
+        *((f"the layer beyond two copies of {name}, ms", ms, "at most 0.5") for name, ms in layer.items()),
+        *((f"finding {kind} adds to a 720p frame, %", added, "at most 10") for kind, added in masks.items()),
         ("checkpoints' share of a video's time, %", checkpoints["percent"], "at most 3"),
         ("growth over a video ten times as long, MiB", checkpoints["growth_mib"], "flat"),
     ]

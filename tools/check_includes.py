@@ -22,7 +22,10 @@ ALLOWED: dict[str, tuple[str, ...]] = {
     "clients/lib/": ("protocol/",),
     "clients/frei0r/": PLUGIN,
     "clients/vapoursynth/": PLUGIN,
-    **{f"clients/{name}/": CLIENT for name in ("common", "cli", "video", "farm", "images")},
+    "clients/layer/": (),
+    "clients/cli/": (*CLIENT, "clients/layer/messages.h"),
+    **{f"clients/{name}/": CLIENT for name in ("common", "video", "farm", "images")},
+    "clients/web/": (*CLIENT, "clients/video/"),
     "tools/": ("engine/",),
 }
 FORBIDDEN = {"server/core/": ("protocol/transport/",)}

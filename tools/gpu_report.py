@@ -139,7 +139,8 @@ def main() -> None:
 
     rows = [("target", "kernel", "instructions", "registers", "spilled"), *map(astuple, cuda + vulkan)]
     (build / "gpu-report.tsv").write_text("".join("\t".join(map(str, row)) + "\n" for row in rows))
-    for kernels in filter(None, [cuda, vulkan]):
+    common = [kernel for kernel in cuda if kernel.name.endswith("_common")]
+    for kernels in filter(None, [[kernel for kernel in cuda if kernel not in common], common, vulkan]):
         print_table(kernels)
     if cuda:
         print_waves(build, {(one.target, one.name): one.registers for one in cuda})

@@ -26,7 +26,7 @@ static int compile(nr_vulkan_device *device, nr_error *error)
         status = nr_vulkan_create_device(&device->traits, device->path, &device->handle, error);
     nr_vulkan_calls calls = {status, error};
     nr_vulkan_make_pipeline_layout(&calls, device);
-    for (nr_kernel kernel = 0; kernel < NR_KERNEL_instructions && !calls.status; kernel++) {
+    for (nr_kernel kernel = 0; kernel < NR_KERNEL_convolve_exact && !calls.status; kernel++) {
         fprintf(stderr, "kernel %s\n", nr_vulkan_kernel_name(kernel));
         nr_vulkan_build_pipeline(&calls, device, VK_NULL_HANDLE, kernel);
     }

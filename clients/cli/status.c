@@ -1,6 +1,8 @@
 /* nr-client status: the daemon's JSON as it is, as tables, or as Prometheus text. */
+#include "base/text.h"
 #include "base/util.h"
 #include "clients/cli/commands.h"
+#include "clients/cli/play_game.h"
 
 #include <cjson/cJSON.h>
 #include <stdlib.h>
@@ -41,6 +43,7 @@ static cell cell_of(const cJSON *object, const char *key)
     else
         snprintf(result.text, sizeof result.text, strstr(key, "_ms") ? "%.1f" : "%.0f",
                  number_of(object, key));
+    nr_make_plain(result.text);
     return result;
 }
 
@@ -77,6 +80,16 @@ static void print_table(const cJSON *rows, const column *columns)
         print_row(columns, widths, row);
 }
 
+/* An older daemon lists no interpolation models. */
+static void print_models(const cJSON *rows, const char *title)
+{
+    const column columns[MOST_COLUMNS] = {{title, "name"},         {"DEVICE", "device"},
+                                          {"MEMORY", "bytes"},     {"SHA-256", "sha256"},
+                                          {"BUILT-IN", "builtin"}, {"RETIRED", "retired"}};
+    if (rows)
+        print_table(rows, columns);
+}
+
 static void print_tables(const cJSON *status)
 {
     static const column devices[MOST_COLUMNS] = {{"DEVICE", "name"},
@@ -89,9 +102,6 @@ static void print_tables(const cJSON *status)
                                                  {"P90 MS", "p90_ms"},
                                                  {"P99 MS", "p99_ms"},
                                                  {"KIND", "description"}};
-    static const column models[MOST_COLUMNS] = {{"MODEL", "name"},       {"DEVICE", "device"},
-                                                {"MEMORY", "bytes"},     {"SHA-256", "sha256"},
-                                                {"BUILT-IN", "builtin"}, {"RETIRED", "retired"}};
     static const column sessions[MOST_COLUMNS] = {
         {"SESSION", "number"}, {"DEVICE", "device"}, {"MODEL", "model"},
         {"CLASS", "class"},    {"WIDTH", "width"},   {"HEIGHT", "height"},
@@ -100,8 +110,36 @@ static void print_tables(const cJSON *status)
            cell_of(status, "uptime_seconds").text, cell_of(status, "connections").text,
            cell_of(status, "queued_bytes").text, cell_of(status, "resident_bytes").text);
     print_table(cJSON_GetObjectItem(status, "devices"), devices);
-    print_table(cJSON_GetObjectItem(status, "models"), models);
+    print_models(cJSON_GetObjectItem(status, "models"), "MODEL");
+    print_models(cJSON_GetObjectItem(status, "interpolation_models"), "INTERPOLATION MODEL");
     print_table(cJSON_GetObjectItem(status, "sessions"), sessions);
+}
+
+/* A row for each swapchain, or one for a game that has none yet. */
+static void print_games(const cJSON *games)
+{
+    static const column columns[MOST_COLUMNS] = {
+        {"GAME", "pid"},          {"EFFECT", "effect"},       {"WIDTH", "width"},
+        {"HEIGHT", "height"},     {"FRAMES", "frames"},       {"LATE", "late"},
+        {"ADDED MS", "added_ms"}, {"P99 MS", "added_p99_ms"}, {"SERVER MS", "server_ms"},
+        {"MEMORY", "memory"},     {"COMMAND", "command"}};
+    cJSON *rows = cJSON_CreateArray();
+    const cJSON *game;
+    cJSON_ArrayForEach (game, games) {
+        const cJSON *swapchains = cJSON_GetObjectItem(game, "swapchains");
+        for (int i = 0; i < NR_MAX(cJSON_GetArraySize(swapchains), 1); i++) {
+            cJSON *row = cJSON_CreateObject();
+            for (const column *each = columns; each->key; each++) {
+                const cJSON *from =
+                    cJSON_HasObjectItem(game, each->key) ? game : cJSON_GetArrayItem(swapchains, i);
+                cJSON *value = cJSON_Duplicate(cJSON_GetObjectItem(from, each->key), false);
+                nr_json_add(row, each->key, value ? value : cJSON_CreateString("-"));
+            }
+            cJSON_AddItemToArray(rows, row);
+        }
+    }
+    print_table(rows, columns);
+    cJSON_Delete(rows);
 }
 
 /* Lines of one metric follow one another, and only the first has the type and the help. */
@@ -125,6 +163,8 @@ static const struct metric {
     {"latency_seconds", NULL, NULL, "devices", "p90_ms", ",quantile=\"0.9\""},
     {"latency_seconds", NULL, NULL, "devices", "p99_ms", ",quantile=\"0.99\""},
     {"model_bytes", "gauge", "Device memory of each model in service.", "models", "bytes"},
+    {"interpolation_model_bytes", "gauge", "The same for each interpolation model.", "interpolation_models",
+     "bytes"},
 };
 
 static void print_prometheus(const cJSON *status)
@@ -152,12 +192,35 @@ static void print_prometheus(const cJSON *status)
     }
 }
 
+/* `daemon` may be NULL. */
+static int print_with_games(const cJSON *daemon, const cJSON *games, bool as_json, nr_error *error)
+{
+    if (!as_json) {
+        if (daemon)
+            print_tables(daemon);
+        else
+            puts("no daemon answers");
+        print_games(games);
+        return 0;
+    }
+    cJSON *all = daemon ? cJSON_Duplicate(daemon, true) : cJSON_CreateObject();
+    nr_json_add(all, "games", cJSON_Duplicate(games, true));
+    char *text = cJSON_PrintUnformatted(all);
+    int status = text ? 0 : nr_fail_memory(error, "the status");
+    if (text)
+        puts(text);
+    free(text);
+    cJSON_Delete(all);
+    return status;
+}
+
 int nr_command_status(int argc, char **argv)
 {
     nrc_server server = {0};
     arguments given = {0};
     nr_command_line line = {"Usage: nr-client status [--json | --prometheus] [OPTIONS]\n"
-                            "Shows a daemon's devices, models, sessions, queues, memory and latency.",
+                            "Shows a daemon's devices, models, sessions, queues, memory and latency,\n"
+                            "and the time that nr-client play adds to each of your games.",
                             "nr-client status\n"
                             "nr-client status --server tcp:render1:7650 --key-file nr.key --json",
                             {{"Options", options, &given}, {"Server", nr_server_options, &server}}};
@@ -170,11 +233,16 @@ int nr_command_status(int argc, char **argv)
 
     char *text = NULL;
     status = nr_client_result(nrc_status(&server, &text), &error);
-    cJSON *json = cJSON_Parse(text);
-    if (!status && given.json)
+    cJSON *json = cJSON_Parse(text),
+          *games = given.prometheus ? NULL : nr_adjust_games(&(nr_adjustment){0}, 0);
+    /* A game with a private server needs no daemon. */
+    if (cJSON_GetArraySize(games) && (!status || (status == -ECONNREFUSED && !server.address)))
+        status = print_with_games(json, games, given.json, &error);
+    else if (!status && given.json)
         puts(text);
     else if (!status)
         (given.prometheus ? print_prometheus : print_tables)(json);
+    cJSON_Delete(games);
     cJSON_Delete(json);
     free(text);
     return nr_program_end(status, &error);

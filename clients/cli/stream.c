@@ -19,11 +19,12 @@ static const nr_option options[] = {
     {0},
 };
 
-static int open_session(void *context, const nr_format *format, nr_size size, nr_renderer *renderer,
-                        nr_error *error)
+static int open_session(void *context, const nr_format *format, nr_size size, uint32_t interpolate,
+                        nr_renderer *renderer, nr_error *error)
 {
     stream *run = context;
     nr_stream_settings settings = nr_stream_settings_of(&run->options, run->session_options.live);
+    settings.interpolate = interpolate;
     int status =
         nr_open_session(&run->choice, run->session_options, format, size, &settings, &run->session, error);
     if (status)
@@ -58,6 +59,7 @@ int nr_command_stream(int argc, char **argv)
     if (status)
         return nr_program_end_usage(status, &error);
 
+    nr_warn_of_idle_model(&run.options, run.choice.engine[NR_ENGINE_INTERPOLATION_MODEL]);
     status = nr_pipe_run(&in, &run.options, open_session, &run, &error);
     nr_close_session(run.session);
     return nr_program_end(status, &error);

@@ -53,5 +53,7 @@ nrc_frame nr_convert_frame(const nr_frame *frame, nr_settings_text *text)
         .jitter = {how->jitter[0], how->jitter[1]},
         .closest_depth = how->depth_mode == NR_DEPTH_CLOSEST,
         .depth_inverted = how->depth_inverted,
-        .settings = nr_changes_format(&changes, NR_PER_FRAME, text)};
+        .settings = nr_changes_format(&changes, NR_PER_FRAME, text),
+        .phases = frame->between.phases,
+        .phase_count = frame->between.count};
 }

@@ -39,7 +39,9 @@ int nr_file_set_add(nr_file_set *set, const char *path, nr_error *error)
 int nr_file_set_add_options(nr_file_set *set, const nr_stream_options *stream, const nr_server_choice *choice,
                             nr_error *error)
 {
-    const char *const paths[] = {stream->jitter, choice->engine[NR_ENGINE_MODEL], choice->server.key_file};
+    const char *const paths[] = {stream->jitter, choice->engine[NR_ENGINE_MODEL],
+                                 choice->engine[NR_ENGINE_INTERPOLATION_MODEL], choice->server.key_file,
+                                 stream->mask_search.model};
     int status = 0;
     for (size_t i = 0; !status && i < NR_COUNT(paths); i++)
         status = nr_file_set_add(set, paths[i], error);

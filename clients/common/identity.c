@@ -28,6 +28,27 @@ void nr_describe_look(cJSON *json, const nr_stream_options *stream)
         cJSON_AddStringToObject(json, "primaries", nr_primaries_names[stream->primaries]);
     if (stream->premultiplied)
         cJSON_AddTrueToObject(json, "premultiplied");
+    if (stream->output_rate.numerator)
+        cJSON_AddNumberToObject(json, "fps", nr_ratio_value(stream->output_rate));
+    if (stream->slow_motion)
+        cJSON_AddTrueToObject(json, "slow-motion");
+}
+
+/* Only a session that interpolates names that model, though a still or a lower rate needs no picture of it.
+ */
+nr_stream_settings nr_identified_settings(const nr_stream_options *stream, uint32_t interpolate)
+{
+    const nr_cadence_options cadence = nr_stream_cadence(stream);
+    nr_stream_settings settings = nr_stream_settings_of(stream, false);
+    settings.interpolate = nr_changes_cadence(&cadence) ? NR_MAX(interpolate, 2) : 1;
+    return settings;
+}
+
+nr_stream_settings nr_identifying_settings(const nr_stream_options *stream)
+{
+    nr_stream_settings settings = nr_bare_stream_settings();
+    settings.interpolate = nr_identified_settings(stream, 1).interpolate;
+    return settings;
 }
 
 int nr_compare_member(const cJSON *found, const cJSON *wanted, const char *key, nr_error *error)

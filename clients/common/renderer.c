@@ -35,6 +35,9 @@ static int collect(void *session, nr_item *item, nr_error *error)
         return status;
     nr_picture packed = nr_picture_packed(&item->output.format, item->output.size, (uint8_t *)result.pixels);
     nr_picture_copy(&item->output, &packed);
+    if (item->frame.between.count)
+        memcpy(item->frame.between.pictures, result.between,
+               item->frame.between.count * nr_picture_packed_bytes(&packed.format, packed.size));
     item->reset = reset_called(result.reset);
     return 0;
 }

@@ -6,7 +6,6 @@
 #include "clients/lib/session.h"
 
 #include <string.h>
-#include <unistd.h>
 
 enum { MOST_THREADS = 256 };
 
@@ -36,6 +35,10 @@ const nr_option nr_engine_choice_options[] = {
      .help = "your nvngx_dlssnr.dll, a file or package made from it, or builtin, which removes noise; or a "
              "model's name in "
              "the settings (default: the first there, or else builtin)"},
+    {"--interpolation-model", "PATH|NAME", nr_read_text, AT(INTERPOLATION_MODEL),
+     .help =
+         "your nvngx_dlssg.dll, its Linux library or a file made from either, or builtin, which follows "
+         "the motion that it finds; or its name in the settings (default: the first there, or else builtin)"},
     {"--device", "NAME", nr_read_text, AT(DEVICE),
      .help = "a GPU's index or UUID, from nr-model devices; or a device's name in the settings"},
     {"--network", "large|small", read_word, AT(NETWORK),
@@ -69,15 +72,22 @@ int nr_server_choice_check(const nr_server_choice *choice, nr_error *error)
     return 0;
 }
 
+/* Whether it is absent, or can only be a name in the settings. */
+static bool suits_daemon(const char *model)
+{
+    return !model || !(strchr(model, '/') || nr_names_model_file(model));
+}
+
 bool nr_wants_private_server(const nr_server_choice *choice)
 {
     nrc_server server = nr_resolve_server(&choice->server);
     if (nr_names_daemon(&choice->server) || first_given(choice, 0) == NR_ENGINE_OPTIONS)
         return nr_is_address(&server, "private");
-    /* The daemon of NR_SERVER takes a model that can only be one of its names. */
-    const char *model = choice->engine[NR_ENGINE_MODEL];
-    bool is_name = model && !strchr(model, '/') && strcmp(model, "builtin") != 0 && access(model, F_OK) != 0;
-    return !(is_name && nr_names_daemon(&server) &&
+    /* The daemon of NR_SERVER takes models that can only be its names. */
+    bool are_names = first_given(choice, 0) < NR_ENGINE_DEVICE &&
+                     suits_daemon(choice->engine[NR_ENGINE_MODEL]) &&
+                     suits_daemon(choice->engine[NR_ENGINE_INTERPOLATION_MODEL]);
+    return !(are_names && nr_names_daemon(&server) &&
              first_given(choice, NR_ENGINE_NETWORK) == NR_ENGINE_OPTIONS);
 }
 
@@ -108,6 +118,7 @@ int nr_open_session(const nr_server_choice *choice, nrc_options options, const n
     if (!options.server.address && !choice->needs_daemon)
         options.server.address = "auto";
     options.model = choice->engine[NR_ENGINE_MODEL];
+    options.interpolation_model = choice->engine[NR_ENGINE_INTERPOLATION_MODEL];
     if (choice->engine[NR_ENGINE_DEVICE])
         options.device = choice->engine[NR_ENGINE_DEVICE];
     int status = *session                          ? nrc_reopen(*session, &options)

@@ -8,6 +8,7 @@
 
 enum {
     NR_ENGINE_MODEL,
+    NR_ENGINE_INTERPOLATION_MODEL,
     NR_ENGINE_DEVICE,
     NR_ENGINE_NETWORK, /* from here on, a daemon sets its own */
     NR_ENGINE_BACKEND,

@@ -1,6 +1,7 @@
 /* nr-client batch: one chunk, through whatever goes wrong. */
 #include "base/manifest.h"
 #include "base/util.h"
+#include "clients/common/identity.h"
 #include "clients/farm/assigned_gpu.h"
 #include "clients/farm/lock.h"
 #include "clients/farm/resume.h"
@@ -30,7 +31,7 @@ static const nr_option options[] = {
 static int connect_server(batch *run, nr_error *error)
 {
     nr_server_choice *choice = &run->job.choice;
-    nr_stream_settings settings = nr_stream_settings_of(&run->job.stream, false);
+    nr_stream_settings settings = nr_identified_settings(&run->job.stream, run->job.cadence.interpolate);
     nrc_options wanted = NRC_OPTIONS_INIT;
     wanted.credits = NR_BATCH_CREDITS;
     int status = nr_use_assigned_gpu(&run->assigned, choice, &wanted, error);
@@ -42,8 +43,10 @@ static int connect_server(batch *run, nr_error *error)
     const nrc_info *info = nrc_describe(run->sessions.each[0]);
     choice->needs_daemon = !info->private_server;
     const cJSON *identity = run->scan.identity;
-    if (identity && (strcmp(nr_member_text(identity, "model"), info->model_sha256) != 0 ||
-                     strcmp(nr_member_text(identity, "precision"), info->precision) != 0))
+    if (identity &&
+        (strcmp(nr_member_text(identity, "model"), info->model_sha256) != 0 ||
+         strcmp(nr_member_text(identity, "interpolation-model"), info->interpolation_model_sha256) != 0 ||
+         strcmp(nr_member_text(identity, "precision"), info->precision) != 0))
         return nr_fail(error, -EEXIST,
                        "the server now has another model or precision; results are never mixed");
     return 0;
@@ -134,7 +137,7 @@ static int prepare(batch *run, nr_error *error)
 {
     nr_farm_job *job = &run->job;
     int status = nr_farm_job_find_frames(job, error);
-    if (status)
+    if (status || (status = nr_mask_finder_open(&job->finder, &job->stream.mask_search, error)))
         return status;
     int32_t lead_in = job->lead_in == NR_UNSET && !job->chain ? 0 : (int32_t)job->lead_in;
     run->chunk.frames = job->frames;
@@ -168,5 +171,6 @@ int nr_command_batch(int argc, char **argv)
     nr_job_lock_release(&run.lock);
     nr_scan_close(&run.scan);
     nr_inputs_close(&run.inputs);
+    nr_mask_finder_close(job->finder);
     return nr_farm_end(status, &error);
 }

@@ -72,7 +72,7 @@ static int ask_engine(nr_cut_finder *finder, nr_frame before, const nr_frame *af
     const nr_inputs *inputs = finder->inputs;
     nr_stream_settings settings = nr_stream_settings_of(&inputs->job->stream, false);
     settings.warmup = 0;
-    settings.passes = 1;
+    settings.passes = settings.interpolate = 1;
     int status = finder->session ? 0
                                  : nr_open_session(&here, (nrc_options)NRC_OPTIONS_INIT, &inputs->format,
                                                    inputs->size, &settings, &finder->session, error);

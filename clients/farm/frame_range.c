@@ -11,6 +11,7 @@ enum { HELD_FRAMES = NR_BATCH_CREDITS + 2 };
 /* Each view is an item of the pipeline, and the last of them frees this. */
 typedef struct work_item {
     nr_input_frame input;
+    nr_step step;     /* its pictures are those of all views, one view after another */
     nr_mapping state; /* of a checkpoint */
     atomic_uint items_left;
     nr_reset reset; /* a cut counts only if every view has it */
@@ -28,6 +29,8 @@ typedef struct range_run {
     double saved;
     work_item *reading;
     uint32_t next_view;
+    bool has_read;
+    work_item *earlier; /* the writer's last, where frames are made */
 } range_run;
 
 static bool begins_afresh(const range_run *run, int32_t frame)
@@ -45,8 +48,44 @@ static void release_work(work_item *work, uint32_t items)
     if (!work || atomic_fetch_sub(&work->items_left, items) > items)
         return;
     nr_input_frame_free(&work->input);
+    free(work->step.between.pictures);
     free(work->state.data);
     free(work);
+}
+
+static uint8_t *picture_between(const range_run *run, const work_item *work, uint32_t view, uint32_t number)
+{
+    const nr_inputs *inputs = run->scan->inputs;
+    const nr_between *between = &work->step.between;
+    return between->pictures +
+           ((size_t)view * between->count + number) * nr_picture_packed_bytes(&inputs->format, inputs->size);
+}
+
+static int read_work(range_run *run, int32_t frame, uint32_t items, work_item **result, nr_error *error)
+{
+    nr_inputs *inputs = run->scan->inputs;
+    work_item *work = calloc(1, sizeof *work);
+    int status = work ? nr_inputs_read(inputs, frame, &work->input, error) : nr_fail_memory(error, "a frame");
+    if (status) {
+        free(work);
+        return status;
+    }
+    work->items_left = items;
+    if ((status = nr_inputs_find_masks(inputs, &work->input, run->has_read, error))) {
+        release_work(work, items);
+        return status;
+    }
+    run->has_read = true;
+    work->step = frame >= run->range.first_written ? nr_step_of(run->job, frame) : (nr_step){0};
+    nr_between *between = &work->step.between;
+    if (between->count &&
+        !(between->pictures = calloc((size_t)run->views * between->count,
+                                     nr_picture_packed_bytes(&inputs->format, inputs->size)))) {
+        release_work(work, items);
+        return nr_fail_memory(error, "the frames between");
+    }
+    *result = work;
+    return 0;
 }
 
 static int read_view(void *context, nr_item *item, nr_error *error)
@@ -55,20 +94,17 @@ static int read_view(void *context, nr_item *item, nr_error *error)
     if (run->next_view == 0) {
         if (run->next > run->range.rendered.last)
             return 0;
-        work_item *work = calloc(1, sizeof *work);
-        int status = work ? nr_inputs_read(run->scan->inputs, run->next++, &work->input, error)
-                          : nr_fail_memory(error, "a frame");
-        if (status) {
-            free(work);
+        int status = read_work(run, run->next++, run->views, &run->reading, error);
+        if (status)
             return status;
-        }
-        work->items_left = run->views;
-        run->reading = work;
     }
     item->data = run->reading;
     item->session = run->next_view;
     item->frame = run->reading->input.views[item->session].frame;
     item->frame.reset = begins_afresh(run, run->reading->input.number);
+    item->frame.between = run->reading->step.between;
+    if (item->frame.between.count)
+        item->frame.between.pictures = picture_between(run, run->reading, item->session, 0);
     item->output = item->frame.colour;
     run->next_view = is_last_view(run, item) ? 0 : item->session + 1;
     return 1;
@@ -91,7 +127,7 @@ static int submit(void *context, nr_item *item, nr_error *error)
     int status = run->renderer.submit(run->sessions, item, error);
     if (!is_last_view(run, item))
         return status;
-    if (input->number >= run->range.first_written &&
+    if (!run->job->no_render && input->number >= run->range.first_written &&
         (input->number == run->range.rendered.last || nr_now() - run->saved >= run->job->checkpoint_seconds))
         item->kind = NR_ITEM_CHECKPOINT;
     nr_input_frame_free_guides(input);
@@ -111,35 +147,56 @@ static int collect(void *context, nr_item *item, nr_error *error)
 
 static int follow_lineage(range_run *run, const nr_input_frame *input, nr_reset reset, nr_error *error)
 {
+    const nr_farm_job *job = run->job;
     nr_lineage *lineage = &run->range.lineage;
+    if (lineage->restarts && run->earlier)
+        *lineage = nr_lineage_start(lineage->frame, true, &run->earlier->input.digest);
     if (begins_afresh(run, input->number))
         *lineage = nr_lineage_start(input->number, lineage->cut, &input->digest);
-    else if (reset == NR_RESET_NONE)
-        *lineage = nr_lineage_next(lineage, &input->digest);
-    else if (reset == NR_RESET_CUT)
-        *lineage = nr_lineage_start(input->number, true, &input->digest);
-    else
+    else if (reset != NR_RESET_NONE && reset != NR_RESET_CUT)
         return nr_fail(error, -EPROTO, "the server has lost the history before frame %d", input->number);
+    else if (reset == NR_RESET_NONE || job->makes_frames)
+        *lineage = nr_lineage_next(lineage, &input->digest);
+    else
+        *lineage = nr_lineage_start(input->number, true, &input->digest);
+    lineage->restarts = job->no_render || (job->makes_frames && reset == NR_RESET_CUT);
     return 0;
 }
 
-/* The checkpoint goes first, so that a chunk whose last frame is there can always be chained to. */
-static int store(const range_run *run, work_item *work, nr_error *error)
+/* A picture that was made goes into the file of the nearer frame, among its other channels. */
+static nr_image *fill_image(const range_run *run, work_item *work, int picture)
+{
+    bool is_own = picture == NR_OWN_PICTURE;
+    work_item *nearer =
+        !is_own && run->earlier && work->step.between.phases[picture] < 0.5F ? run->earlier : work;
+    for (uint32_t view = 0; view < run->views; view++) {
+        const nr_pass *colour = &nearer->input.views[view].passes[NR_COLOUR];
+        nr_pass_scatter(colour,
+                        is_own ? colour->plane.data : picture_between(run, work, view, (uint32_t)picture),
+                        run->job->makes_frames);
+    }
+    return &nearer->input.images[NR_COLOUR];
+}
+
+/* The checkpoint goes before the last result, so that a chunk whose last frame is there can always be chained
+ * to. */
+static int store(const range_run *run, work_item *work, uint64_t i, nr_error *error)
 {
     const nr_farm_job *job = run->job;
-    int32_t frame = work->input.number;
-    nr_image *image = &work->input.images[NR_COLOUR];
-    char *record = nr_record_text(job, run->scan->identity, &run->range.lineage);
+    const int32_t frame = work->input.number, number = job->first_frame + (int32_t)(work->step.first + i);
+    const bool saves = work->state.data && i + 1 == work->step.count;
+    nr_image *image = fill_image(run, work, nr_step_picture(&work->step, i));
+    char *record = nr_record_text(job, run->scan->identity, &run->range.lineage, number);
     nr_mapping file = {0};
     int status =
         record ? nr_image_encode(image, record, job->lossy, &file, error) : nr_fail_memory(error, "a frame");
     if (status)
-        nr_error_prefix(error, "cannot write %s", nr_sequence_path(&job->output, frame).text);
-    if (!status && work->state.data)
+        nr_error_prefix(error, "cannot write %s", nr_sequence_path(&job->output, number).text);
+    if (!status && saves)
         status = nr_store_checkpoint(&job->output, frame, record, run->views, work->state, error);
     if (!status)
-        status = nr_store_frame(&job->output, frame, file, error);
-    if (!status && work->state.data)
+        status = nr_store_result(&job->output, frame, number, file, error);
+    if (!status && saves)
         nr_store_clear(&job->output, NR_CHECKPOINTS, job->frames.first, frame);
     free(file.data);
     free(record);
@@ -150,15 +207,19 @@ static int write_view(void *context, nr_item *item, nr_error *error)
 {
     range_run *run = context;
     work_item *work = item->data;
-    bool is_wanted = work->input.number >= run->range.first_written;
     if (item->session == 0 || work->reset == NR_RESET_CUT)
         work->reset = item->reset;
-    if (is_wanted)
-        nr_pass_scatter(&work->input.views[item->session].passes[NR_COLOUR], item->output.data[0]);
     if (!is_last_view(run, item))
         return 0;
     int status = follow_lineage(run, &work->input, work->reset, error);
-    if (status || !is_wanted || (status = store(run, work, error)))
+    for (uint64_t i = 0; !status && i < work->step.count; i++)
+        status = store(run, work, i, error);
+    if (run->job->makes_frames) {
+        release_work(run->earlier, 1);
+        run->earlier = work;
+        work->items_left++;
+    }
+    if (status || work->input.number < run->range.first_written)
         return status;
     nr_scan_mark(run->scan, work->input.number, false);
     nr_report_frame(run->report);
@@ -172,11 +233,15 @@ int nr_render_range(nr_scan *scan, nr_sessions *sessions, nr_frame_range range, 
         scan,   scan->inputs->job,    sessions, nr_sessions_renderer(sessions), scan->inputs->views, range,
         report, range.rendered.first, nr_now()};
     nr_renderer renderer = {&run, run.renderer.depth, run.renderer.descriptor, submit, collect};
-    int status = nr_pipeline_run(&(nr_pipeline){&run, renderer, HELD_FRAMES + run.views - 1, read_view,
+    int status =
+        range.restored && run.job->makes_frames ? read_work(&run, run.next - 1, 1, &run.earlier, error) : 0;
+    if (!status)
+        status = nr_pipeline_run(&(nr_pipeline){&run, renderer, HELD_FRAMES + run.views - 1, read_view,
                                                 write_view, release_view, stop_waiting},
                                  error);
     if (run.next_view > 0 && run.next_view < run.views)
         release_work(run.reading, run.views - run.next_view);
+    release_work(run.earlier, 1);
     scan->inputs->stops = false;
     return status;
 }

@@ -15,6 +15,11 @@ static nr_path path_of(const nr_inputs *inputs, int kind, int32_t number)
     return nr_sequence_path(&sources[sources[kind].pattern ? kind : NR_COLOUR], number);
 }
 
+static nr_known_digest *known_digest(nr_inputs *inputs, int32_t number)
+{
+    return &inputs->latest[(uint32_t)(number - inputs->job->first_frame) % NR_COUNT(inputs->latest)];
+}
+
 static int read_bytes(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
 {
     const nr_farm_job *job = inputs->job;
@@ -37,6 +42,8 @@ static int read_bytes(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
         return status;
     digests[NR_PASS_KINDS] = nr_sha256_of(input->planes, inputs->guides.bytes);
     input->digest = nr_sha256_of(digests, sizeof digests);
+    if (job->finder)
+        *known_digest(inputs, input->number) = (nr_known_digest){input->number, input->digest};
     return 0;
 }
 
@@ -193,13 +200,61 @@ int nr_inputs_read(nr_inputs *inputs, int32_t number, nr_input_frame *input, nr_
     return read_patiently(inputs, number, read_all, input, error);
 }
 
+/* A found mask depends on earlier frames, even where the history does not. */
+static int add_earlier_digests(nr_inputs *inputs, int32_t number, nr_sha256 *digest, nr_error *error)
+{
+    for (int32_t earlier = nr_first_mask_source(inputs->job, number); earlier < number; earlier++) {
+        const nr_known_digest *known = known_digest(inputs, earlier);
+        if (known->number != earlier || !*known->digest.hex) {
+            nr_input_frame input;
+            int status = read_patiently(inputs, earlier, read_bytes, &input, error);
+            if (status)
+                return status;
+            nr_input_frame_free(&input);
+        }
+        const nr_sha256 both[] = {*digest, known->digest};
+        *digest = nr_sha256_of(both, sizeof both);
+    }
+    return 0;
+}
+
+static int find_masks(const nr_inputs *inputs, nr_input_frame *input, bool reset, nr_error *error)
+{
+    int status = 0;
+    for (uint32_t view = 0; !status && view < inputs->views; view++) {
+        nr_input_view *own = &input->views[view];
+        const nr_mask_request request = {own->frame.colour, view, reset,
+                                         input->images[NR_COLOUR].page.orientation};
+        status = nr_find_mask(inputs->job->finder, &request, &own->found_mask, error);
+        own->frame.guides[NR_MASK] = own->found_mask;
+    }
+    return status;
+}
+
+int nr_inputs_find_masks(nr_inputs *inputs, nr_input_frame *input, bool follows, nr_error *error)
+{
+    if (!inputs->job->finder)
+        return 0;
+    const int32_t first = follows ? input->number : nr_first_mask_source(inputs->job, input->number);
+    int status = 0;
+    for (int32_t number = first; !status && number < input->number; number++) {
+        nr_input_frame earlier;
+        if (!(status = nr_inputs_read(inputs, number, &earlier, error)))
+            status = find_masks(inputs, &earlier, number == first, error);
+        nr_input_frame_free(&earlier);
+    }
+    if (status || (status = find_masks(inputs, input, !follows && first == input->number, error)))
+        return status;
+    return add_earlier_digests(inputs, input->number, &input->digest, error);
+}
+
 int nr_inputs_digest(nr_inputs *inputs, int32_t number, nr_sha256 *digest, nr_error *error)
 {
     nr_input_frame input;
     int status = read_patiently(inputs, number, read_bytes, &input, error);
     *digest = input.digest;
     nr_input_frame_free(&input);
-    return status;
+    return status ? status : add_earlier_digests(inputs, number, digest, error);
 }
 
 static int read_shape(nr_inputs *inputs, nr_input_frame *input, nr_error *error)
@@ -243,6 +298,8 @@ void nr_input_frame_free_guides(nr_input_frame *input)
         free_passes(input, kind);
         nr_image_close(&input->images[kind]);
     }
+    for (uint32_t view = 0; view < NR_MOST_VIEWS; view++)
+        nr_found_mask_free(&input->views[view].found_mask);
     free(input->planes);
     input->planes = NULL;
 }

@@ -64,6 +64,8 @@ const nr_option nr_file_options[] = {
      .help = "replace results that were made from other inputs or settings"},
     {"--keep-lossy", NULL, nr_read_switch, AT(lossy),
      .help = "keep OpenEXR's lossy DWA or B44 compression, rather than write ZIP"},
+    {"--input-rate", "FPS", nr_read_rate, AT(stream.input_rate),
+     .help = "the input's frames a second, which --fps needs"},
     {"--wait-for-frames", "SECONDS", nr_read_number, AT(patience),
      .help = "wait this long for each input that the renderer has not finished (default 0)",
      .high = MOST_SECONDS},
@@ -150,6 +152,26 @@ static int sort_guides(nr_farm_job *job, nr_error *error)
     return nr_stream_options_check(files, error);
 }
 
+/* A result vouches for each frame, so none may be left out. */
+static int open_cadence(nr_farm_job *job, nr_error *error)
+{
+    const nr_cadence_options wanted = nr_stream_cadence(&job->stream);
+    if (nr_cadence_open(&job->cadence, &wanted, (nr_clock){job->stream.input_rate}, error))
+        return -EINVAL;
+    if (job->cadence.frames < job->cadence.ticks)
+        return nr_fail(error, -EINVAL, "--fps is below --input-rate; only nr-client video leaves frames out");
+    job->makes_frames = nr_changes_cadence(&wanted);
+    job->no_render = nr_stream_settings_of(&job->stream, false).no_render;
+    if (job->no_render && job->pass_names[NR_MASK])
+        return nr_fail(error, -EINVAL, "--mask-pass is for rendering, so it cannot go with --no-render");
+    /* What is made before a frame needs the frame before that, and with no rendering, nothing else. */
+    job->chain &= !job->no_render;
+    if (job->no_render ||
+        (job->makes_frames && (job->lead_in == 0 || (job->lead_in == NR_UNSET && !job->chain))))
+        job->lead_in = 1;
+    return 0;
+}
+
 int nr_farm_job_check(nr_farm_job *job, nr_error *error)
 {
     const nr_stream_options *stream = &job->stream;
@@ -157,12 +179,15 @@ int nr_farm_job_check(nr_farm_job *job, nr_error *error)
         return nr_fail(error, -EINVAL, "--raw and --size are for nr-client stream");
     if (job->pass_names[NR_MOTION] && stream->motion_given && !stream->guides[NR_MOTION].path)
         return nr_fail(error, -EINVAL, "--motion-pass does not go with --motion auto or zero");
+    if (stream->mask_search.kind && (stream->guides[NR_MASK].path || job->pass_names[NR_MASK]))
+        return nr_fail(error, -EINVAL, "--mask-from does not go with --mask or --mask-pass");
     if (job->patience > 0 && job->frames.first == NR_UNSET)
         return nr_fail(error, -EINVAL, "--wait-for-frames needs --frames, to know when to stop");
     if (job->first_frame != NR_UNSET && job->first_frame > job->frames.first)
         return nr_fail(error, -EINVAL, "--frames begins before --first-frame");
-    if (check_patterns(job, error) || sort_guides(job, error))
+    if (check_patterns(job, error) || sort_guides(job, error) || open_cadence(job, error))
         return -EINVAL;
+    nr_warn_of_idle_model(stream, job->choice.engine[NR_ENGINE_INTERPOLATION_MODEL]);
     return nr_server_choice_check(&job->choice, error);
 }
 
@@ -181,11 +206,20 @@ int nr_farm_job_find_frames(nr_farm_job *job, nr_error *error)
         job->first_frame = NR_MIN(found.first, job->frames.first);
     if (job->frames.first == NR_UNSET)
         job->frames = (nr_frames){job->first_frame, NR_MAX(found.last, job->first_frame)};
+    if (nr_cadence_count(&job->cadence, job->frames.last - job->first_frame) >
+        (uint64_t)(NR_LAST_FRAME - job->first_frame) + 1)
+        return nr_fail(error, -EINVAL, "the results would have numbers above %d", NR_LAST_FRAME);
     return 0;
+}
+
+int32_t nr_first_mask_source(const nr_farm_job *job, int32_t frame)
+{
+    return NR_MAX(frame - (int32_t)nr_mask_earlier_frames(job->finder), NR_MIN(job->first_frame, frame));
 }
 
 int nr_farm_job_check_sources(const nr_farm_job *job, nr_frames frames, nr_error *error)
 {
+    frames.first = nr_first_mask_source(job, frames.first);
     int status = 0;
     for (int kind = NR_COLOUR; !status && job->patience == 0 && kind >= 0; kind--)
         status = job->sources[kind].number ? nr_sequence_check_whole(&job->sources[kind], frames, error) : 0;
@@ -198,6 +232,23 @@ uint32_t nr_index_of(const nr_farm_job *job, int32_t frame)
 {
     uint32_t first = job->stream.first_index;
     return first == UINT32_MAX ? (uint32_t)frame : first + (uint32_t)(frame - job->first_frame);
+}
+
+nr_step nr_step_of(const nr_farm_job *job, int32_t frame)
+{
+    return nr_cadence_step(&job->cadence, frame - job->first_frame - 1, frame - job->first_frame);
+}
+
+int32_t nr_last_result_of(const nr_farm_job *job, int32_t frame)
+{
+    return job->makes_frames
+               ? job->first_frame - 1 + (int32_t)nr_cadence_count(&job->cadence, frame - job->first_frame)
+               : frame;
+}
+
+nr_frames nr_results_of(const nr_farm_job *job, nr_frames frames)
+{
+    return (nr_frames){nr_last_result_of(job, frames.first - 1) + 1, nr_last_result_of(job, frames.last)};
 }
 
 int nr_farm_end(int status, const nr_error *error)

@@ -62,16 +62,23 @@ cJSON *nr_identity_of(const nr_farm_job *job, const nrc_info *engine)
     if (engine) {
         cJSON_AddStringToObject(json, "model", engine->model_sha256);
         cJSON_AddStringToObject(json, "precision", engine->precision);
+        if (job->makes_frames)
+            cJSON_AddStringToObject(json, "interpolation-model", engine->interpolation_model_sha256);
     }
     cJSON *settings = cJSON_AddObjectToObject(json, "settings");
     nr_describe_look(settings, &job->stream);
     add_guides(settings, job);
+    nr_describe_mask_finder(settings, job->finder);
     cJSON_AddNumberToObject(settings, "index-of-frame-0", nr_index_of(job, 0));
     cJSON_AddBoolToObject(settings, "keep-lossy", job->lossy);
+    if (job->makes_frames)
+        cJSON_AddNumberToObject(settings, "first-frame", job->first_frame);
+    if (job->stream.output_rate.numerator)
+        cJSON_AddNumberToObject(settings, "input-rate", nr_ratio_value(job->stream.input_rate));
     return json;
 }
 
-char *nr_record_text(const nr_farm_job *job, const cJSON *identity, const nr_lineage *lineage)
+char *nr_record_text(const nr_farm_job *job, const cJSON *identity, const nr_lineage *lineage, int32_t number)
 {
     cJSON *json = cJSON_CreateObject();
     cJSON_AddNumberToObject(json, "version", RECORD_VERSION);
@@ -80,6 +87,10 @@ char *nr_record_text(const nr_farm_job *job, const cJSON *identity, const nr_lin
     cJSON_AddNumberToObject(json, "since", lineage->since);
     cJSON_AddBoolToObject(json, "cut", lineage->cut);
     cJSON_AddStringToObject(json, "inputs", lineage->inputs.hex);
+    if (job->makes_frames) {
+        cJSON_AddNumberToObject(json, "number", number);
+        cJSON_AddBoolToObject(json, "restarts", lineage->restarts);
+    }
     for (const cJSON *member = identity->child; member; member = member->next)
         cJSON_AddItemToObject(json, member->string, cJSON_Duplicate(member, true));
     char *text = cJSON_PrintUnformatted(json);
@@ -91,8 +102,9 @@ static int compare_identity(const cJSON *record, cJSON *identity, nr_error *erro
 {
     if (nr_compare_members(nr_member(record, "settings"), nr_member(identity, "settings"), error))
         return -EEXIST;
-    const char *const of_engine[] = {"model", "precision"};
-    for (size_t i = 0; i < NR_COUNT(of_engine); i++) {
+    const char *const of_engine[] = {"model", "precision", "interpolation-model"};
+    const bool makes_frames = nr_member(nr_member(identity, "settings"), "first-frame") != NULL;
+    for (size_t i = 0; i < NR_COUNT(of_engine) - !makes_frames; i++) {
         if (!nr_member(identity, of_engine[i]))
             cJSON_AddStringToObject(identity, of_engine[i], nr_member_text(record, of_engine[i]));
         if (nr_compare_member(record, identity, of_engine[i], error))
@@ -109,7 +121,8 @@ static bool read_frame(const cJSON *record, const char *key, int32_t *frame)
            *frame <= NR_LAST_FRAME;
 }
 
-static int read_members(const cJSON *record, cJSON *identity, nr_lineage *lineage, nr_error *error)
+static int read_members(const cJSON *record, cJSON *identity, int32_t number, nr_lineage *lineage,
+                        nr_error *error)
 {
     size_t version;
     int32_t frame, since;
@@ -120,13 +133,19 @@ static int read_members(const cJSON *record, cJSON *identity, nr_lineage *lineag
         return nr_fail(error, -EEXIST, "was not made by nr-client batch");
     *lineage = (nr_lineage){frame, since, cJSON_IsTrue(nr_member(record, "cut"))};
     snprintf(lineage->inputs.hex, sizeof lineage->inputs.hex, "%s", nr_member_text(record, "inputs"));
-    return compare_identity(record, identity, error);
+    lineage->restarts = cJSON_IsTrue(nr_member(record, "restarts"));
+    int32_t own;
+    if (compare_identity(record, identity, error))
+        return -EEXIST;
+    return (read_frame(record, "number", &own) ? own : frame) == number
+               ? 0
+               : nr_fail(error, -EEXIST, "was made from frame %d", frame);
 }
 
-int nr_record_read(const char *text, cJSON *identity, nr_lineage *lineage, nr_error *error)
+int nr_record_read(const char *text, cJSON *identity, int32_t number, nr_lineage *lineage, nr_error *error)
 {
     cJSON *record = text ? nr_parse_json_object(text, strlen(text)) : NULL;
-    int status = read_members(record, identity, lineage, error);
+    int status = read_members(record, identity, number, lineage, error);
     cJSON_Delete(record);
     return status;
 }

@@ -10,11 +10,11 @@ static bool read_sound_checkpoint(nr_scan *scan, const nr_chunk *chunk, int32_t 
 {
     const nr_farm_job *job = scan->inputs->job;
     nr_lineage result;
-    if (!nr_store_read_checkpoint(&job->output, frame, scan->identity, scan->inputs->views, found))
+    if (!nr_store_read_checkpoint(job, frame, scan->identity, scan->inputs->views, found))
         return false;
     if (frame < chunk->frames.first && !(job->chain && nr_lineage_fits(&found->lineage, chunk)))
         return false;
-    if (nr_store_read_result(&job->output, frame, scan->identity, &result, NULL) ||
+    if (nr_store_read_result(&job->output, nr_last_result_of(job, frame), scan->identity, &result, NULL) ||
         strcmp(result.inputs.hex, found->lineage.inputs.hex) != 0 || result.since != found->lineage.since)
         return false;
     found->lineage = result;
@@ -55,16 +55,16 @@ int nr_resume(nr_scan *scan, const nr_chunk *chunk, int32_t first, nr_sessions *
         range->rendered.last++;
 
     nr_lineage before;
-    if (first > chunk->frames.first &&
-        nr_store_read_result(&job->output, first - 1, scan->identity, &before, NULL) == 0) {
-        range->rendered.first = before.since;
-        range->lineage.cut = before.cut;
+    if (first > chunk->frames.first && nr_store_read_result(&job->output, nr_last_result_of(job, first - 1),
+                                                            scan->identity, &before, NULL) == 0) {
+        range->rendered.first = before.restarts ? before.frame : before.since;
+        range->lineage.cut = before.restarts || before.cut;
     }
     int32_t least = NR_MAX(range->rendered.first + 1, chunk->frames.first);
     int status = 0;
     for (int32_t next = first; !status && !range->restored && next >= least; next--)
         status = try_checkpoint(scan, chunk, next - 1, sessions, range, error);
-    if (!status && !job->stream.quiet && range->rendered.first < first)
+    if (!status && !job->stream.quiet && !job->no_render && range->rendered.first < first)
         nr_say("frames %d-%d are rendered for their history alone", range->rendered.first, first - 1);
     return status;
 }

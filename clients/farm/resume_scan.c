@@ -87,10 +87,10 @@ static bool is_named_as_input(const nr_farm_job *job, const char *name)
 
 /* Not even --overwrite allows that. Listing the inputs is slow on a file server, so it waits until a file is
  * in the way. */
-static int check_is_no_input(nr_scan *scan, int32_t frame, bool is_in_the_way, nr_error *error)
+static int check_is_no_input(nr_scan *scan, int32_t number, bool is_in_the_way, nr_error *error)
 {
     const nr_farm_job *job = scan->inputs->job;
-    nr_path path = nr_sequence_path(&job->output, frame);
+    nr_path path = nr_sequence_path(&job->output, number);
     int status = is_in_the_way && !scan->input_files.tree ? list_inputs(scan, error) : 0;
     if (!status && (is_named_as_input(job, path.text + (job->output.name - job->output.pattern)) ||
                     (is_in_the_way && nr_file_set_has(&scan->input_files, path.text))))
@@ -98,11 +98,11 @@ static int check_is_no_input(nr_scan *scan, int32_t frame, bool is_in_the_way, n
     return status;
 }
 
-static int check_result(nr_scan *scan, const nr_chunk *chunk, int32_t frame, nr_error *error)
+static int check_result(nr_scan *scan, const nr_chunk *chunk, int32_t number, nr_error *error)
 {
     const nr_farm_job *job = scan->inputs->job;
     nr_lineage claimed;
-    int status = nr_store_read_result(&job->output, frame, scan->identity, &claimed, error);
+    int status = nr_store_read_result(&job->output, number, scan->identity, &claimed, error);
     if (status)
         return status;
     if (!nr_lineage_fits(&claimed, chunk))
@@ -111,28 +111,42 @@ static int check_result(nr_scan *scan, const nr_chunk *chunk, int32_t frame, nr_
     return check_inputs(scan, &claimed, error);
 }
 
-static int refuse(const nr_farm_job *job, int32_t frame, const char *remedy, nr_error *error)
+static int refuse(const nr_farm_job *job, int32_t number, const char *remedy, nr_error *error)
 {
     nr_error why = *error;
     return nr_fail(error, -EEXIST, "%s %s; results are never mixed, so choose another name, or %s",
-                   nr_sequence_path(&job->output, frame).text, why.message, remedy);
+                   nr_sequence_path(&job->output, number).text, why.message, remedy);
+}
+
+/* Returns whether any of the frame's results is still to be made. */
+static int scan_frame(nr_scan *scan, const nr_chunk *chunk, int32_t frame, nr_error *error)
+{
+    const nr_farm_job *job = scan->inputs->job;
+    const nr_frames results = nr_results_of(job, (nr_frames){frame, frame});
+    bool is_needed = false;
+    for (int32_t number = results.first; number <= results.last; number++) {
+        int status = check_result(scan, chunk, number, error);
+        int refusal = check_is_no_input(scan, number, status == -EEXIST, error);
+        if (refusal)
+            return refusal;
+        if (status == -EEXIST && !job->overwrite)
+            return refuse(job, number, "replace them with --overwrite", error);
+        if (status && status != -EEXIST && status != -ENOENT)
+            return status;
+        is_needed |= status != 0;
+    }
+    return is_needed;
 }
 
 int nr_scan_chunk(nr_scan *scan, const nr_chunk *chunk, nr_error *error)
 {
-    const nr_farm_job *job = scan->inputs->job;
     int count = 0;
     for (int32_t frame = chunk->frames.first; frame <= chunk->frames.last; frame++) {
-        int status = check_result(scan, chunk, frame, error);
-        int refusal = check_is_no_input(scan, frame, status == -EEXIST, error);
-        if (refusal)
-            return refusal;
-        if (status == -EEXIST && !job->overwrite)
-            return refuse(job, frame, "replace them with --overwrite", error);
-        if (status && status != -EEXIST && status != -ENOENT)
-            return status;
-        nr_scan_mark(scan, frame, status != 0);
-        count += status != 0;
+        int needed = scan_frame(scan, chunk, frame, error);
+        if (needed < 0)
+            return needed;
+        nr_scan_mark(scan, frame, needed);
+        count += needed;
     }
     return count;
 }
@@ -140,19 +154,19 @@ int nr_scan_chunk(nr_scan *scan, const nr_chunk *chunk, nr_error *error)
 int nr_scan_neighbours(nr_scan *scan, nr_error *error)
 {
     const nr_farm_job *job = scan->inputs->job;
+    const nr_frames own = nr_results_of(job, job->frames);
     nr_frame_numbers all = {0};
     int status = job->overwrite ? 0 : nr_sequence_list(&job->output, &all, error);
     if (status)
         return status == -ENOENT ? 0 : status;
     for (size_t i = 0; !status && i < all.count; i++) {
-        int32_t frame = all.numbers[i];
-        bool is_before =
-            frame < job->frames.first && (i + 1 == all.count || all.numbers[i + 1] >= job->frames.first);
-        bool is_after = frame > job->frames.last && (i == 0 || all.numbers[i - 1] <= job->frames.last);
+        int32_t number = all.numbers[i];
+        bool is_before = number < own.first && (i + 1 == all.count || all.numbers[i + 1] >= own.first);
+        bool is_after = number > own.last && (i == 0 || all.numbers[i - 1] <= own.last);
         nr_lineage lineage;
         if ((is_before || is_after) &&
-            nr_store_read_result(&job->output, frame, scan->identity, &lineage, error) == -EEXIST)
-            status = refuse(job, frame, "allow it with --overwrite", error);
+            nr_store_read_result(&job->output, number, scan->identity, &lineage, error) == -EEXIST)
+            status = refuse(job, number, "allow it with --overwrite", error);
     }
     free(all.numbers);
     return status;

@@ -59,10 +59,11 @@ static int publish(const nr_sequence *output, int32_t frame, const char *path, c
     return status;
 }
 
-int nr_store_frame(const nr_sequence *output, int32_t frame, nr_mapping file, nr_error *error)
+int nr_store_result(const nr_sequence *output, int32_t frame, int32_t number, nr_mapping file,
+                    nr_error *error)
 {
-    return publish(output, frame, nr_sequence_path(output, frame).text, nr_sequence_folder(output).text, file,
-                   error);
+    return publish(output, frame, nr_sequence_path(output, number).text, nr_sequence_folder(output).text,
+                   file, error);
 }
 
 int nr_store_checkpoint(const nr_sequence *output, int32_t frame, const char *record, uint32_t views,
@@ -80,35 +81,33 @@ int nr_store_checkpoint(const nr_sequence *output, int32_t frame, const char *re
     return status;
 }
 
-int nr_store_read_result(const nr_sequence *output, int32_t frame, cJSON *identity, nr_lineage *lineage,
+int nr_store_read_result(const nr_sequence *output, int32_t number, cJSON *identity, nr_lineage *lineage,
                          nr_error *error)
 {
-    nr_path path = nr_sequence_path(output, frame);
+    nr_path path = nr_sequence_path(output, number);
     nr_image image;
     int status = nr_image_read(&image, path.text, error);
     if (!status && (status = nr_image_decode(&image, path.text, error)) && status != -ENOMEM)
         status = nr_fail(error, -EEXIST, "is damaged");
     if (!status)
-        status = nr_record_read((char *)image.page.record.data, identity, lineage, error);
-    if (!status && lineage->frame != frame)
-        status = nr_fail(error, -EEXIST, "was made from frame %d", lineage->frame);
+        status = nr_record_read((char *)image.page.record.data, identity, number, lineage, error);
     nr_image_close(&image);
     return status;
 }
 
-bool nr_store_read_checkpoint(const nr_sequence *output, int32_t frame, cJSON *identity, uint32_t views,
+bool nr_store_read_checkpoint(const nr_farm_job *job, int32_t frame, cJSON *identity, uint32_t views,
                               nr_checkpoint *checkpoint)
 {
     nr_mapping *file = &checkpoint->file;
     *checkpoint = (nr_checkpoint){0};
-    if (nr_read_file(checkpoint_path(output, frame).text, file, NULL))
+    if (nr_read_file(checkpoint_path(&job->output, frame).text, file, NULL))
         return false;
     uint8_t *end = memchr(file->data, 0, file->bytes);
     if (!end || strncmp((char *)file->data, checkpoint_line(views), strlen(checkpoint_line(views))) != 0)
         return false;
     checkpoint->state = (nr_mapping){end + 1, file->bytes - (size_t)(end + 1 - file->data)};
     return !nr_record_read((char *)file->data + strlen(checkpoint_line(views)), identity,
-                           &checkpoint->lineage, NULL) &&
+                           nr_last_result_of(job, frame), &checkpoint->lineage, NULL) &&
            checkpoint->lineage.frame == frame;
 }
 

@@ -1,5 +1,6 @@
 /* nr-client submit: a job as an array of nr-client batch tasks. */
 #include "base/util.h"
+#include "clients/common/identity.h"
 #include "clients/farm/slurm.h"
 #include "clients/farm/store.h"
 #include "clients/farm/watch.h"
@@ -96,10 +97,11 @@ static int open_scan(submission *run, nr_error *error)
     if (!nr_wants_private_server(&job->choice))
         return nr_scan_open(&run->scan, &run->inputs, nr_identity_of(job, NULL), error);
     nr_server_choice here = {.engine = {[NR_ENGINE_BACKEND] = "cpu", [NR_ENGINE_THREADS] = "1"}};
-    const int deciding[] = {NR_ENGINE_MODEL, NR_ENGINE_NETWORK, NR_ENGINE_PRECISION};
+    const int deciding[] = {NR_ENGINE_MODEL, NR_ENGINE_INTERPOLATION_MODEL, NR_ENGINE_NETWORK,
+                            NR_ENGINE_PRECISION};
     for (size_t i = 0; i < NR_COUNT(deciding); i++)
         here.engine[deciding[i]] = job->choice.engine[deciding[i]];
-    const nr_stream_settings bare = nr_bare_stream_settings();
+    const nr_stream_settings bare = nr_identifying_settings(&job->stream);
     nrc_session *session = NULL;
     int status = nr_open_session(&here, (nrc_options)NRC_OPTIONS_INIT, &(nr_format){NR_RGB, NR_U8, 8},
                                  (nr_size){1, 1}, &bare, &session, error);
@@ -128,7 +130,8 @@ static int make_plan(submission *run, nr_error *error)
 {
     nr_farm_job *job = &run->job;
     int status = nr_farm_job_find_frames(job, error);
-    if (status || (status = nr_farm_job_check_sources(job, job->frames, error)))
+    if (status || (status = nr_mask_finder_open(&job->finder, &job->stream.mask_search, error)) ||
+        (status = nr_farm_job_check_sources(job, job->frames, error)))
         return status;
     /* Only files of planes need the frames' size here, and a job that waits may have no frame yet. */
     bool has_planes = job->plane_files.jitter != NULL;
@@ -138,8 +141,8 @@ static int make_plan(submission *run, nr_error *error)
     if ((has_planes || job->patience == 0) &&
         (status = nr_inputs_open(&run->inputs, job, job->frames.first, error)))
         return status;
-    bool searches =
-        !run->skips_cuts && job->patience == 0 && nr_stream_settings_of(&job->stream, false).scene_cut > 0;
+    bool searches = !run->skips_cuts && !job->no_render && job->patience == 0 &&
+                    nr_stream_settings_of(&job->stream, false).scene_cut > 0;
     return nr_farm_plan_make(&run->plan, job, (int32_t)run->chunk, searches ? &run->inputs : NULL, error);
 }
 
@@ -262,6 +265,7 @@ int nr_command_submit(int argc, char **argv)
     nr_scan_close(&run.scan);
     free(run.plan.tasks);
     nr_inputs_close(&run.inputs);
+    nr_mask_finder_close(run.job.finder);
     free(run.options.text);
     free(run.directives.text);
     return exit_status;

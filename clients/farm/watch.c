@@ -19,7 +19,7 @@ static void count_new_frames(nr_scan *scan, const nr_farm_plan *plan, time_t sin
             struct stat about;
             if (!nr_scan_needs(scan, frame))
                 continue;
-            if (stat(nr_sequence_path(&job->output, frame).text, &about) < 0 ||
+            if (stat(nr_sequence_path(&job->output, nr_last_result_of(job, frame)).text, &about) < 0 ||
                 (job->overwrite && about.st_mtime < since))
                 break;
             nr_scan_mark(scan, frame, false);

@@ -48,7 +48,8 @@ static int read_page(nr_image *image, uint32_t number, nr_page *page, nr_error *
     return status;
 }
 
-int nr_exr_replace_page(nr_image *image, uint32_t number, const nr_page *page, nr_error *error)
+int nr_exr_replace_page(nr_image *image, uint32_t number, const nr_page *page, bool with_alpha,
+                        nr_error *error)
 {
     nr_pass pass;
     int status = find_colour(&pass, image, number, error);
@@ -57,7 +58,7 @@ int nr_exr_replace_page(nr_image *image, uint32_t number, const nr_page *page, n
     if (!nr_size_equal(pass.canvas.size, page->pixels.size) || pass.count != page->pixels.channels)
         return nr_fail(error, -EINVAL, "the picture has another size or other channels than the first");
     pass.plane = page->pixels;
-    nr_pass_scatter(&pass, page->pixels.data);
+    nr_pass_scatter(&pass, page->pixels.data, with_alpha);
     return 0;
 }
 

@@ -268,13 +268,13 @@ int nr_pass_gather(nr_pass *pass, nr_image *image, nr_error *error)
     return 0;
 }
 
-void nr_pass_scatter(const nr_pass *pass, const uint8_t *pixels)
+void nr_pass_scatter(const nr_pass *pass, const uint8_t *pixels, bool with_alpha)
 {
-    static const uint32_t green_last[] = {0, 2, 1};
+    static const uint32_t green_last[] = {0, 2, 1, 3};
     size_t step = pass->count * nr_sample_bytes(pass->plane.type);
     pass->channels[0]->is_changed = true;
     for (uint32_t y = 0; y < pass->channels[0]->window.size.height; y++)
-        for (size_t i = 0; i < NR_COUNT(green_last); i++) {
+        for (size_t i = 0; i < (with_alpha && pass->count == 4 ? 4U : 3U); i++) {
             const nr_image_channel *c = pass->channels[green_last[i]];
             copy_row(c->data + y * c->stride, c->step, c->type, pixels + offset_of(pass, green_last[i], y),
                      step, pass->plane.type, c->window.size.width);

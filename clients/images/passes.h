@@ -30,8 +30,9 @@ uint32_t nr_count_views(const nr_image *image, const char *colour_pass);
 /* Fills the canvas, with zeros outside the data window. */
 int nr_pass_gather(nr_pass *pass, nr_image *image, nr_error *error);
 
-/* Puts the red, green and blue of pixels like the gathered ones into the channels. Grey takes the green. */
-void nr_pass_scatter(const nr_pass *pass, const uint8_t *pixels);
+/* Puts the red, green and blue of pixels like the gathered ones into the channels, and if asked, any alpha.
+ * Grey takes the green. */
+void nr_pass_scatter(const nr_pass *pass, const uint8_t *pixels, bool with_alpha);
 
 bool nr_pass_is_zero(const nr_pass *pass);
 void nr_pass_free(nr_pass *pass);

@@ -13,7 +13,7 @@ static void send_queued(nrc_session *session)
 {
     while (session->sent < session->queued &&
            nr_link_send(&session->link, &slot_of(session, session->sent)->message))
-        session->sent++;
+        nr_drop_fence(slot_of(session, session->sent++));
 }
 
 void *nrc_buffer(nrc_session *session)
@@ -44,7 +44,7 @@ int nrc_send(nrc_session *session, const nrc_frame *given)
 static int take_pixels(nrc_session *session, const nr_client_slot *slot, bool compressed)
 {
     const nr_reader *reader = &session->link.reader;
-    size_t wanted = session->info.frame_bytes;
+    size_t wanted = slot->pictures * session->info.frame_bytes;
     if (compressed)
         return nr_decompress(slot->out, wanted, reader->payload, reader->payload_bytes, &nr_client_error);
     if (reader->payload_bytes != (session->info.shared_memory ? 0 : wanted))
@@ -80,16 +80,21 @@ static int take_result(nrc_session *session, nrc_result *result)
     result->wait_ms = nr_get_number(&reply, "wait_ms", 0, 0, INFINITY);
     result->render_ms = nr_get_number(&reply, "render_ms", 0, 0, INFINITY);
     result->waited_for = (uint32_t)nr_get_count(&reply, "waited_for", 0, 0, NR_MAX_COUNT);
-    result->pixels = slot->out;
+    result->between_count = slot->pictures - 1;
+    if (slot->output_is_on_gpu)
+        return status;
+    result->between = slot->out;
+    result->pixels = slot->out + result->between_count * session->info.frame_bytes;
     return take_pixels(session, slot, nr_get_flag(&reply, "zstd", false));
 }
 
 static int await_reply(nrc_session *session, int timeout_ms)
 {
     uint8_t *place = slot_of(session, session->received)->out;
-    size_t room = session->info.frame_bytes;
+    size_t each = session->info.frame_bytes;
+    size_t room = session->info.interpolate * (session->compresses ? nr_compression_bound(each) : each);
     if (session->compresses) {
-        if (!nr_scratch_reserve(&session->compressed_reply, room = nr_compression_bound(room)))
+        if (!nr_scratch_reserve(&session->compressed_reply, room))
             return nr_fail_memory(&nr_client_error, "the reply");
         place = session->compressed_reply.data;
     }

@@ -39,6 +39,8 @@ int nr_link_open(nr_link *link, int fd, int timeout_ms)
     cJSON_AddNumberToObject(hello, "version", NR_PROTOCOL_VERSION);
     int status = nr_link_exchange(link, hello, (nr_exchange){0});
     link->offers_shared_memory = cJSON_IsTrue(cJSON_GetObjectItem(link->reader.json, "shared_memory"));
+    link->offers_interpolation = cJSON_IsTrue(cJSON_GetObjectItem(link->reader.json, "interpolation"));
+    link->offers_bgra = cJSON_IsTrue(cJSON_GetObjectItem(link->reader.json, "bgra"));
     return status;
 }
 

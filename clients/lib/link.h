@@ -8,7 +8,7 @@
 extern _Thread_local nr_error nr_client_error;
 
 typedef struct nr_link {
-    bool is_open, offers_shared_memory;
+    bool is_open, offers_shared_memory, offers_interpolation, offers_bgra;
     nr_channel channel;
     nr_tls *tls;
     nr_reader reader;

@@ -7,9 +7,9 @@
  * exits or raises a signal. Words in quotes are those of docs/protocol.md; NULL takes the default, which is
  * listed first.
  *
- * Start each struct that has an _INIT from it. Only a struct that begins with `struct_size` ever grows, at
- * its end and past its padding; those that lie inside one are frozen. New settings need no member: they go in
- * `settings`. */
+ * Start each struct that has an _INIT from it. Only nrc_info and the structs that begin with `struct_size`
+ * ever grow, at their end and past their padding; those that lie inside one are frozen. New settings need no
+ * member: they go in `settings`. */
 #ifndef NRCLIENT_H
 #define NRCLIENT_H
 
@@ -41,9 +41,9 @@ typedef struct nrc_server {
     int timeout_ms; /* for connecting to a daemon and for its first answers; 0 is a minute, -1 for ever */
 } nrc_server;
 
-/* RGB and RGBA are interleaved. The others are planar, in the order Y, Cb, Cr, alpha. */
+/* RGB, RGBA and BGRA are interleaved. The others are planar, in the order Y, Cb, Cr, alpha. */
 typedef struct nrc_format {
-    const char *layout; /* "rgba", "rgb", "grey", "yuv", "yuva" */
+    const char *layout; /* "rgba", "bgra", "rgb", "grey", "yuv", "yuva" */
     const char *sample; /* "u8", "u16", "f16", "f32" */
     uint32_t bits;      /* in use of a "u16"; 0 is all */
     bool premultiplied;
@@ -78,12 +78,15 @@ typedef struct nrc_options {
     /* The stream settings, which docs/frame.md describes. NULL and -1 take the daemon's defaults. */
     const char *motion;     /* for frames with no motion plane: "auto", "zero" */
     const char *black_bars; /* "keep", "render" */
-    const char *view;       /* "result", "side-by-side", "split", "difference", "flow", "confidence" */
+    const char *view; /* "result", "side-by-side", "split", "difference", "flow", "confidence", "mask" */
     int warmup, passes;
     float scene_cut, processing_scale, detail_strength, colour_strength, transfer_strength, paper_white;
 
-    /* Any stream settings, as in "passes=2 view=split", over the members above. */
+    /* Any stream settings, as in "passes=2 view=split", over the members above. With "interpolate=N", a frame
+     * may ask for up to N - 1 pictures before its own; "no_render=true" leaves its own as it is. */
     const char *settings;
+
+    const char *interpolation_model; /* a name or a path, as `model` is */
 } nrc_options;
 
 #define NRC_OPTIONS_INIT                                                                                \
@@ -99,7 +102,8 @@ typedef struct nrc_options {
  *   -EKEYREJECTED  the daemon has another key
  *   -ENOENT        it has no such model or device
  *   -EBUSY         it is at one of its limits; a later try may succeed
- *   -EMSGSIZE      the frames are over one of its limits */
+ *   -EMSGSIZE      the frames are over one of its limits
+ *   -ENOTSUP       it is too old to interpolate, or for "bgra" */
 int nrc_open(const nrc_options *options, nrc_session **session);
 
 /* Starts afresh with other options on the same connection, so their `server` is not used; only a private
@@ -119,6 +123,9 @@ typedef struct nrc_info {
     size_t frame_bytes;    /* of a picture with no gaps between its rows and planes */
     const char *precision; /* "fast" or "exact" */
     bool private_server;
+    const char *interpolation_model, *interpolation_model_sha256; /* "" unless the session interpolates */
+    uint32_t interpolate;    /* the most pictures that one frame gives, its own included */
+    const char *device_uuid; /* of the GPU whose memory it can attach, or "" */
 } nrc_info;
 
 /* It lasts until the session is closed or reopened. */
@@ -143,7 +150,42 @@ typedef struct nrc_controls {
         NULL, -1, -1, NAN, NAN, NAN, NAN \
     }
 
-/* An optional plane of interleaved samples. With no data there is none. Zeros take the defaults. */
+/* A Vulkan allocation that was exported as VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT. It is not a
+ * dedicated one, and has the size and a type that a buffer for transfers requires. */
+typedef struct nrc_gpu_memory {
+    size_t struct_size;
+    int descriptor;                           /* stays the caller's, who may close it afterwards */
+    uint32_t memory_type;                     /* its memoryTypeIndex */
+    uint64_t bytes;                           /* and its allocationSize */
+    uint8_t device_uuid[16], driver_uuid[16]; /* of VkPhysicalDeviceIDProperties */
+} nrc_gpu_memory;
+
+#define NRC_GPU_MEMORY_INIT                                     \
+    {                                                           \
+        .struct_size = sizeof(nrc_gpu_memory), .descriptor = -1 \
+    }
+
+/* The parts of a frame that lie in the session's GPU memory, as offsets into it. -1 leaves a part in the
+ * host's. The strides and the guides' other members apply as ever, and a stride with gaps is a multiple
+ * of 16. */
+typedef struct nrc_gpu_frame {
+    size_t struct_size;
+    /* A sync file that is signalled when the planes are ready, as vkGetSemaphoreFdKHR gives for
+     * VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_SYNC_FD_BIT, or an eventfd. It stays the caller's. -1 says that they
+     * are ready now. */
+    int fence;
+    int64_t colour; /* its planes follow one another */
+    int64_t motion, depth, mask, confidence;
+    int64_t output; /* it is whole once its result has been received, whose `pixels` are then NULL */
+} nrc_gpu_frame;
+
+#define NRC_GPU_FRAME_INIT                                \
+    {                                                     \
+        sizeof(nrc_gpu_frame), -1, -1, -1, -1, -1, -1, -1 \
+    }
+
+/* An optional plane of interleaved samples. With no data and no place in GPU memory there is none. Zeros take
+ * the defaults. */
 typedef struct nrc_guide {
     const void *data;
     const char *sample; /* "f32", "f16", "u16", "u8" */
@@ -172,6 +214,15 @@ typedef struct nrc_frame {
 
     /* Any controls, as in "intensity=0.5 auto_mask=true", over those of `controls`. */
     const char *settings;
+
+    /* The pictures to make between the last frame's result and this one's: fewer than the session's
+     * `interpolate`, each at a phase above 0, which is the last frame, and below 1. Nothing is blended across
+     * a reset or a cut: a phase below 0.5 then repeats the last result, and any other this one. So do all
+     * phases of the first frame. */
+    const float *phases;
+    size_t phase_count;
+
+    const nrc_gpu_frame *gpu; /* or NULL */
 } nrc_frame;
 
 #define NRC_FRAME_INIT                                                                            \
@@ -188,6 +239,11 @@ typedef struct nrc_result {
         *reset; /* why it had no history: "first-frame", "requested", "index" or "scene-cut"; or NULL */
     double wait_ms, render_ms;
     uint32_t waited_for; /* frames of other sessions */
+
+    /* A picture of frame_bytes for each of the frame's phases, in their order. `pixels` follows the last, and
+     * is the same address if there is none. */
+    const void *between;
+    size_t between_count;
 } nrc_result;
 
 #define NRC_RESULT_INIT                   \
@@ -221,8 +277,15 @@ int nrc_descriptor(const nrc_session *session);
 /* Sends one frame and receives its result. */
 int nrc_process(nrc_session *session, const nrc_frame *frame, nrc_result *result);
 
-/* The history and the controls, as bytes for a session of the same size, model, passes and scale on any
- * daemon. Free them. */
+/* Lets frames lie in a GPU's memory, until the session is closed or reopened. Returns 0, or:
+ *   -ENOTSUP   the server is elsewhere or too old, or runs on another device or driver
+ *   -EINVAL    the descriptor, the size or the type is wrong, or the session has such memory already
+ *   -EMSGSIZE  it is over the daemon's limit
+ * After those the session goes on, and frames in the host's memory give the same bytes. */
+int nrc_attach_gpu_memory(nrc_session *session, const nrc_gpu_memory *memory);
+
+/* The history and the controls, as bytes for a session of the same size, model, passes, scale and no_render
+ * on any daemon. Free them. */
 int nrc_save(nrc_session *session, void **state, size_t *bytes);
 int nrc_restore(nrc_session *session, const void *state, size_t bytes);
 

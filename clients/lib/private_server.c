@@ -90,7 +90,7 @@ static char *key_of(const char *program, const char *const *arguments)
     put_file_identity(to, nr_find_settings_file(program).text);
     for (; *arguments; arguments++) {
         fprintf(to, "\n%s", *arguments);
-        if (strcmp(*arguments, "--model") == 0)
+        if (strcmp(*arguments, "--model") == 0 || strcmp(*arguments, "--interpolation-model") == 0)
             put_file_identity(to, arguments[1]);
     }
     fclose(to);
@@ -171,7 +171,7 @@ static void reap(bool all)
     }
 }
 
-static int serve(int connection, const char *const *arguments, bool *started, nr_error *error)
+int nr_private_serve(int connection, const char *const *arguments, bool *started, nr_error *error)
 {
     const char *named = secure_getenv("NR_SERVER_PROGRAM");
     nr_path found = nr_find_program("nr-server");
@@ -197,7 +197,7 @@ int nr_private_connect(const char *const *arguments, bool *started, nr_error *er
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0)
         return nr_fail_errno(error, "cannot start nr-server");
-    int status = serve(ends[1], arguments, started, error);
+    int status = nr_private_serve(ends[1], arguments, started, error);
     close(ends[1]);
     if (status)
         close(ends[0]);

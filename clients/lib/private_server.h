@@ -15,5 +15,8 @@ enum { NR_MAX_SERVER_ARGUMENTS = 16 };
  * tells whether there was none yet. Any thread may call it. */
 int nr_private_connect(const char *const *arguments, bool *started, nr_error *error);
 
+/* The same for a Unix connection that the caller has accepted, and closes afterwards. */
+int nr_private_serve(int connection, const char *const *arguments, bool *started, nr_error *error);
+
 /* Ends them all, and waits for that. */
 void nr_private_stop_all(void);

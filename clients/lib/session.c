@@ -11,9 +11,12 @@
 
 enum { MOST_CREDITS = 256 };
 
-_Static_assert(offsetof(nrc_options, settings) + sizeof(char *) == sizeof(nrc_options) &&
-                   offsetof(nrc_frame, settings) + sizeof(char *) == sizeof(nrc_frame),
-               "a member after `settings` must leave no padding that a later one could hide in");
+_Static_assert(offsetof(nrc_options, interpolation_model) + sizeof(char *) == sizeof(nrc_options) &&
+                   offsetof(nrc_frame, gpu) + sizeof(void *) == sizeof(nrc_frame) &&
+                   offsetof(nrc_gpu_frame, output) + sizeof(int64_t) == sizeof(nrc_gpu_frame) &&
+                   offsetof(nrc_gpu_memory, driver_uuid) + NR_UUID_BYTES == sizeof(nrc_gpu_memory) &&
+                   offsetof(nrc_result, between_count) + sizeof(size_t) == sizeof(nrc_result),
+               "the last member must leave no padding that a later one could hide in");
 
 void nr_take_struct(void *to, size_t size, const void *from)
 {
@@ -61,15 +64,16 @@ static int take_options(nrc_session *session, const nrc_options *options)
                   : nr_changes_parse(options->settings, NR_PER_STREAM, &session->settings, &nr_client_error);
 }
 
-static int open_on_server(nrc_session *session, const nrc_options *options)
+static cJSON *open_request(const nrc_session *session, const nrc_options *options)
 {
-    /* A private server has only the model and the device that it was started with. */
+    /* A private server has only the models and the device that it was started with. */
     bool is_private = session->private_choice != NULL;
     cJSON *request = nr_session_json("open");
     cJSON_AddNumberToObject(request, "width", options->width);
     cJSON_AddNumberToObject(request, "height", options->height);
     cJSON_AddStringToObject(request, "class", options->live ? "live" : "batch");
     const char *const words[][2] = {{"model", is_private ? NULL : options->model},
+                                    {"interpolation_model", is_private ? NULL : options->interpolation_model},
                                     {"device", is_private ? NULL : options->device},
                                     {"motion", options->motion},
                                     {"black_bars", options->black_bars},
@@ -94,7 +98,23 @@ static int open_on_server(nrc_session *session, const nrc_options *options)
         cJSON_AddNumberToObject(request, "late_ms", options->late_ms);
     if (options->credits)
         cJSON_AddNumberToObject(request, "credits", options->credits);
-    int status = nr_link_exchange(&session->link, request, (nr_exchange){0});
+    return request;
+}
+
+static int open_on_server(nrc_session *session, const nrc_options *options)
+{
+    const nr_stream_settings settings =
+        nr_stream_settings_changed(nr_default_stream_settings(options->live), &session->settings);
+    const bool interpolates = settings.interpolate > 1 || settings.no_render || options->interpolation_model;
+    const char *lacking = interpolates && !session->link.offers_interpolation               ? "interpolate"
+                          : session->format.layout == NR_BGRA && !session->link.offers_bgra ? "take BGRA"
+                                                                                            : NULL;
+    if (lacking && !session->link.failure)
+        return nr_fail(&nr_client_error, -ENOTSUP,
+                       "this nr-server is too old to %s; upgrade and restart it, or set "
+                       "NR_SERVER=private to do without it",
+                       lacking);
+    int status = nr_link_exchange(&session->link, open_request(session, options), (nr_exchange){0});
     if (status)
         return status;
 
@@ -108,7 +128,11 @@ static int open_on_server(nrc_session *session, const nrc_options *options)
     info->description = nr_get_text(&reply, "description", "");
     info->precision = nr_get_text(&reply, "precision", "");
     info->builtin = nr_get_flag(&reply, "builtin", false);
-    info->private_server = is_private;
+    info->private_server = session->private_choice != NULL;
+    info->interpolation_model = nr_get_text(&reply, "interpolation_model", "");
+    info->interpolation_model_sha256 = nr_get_text(&reply, "interpolation_model_sha256", "");
+    info->device_uuid = nr_get_text(&reply, "device_uuid", "");
+    info->interpolate = settings.interpolate;
     session->controls = nr_profile_controls(NR_PROFILE_STANDARD);
     session->state_bytes = nr_get_count(&reply, "state_bytes", 0, 0, NR_MAX_COUNT);
     info->credits = (uint32_t)nr_get_count(&reply, "credits", 1, 1, MOST_CREDITS);
@@ -120,17 +144,20 @@ static int open_on_server(nrc_session *session, const nrc_options *options)
 static char *choice_of(const nrc_options *options)
 {
     char *text;
-    return asprintf(&text, "%s\n%s", options->model ? options->model : "",
+    return asprintf(&text, "%s\n%s\n%s", options->model ? options->model : "",
+                    options->interpolation_model ? options->interpolation_model : "",
                     options->device ? options->device : "") < 0
                ? NULL
                : text;
 }
 
-/* With no `arguments`, the options' model and device make them. */
+/* With no `arguments`, the options' models and device make them. */
 static int open_privately(nrc_session *session, const nrc_options *options, const char *const *arguments)
 {
-    const char *own[5] = {0}, **next = own;
-    const char *const chosen[][2] = {{"--model", options->model}, {"--device", options->device}};
+    const char *const chosen[][2] = {{"--model", options->model},
+                                     {"--interpolation-model", options->interpolation_model},
+                                     {"--device", options->device}};
+    const char *own[2 * NR_COUNT(chosen) + 1] = {0}, **next = own;
     for (size_t i = 0; i < NR_COUNT(chosen); i++)
         if (chosen[i][1])
             next = mempcpy(next, chosen[i], sizeof chosen[i]);
@@ -142,13 +169,23 @@ static int open_privately(nrc_session *session, const nrc_options *options, cons
     return status ? nr_link_fail(&session->link, status) : open_on_server(session, options);
 }
 
+bool nr_names_model_file(const char *model)
+{
+    return model && (strcmp(model, "builtin") == 0 || access(model, F_OK) == 0);
+}
+
+static bool has_slash(const char *model)
+{
+    return model && strchr(model, '/');
+}
+
 /* No daemon takes a path. A bare name may be a daemon's or a file's, and the daemon's goes first. */
 static int open_anywhere(nrc_session *session, const nrc_options *options)
 {
-    const char *model = options->model;
+    const char *model = options->model, *interpolator = options->interpolation_model;
     nrc_server server = nr_resolve_server(&options->server);
-    bool may_be_path = model && (nr_is_address(&options->server, "auto") || nr_is_address(&server, "auto"));
-    if (nr_is_address(&server, "private") || (may_be_path && strchr(model, '/')))
+    bool may_be_path = nr_is_address(&options->server, "auto") || nr_is_address(&server, "auto");
+    if (nr_is_address(&server, "private") || (may_be_path && (has_slash(model) || has_slash(interpolator))))
         return open_privately(session, options, NULL);
 
     int status = nr_connect_to_daemon(&session->link, &server);
@@ -156,8 +193,9 @@ static int open_anywhere(nrc_session *session, const nrc_options *options)
         return open_privately(session, options, NULL);
     if (status || (status = open_on_server(session, options)) != -ENOENT || !may_be_path)
         return status;
-    return strcmp(model, "builtin") == 0 || access(model, F_OK) == 0 ? open_privately(session, options, NULL)
-                                                                     : status;
+    return nr_names_model_file(model) || nr_names_model_file(interpolator)
+               ? open_privately(session, options, NULL)
+               : status;
 }
 
 static int open_session(const nrc_options *given, const char *const *arguments, nrc_session **result)

@@ -1,4 +1,5 @@
 /* The memory of a session's frames, which it may share with the server. */
+#include "base/gpu_memory.h"
 #include "base/util.h"
 #include "clients/lib/session.h"
 
@@ -22,7 +23,7 @@ bool nr_scratch_reserve(nr_scratch *scratch, size_t bytes)
 
 static size_t slot_bytes(const nrc_session *session)
 {
-    return session->in_bytes + nr_round_up(session->info.frame_bytes, PAGE_BYTES);
+    return session->in_bytes + nr_round_up(session->info.interpolate * session->info.frame_bytes, PAGE_BYTES);
 }
 
 static void size_memory(nrc_session *session, size_t guide_bytes)
@@ -56,8 +57,9 @@ static int share_memory(nrc_session *session)
             nr_link_exchange(&session->link, nr_session_json("attach"), (nr_exchange){.descriptor = &fd});
     if (!status)
         status = map_memory(session, MAP_SHARED, fd);
-    if (fd >= 0)
+    if (status && fd >= 0)
         close(fd);
+    session->memory_fd = fd;
     session->info.shared_memory = !status;
     return status;
 }
@@ -83,15 +85,58 @@ int nr_make_slots(nrc_session *session, nrc_transport transport)
     return 0;
 }
 
+void nr_use_one_slot(nrc_session *session)
+{
+    for (size_t i = 1; i <= session->info.credits; i++) {
+        session->slots[i].in = session->slots[0].in;
+        session->slots[i].out = session->slots[0].out;
+    }
+}
+
+int nrc_attach_gpu_memory(nrc_session *session, const nrc_gpu_memory *given)
+{
+    nrc_gpu_memory exported = NRC_GPU_MEMORY_INIT;
+    nr_take_struct(&exported, sizeof exported, given);
+    if (nr_need_quiet(session))
+        return -EINPROGRESS;
+    if (!*session->info.device_uuid)
+        return nr_fail(&nr_client_error, -ENOTSUP, "this server imports no GPU memory");
+    /* Sending one that is not open would break the connection. */
+    if (fcntl(exported.descriptor, F_GETFD) < 0)
+        return nr_fail(&nr_client_error, -EINVAL, "the GPU memory's descriptor is not open");
+
+    cJSON *request = nr_session_json("attach"), *gpu = cJSON_AddObjectToObject(request, "gpu");
+    cJSON_AddNumberToObject(gpu, "bytes", (double)exported.bytes);
+    cJSON_AddNumberToObject(gpu, "memory_type", exported.memory_type);
+    cJSON_AddStringToObject(gpu, "device_uuid", nr_uuid_of(exported.device_uuid).text);
+    cJSON_AddStringToObject(gpu, "driver_uuid", nr_uuid_of(exported.driver_uuid).text);
+    int status = nr_link_exchange(&session->link, request,
+                                  (nr_exchange){.descriptor = &exported.descriptor, .patient = true});
+    nr_reader_reset(&session->link.reader);
+    if (!status)
+        session->gpu_bytes = exported.bytes;
+    return status == -ENOENT ? -ENOTSUP : status;
+}
+
+void nr_drop_fence(nr_client_slot *slot)
+{
+    if (slot->has_fence)
+        close(slot->message.descriptor);
+    slot->has_fence = false;
+}
+
 void nr_free_slots(nrc_session *session)
 {
     for (size_t i = 0; session->slots && i <= session->info.credits; i++) {
         free(session->slots[i].overflow.data);
         free(session->slots[i].packed.data);
+        nr_drop_fence(&session->slots[i]);
         nr_outgoing_clear(&session->slots[i].message);
     }
     free(session->slots);
     free(session->compressed_reply.data);
     if (session->memory)
         munmap(session->memory, session->memory_bytes);
+    if (session->info.shared_memory)
+        close(session->memory_fd);
 }

@@ -3,6 +3,13 @@
 local options = { enabled = os.getenv("NR_MPV_ENABLED") == "1", intensity = 1.0, scale = 1.0 }
 require("mp.options").read_options(options, "nr-server")
 
+-- A frei0r filter gives one picture for each frame, and mpv would only warn of an option that it does not know.
+if (mp.get_opt("nr-server-interpolate") or "1") ~= "1" then
+    mp.msg.fatal("this script cannot interpolate; use nr-client video --interpolate, or nr.Render in VapourSynth")
+    mp.commandv("quit", "2")
+    return
+end
+
 local LABEL = "@nr-server"
 local applied = nil
 

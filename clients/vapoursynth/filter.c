@@ -3,16 +3,20 @@
  * VapourSynth's threads ask for frames in any order, but the history needs them in turn. So a request a
  * little ahead renders the frames before it too, and keeps them for their own requests. Any other is a seek.
  * The mode lets one thread in at a time, oldest request first, so the first after a seek is never overtaken.
- */
+ *
+ * With a factor N, source frame s gives output s * N, and the N - 1 outputs before that if it follows s - 1.
+ * The last source frame also fills the N - 1 after it, so the clip lasts as long as it did. */
+#include "base/frame.h"
 #include "base/util.h"
 #include "clients/vapoursynth/arguments.h"
 #include "clients/vapoursynth/frames.h"
 
 #include <VSHelper4.h>
+#include <limits.h>
 #include <stdio.h>
 
 enum { COLOUR, MOTION, MASK, CLIPS };
-enum { MOST_AHEAD = 128, SPARE_AHEAD = 4 };
+enum { MOST_AHEAD = 128, SPARE_AHEAD = 4, MOST_RECENT = MOST_AHEAD + 2 * NR_MAX_INTERPOLATION };
 
 typedef struct filter {
     const VSAPI *api;
@@ -20,28 +24,57 @@ typedef struct filter {
     VSMap *arguments; /* holds the options' strings */
     nrc_options options;
     nr_settings_text settings[2]; /* by scope */
-    int ahead;
+    int factor, last_source;
+    int ahead; /* in source frames */
 
     nrc_session *session;
-    int next;
+    int next;                /* the source frame whose turn it is */
+    int last_sent;           /* or -1 */
+    const VSFrame *previous; /* that frame, if the factor is above 1, for its properties */
     struct {
         int number;
         const VSFrame *frame;
-    } recent[MOST_AHEAD];
+    } recent[MOST_RECENT];
 } filter;
 
 static const VSFrame *recall(const filter *self, int number)
 {
-    int place = number % self->ahead;
+    int place = number % (self->ahead * self->factor);
     return self->recent[place].number == number ? self->api->addFrameRef(self->recent[place].frame) : NULL;
 }
 
 static void remember(filter *self, int number, const VSFrame *frame)
 {
-    int place = number % self->ahead;
+    int place = number % (self->ahead * self->factor);
     self->api->freeFrame(self->recent[place].frame);
     self->recent[place].number = number;
     self->recent[place].frame = frame;
+}
+
+/* Makes the output `number`, which lies in the time of the source frame `like`. */
+static void make_output(filter *self, int number, const VSFrame *like, const uint8_t *pixels, VSCore *core)
+{
+    const VSAPI *api = self->api;
+    VSFrame *made = api->newVideoFrame(api->getVideoFrameFormat(like), (int)self->options.width,
+                                       (int)self->options.height, like, core);
+    nr_vs_fill(made, pixels, api);
+    if (self->factor > 1)
+        nr_vs_divide_time(made, number % self->factor, self->factor, api);
+    remember(self, number, made);
+}
+
+static void make_outputs(filter *self, int number, const VSFrame *source, const nrc_result *result,
+                         VSCore *core)
+{
+    const size_t bytes = nrc_describe(self->session)->frame_bytes;
+    const int own = number * self->factor, count = (int)result->between_count;
+    for (int i = 0; i < count; i++)
+        make_output(self, own - count + i, self->previous,
+                    (const uint8_t *)result->between + (size_t)i * bytes, core);
+    for (int i = 0; i < (number == self->last_source ? self->factor : 1); i++)
+        make_output(self, own + i, source, result->pixels, core);
+    self->api->freeFrame(self->previous);
+    self->previous = self->factor > 1 ? self->api->addFrameRef(source) : NULL;
 }
 
 /* These two return NULL, or what went wrong. */
@@ -56,6 +89,10 @@ static const char *exchange(filter *self, int number, const VSFrame *const frame
     nrc_frame request = NRC_FRAME_INIT;
     request.index = (uint32_t)number;
     request.settings = self->settings[NR_PER_FRAME].text;
+    const nr_between between =
+        nr_evenly_between(number > 0 && self->last_sent == number - 1 ? (uint32_t)self->factor : 1);
+    request.phases = between.phases;
+    request.phase_count = between.count;
     nr_vs_take_colour(&request, frames[COLOUR], nrc_buffer(self->session), self->api);
     if (frames[MOTION])
         request.motion = nr_vs_guide(frames[MOTION], 2, self->api);
@@ -78,14 +115,12 @@ static const char *render(filter *self, int number, VSFrameContext *context, VSC
         frames[i] = self->clips[i] ? api->getFrameFilter(number, self->clips[i], context) : NULL;
     nrc_result result = NRC_RESULT_INIT;
     const char *failure = exchange(self, number, frames, &result);
+    self->last_sent = failure ? -1 : number;
     if (failure) {
         nrc_close(self->session);
         self->session = NULL;
     } else {
-        VSFrame *made = api->newVideoFrame(api->getVideoFrameFormat(frames[COLOUR]), (int)self->options.width,
-                                           (int)self->options.height, frames[COLOUR], core);
-        nr_vs_fill(made, result.pixels, api);
-        remember(self, number, made);
+        make_outputs(self, number, frames[COLOUR], &result, core);
         for (const char *notice; (notice = nrc_notice(self->session));)
             fprintf(stderr, "nr.Render: %s\n", notice);
     }
@@ -94,22 +129,39 @@ static const char *render(filter *self, int number, VSFrameContext *context, VSC
     return failure;
 }
 
+/* The source frames that an output lies between. They are one for an output that is not made. */
+typedef struct pair {
+    int earlier, later;
+} pair;
+
+static pair sources_of(const filter *self, int number)
+{
+    const int earlier = number / self->factor;
+    return (pair){earlier, NR_MIN(earlier + (number % self->factor > 0), self->last_source)};
+}
+
 /* Returns the first frame that it has asked for. */
 static int request_sources(filter *self, int number, VSFrameContext *context)
 {
-    if (number < self->next || number >= self->next + self->ahead)
-        self->next = number;
-    for (int each = self->next; each <= number; each++)
+    const pair needed = sources_of(self, number);
+    if (needed.later < self->next || needed.later >= self->next + self->ahead)
+        self->next = needed.earlier;
+    const int first = NR_MIN(self->next, needed.earlier);
+    for (int each = first; each <= needed.later; each++)
         for (int i = 0; i < CLIPS; i++)
             if (self->clips[i])
                 self->api->requestFrameFilter(each, self->clips[i], context);
-    return self->next;
+    return first;
 }
 
 static const VSFrame *catch_up(filter *self, int first, int number, VSFrameContext *context, VSCore *core)
 {
-    bool is_in_turn = self->next >= first && self->next <= number;
-    for (int each = is_in_turn ? self->next : number; each <= number; each++) {
+    const pair needed = sources_of(self, number);
+    const bool is_in_turn = self->next >= first && self->next <= needed.later;
+    int each = is_in_turn ? self->next : needed.later;
+    if (each == needed.later && self->last_sent != needed.earlier)
+        each = needed.earlier;
+    for (; each <= needed.later; each++) {
         const char *failure = render(self, each, context, core);
         if (failure) {
             char message[600];
@@ -117,7 +169,8 @@ static const VSFrame *catch_up(filter *self, int first, int number, VSFrameConte
             self->api->setFilterError(message, context);
             return NULL;
         }
-        self->next += is_in_turn;
+        if (is_in_turn)
+            self->next = each + 1;
     }
     return recall(self, number);
 }
@@ -143,7 +196,8 @@ static void VS_CC destroy(void *instance, VSCore *core, const VSAPI *api)
     (void)core;
     filter *self = instance;
     nrc_close(self->session);
-    for (int i = 0; i < MOST_AHEAD; i++)
+    api->freeFrame(self->previous);
+    for (int i = 0; i < MOST_RECENT; i++)
         api->freeFrame(self->recent[i].frame);
     for (int i = 0; i < CLIPS; i++)
         api->freeNode(self->clips[i]);
@@ -187,11 +241,26 @@ static int read_arguments(filter *self, nr_error *error)
     const char *server = text_argument(self, "server");
     options->server = (nrc_server){server ? server : "auto", text_argument(self, "key_file")};
     options->model = text_argument(self, "model");
+    options->interpolation_model = text_argument(self, "interpolation_model");
     nr_setting_changes changes = {0};
     int status = nr_vs_read_settings(self->arguments, self->api, &changes, error);
     nr_changes_format(&changes, NR_PER_FRAME, &self->settings[NR_PER_FRAME]);
     options->settings = nr_changes_format(&changes, NR_PER_STREAM, &self->settings[NR_PER_STREAM]);
+    self->factor = (int)nr_stream_settings_changed(nr_default_stream_settings(true), &changes).interpolate;
+    self->last_source = info->numFrames - 1;
+    if (!status && info->numFrames > INT_MAX / self->factor)
+        return nr_fail(error, -EINVAL, "with interpolate=%d, the clip would have too many frames",
+                       self->factor);
     return status;
+}
+
+/* The threads' requests may begin anywhere among a source frame's outputs. */
+static int sources_ahead(const filter *self, VSCore *core)
+{
+    VSCoreInfo about;
+    self->api->getCoreInfo(core, &about);
+    const int outputs = NR_MIN(about.numThreads + SPARE_AHEAD, MOST_AHEAD);
+    return (outputs + self->factor - 1) / self->factor + (self->factor > 1);
 }
 
 static void VS_CC create(const VSMap *in, VSMap *out, void *unused, VSCore *core, const VSAPI *api)
@@ -203,12 +272,9 @@ static void VS_CC create(const VSMap *in, VSMap *out, void *unused, VSCore *core
         api->mapSetError(out, "nr.Render: there is not enough memory");
         return;
     }
-    VSCoreInfo about;
-    api->getCoreInfo(core, &about);
-    *self = (filter){api, .arguments = api->createMap(), NRC_OPTIONS_INIT,
-                     .ahead = NR_MIN(about.numThreads + SPARE_AHEAD, MOST_AHEAD)};
+    *self = (filter){api, .arguments = api->createMap(), NRC_OPTIONS_INIT, .last_sent = -1};
     api->copyMap(in, self->arguments);
-    for (int i = 0; i < MOST_AHEAD; i++)
+    for (int i = 0; i < MOST_RECENT; i++)
         self->recent[i].number = -1;
     VSFilterDependency sources[CLIPS];
     int count = 0;
@@ -226,8 +292,11 @@ static void VS_CC create(const VSMap *in, VSMap *out, void *unused, VSCore *core
         destroy(self, core, api);
         return;
     }
-    api->createVideoFilter(out, "Render", api->getVideoInfo(self->clips[COLOUR]), get_frame, destroy,
-                           fmUnordered, sources, count, self, core);
+    self->ahead = sources_ahead(self, core);
+    VSVideoInfo info = *api->getVideoInfo(self->clips[COLOUR]);
+    info.numFrames *= self->factor;
+    vsh_muldivRational(&info.fpsNum, &info.fpsDen, self->factor, 1);
+    api->createVideoFilter(out, "Render", &info, get_frame, destroy, fmUnordered, sources, count, self, core);
 }
 
 VS_EXTERNAL_API(void) VapourSynthPluginInit2(VSPlugin *plugin, const VSPLUGINAPI *api);
@@ -239,5 +308,6 @@ VS_EXTERNAL_API(void) VapourSynthPluginInit2(VSPlugin *plugin, const VSPLUGINAPI
     nr_settings_text signature = {
         "clip:vnode;motion:vnode:opt;mask:vnode:opt;server:data:opt;key_file:data:opt;model:data:opt;"};
     nr_vs_declare_settings(signature.text, sizeof signature.text);
+    nr_append(signature.text, sizeof signature.text, "interpolation_model:data:opt;");
     api->registerFunction("Render", signature.text, "clip:vnode;", create, NULL, plugin);
 }

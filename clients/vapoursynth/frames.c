@@ -1,6 +1,7 @@
 #include "clients/vapoursynth/frames.h"
 
 #include <VSConstants4.h>
+#include <VSHelper4.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -103,6 +104,27 @@ void nr_vs_fill(VSFrame *frame, const uint8_t *pixels, const VSAPI *api)
                          step, bytes, width);
         pixels += interleaved ? bytes : width * height * bytes;
     }
+}
+
+void nr_vs_divide_time(VSFrame *frame, int part, int parts, const VSAPI *api)
+{
+    VSMap *properties = api->getFramePropertiesRW(frame);
+    if (part > 0) {
+        api->mapDeleteKey(properties, "_SceneChangePrev");
+        api->mapDeleteKey(properties, "_SceneChangeNext");
+    }
+    int lacks_time;
+    const double time = api->mapGetFloat(properties, "_AbsoluteTime", 0, &lacks_time);
+    int64_t numerator = api->mapGetInt(properties, "_DurationNum", 0, &(int){0});
+    int64_t denominator = api->mapGetInt(properties, "_DurationDen", 0, &(int){0});
+    if (numerator <= 0 || denominator <= 0 || denominator > INT64_MAX / parts)
+        return;
+    vsh_muldivRational(&numerator, &denominator, 1, parts);
+    api->mapSetInt(properties, "_DurationNum", numerator, maReplace);
+    api->mapSetInt(properties, "_DurationDen", denominator, maReplace);
+    if (!lacks_time)
+        api->mapSetFloat(properties, "_AbsoluteTime", time + part * (double)numerator / (double)denominator,
+                         maReplace);
 }
 
 static float guide_value(const VSVideoFormat *format, const uint8_t *row, size_t x)

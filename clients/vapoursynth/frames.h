@@ -19,3 +19,6 @@ void nr_vs_take_colour(nrc_frame *request, const VSFrame *frame, void *room, con
 nrc_guide nr_vs_guide(const VSFrame *frame, uint32_t channels, const VSAPI *api);
 
 void nr_vs_fill(VSFrame *frame, const uint8_t *pixels, const VSAPI *api);
+
+/* Gives a frame that has a source frame's properties one of `parts` equal parts of its time. */
+void nr_vs_divide_time(VSFrame *frame, int part, int parts, const VSAPI *api);

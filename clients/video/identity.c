@@ -115,8 +115,11 @@ cJSON *nr_video_identity(const nr_video_job *job, const char *input)
     add_digest(inputs, "input", input);
     cJSON_AddStringToObject(settings, "model", engine->model_sha256);
     cJSON_AddStringToObject(settings, "precision", engine->precision);
+    if (*engine->interpolation_model_sha256)
+        cJSON_AddStringToObject(settings, "interpolation-model", engine->interpolation_model_sha256);
     nr_describe_look(settings, &job->stream);
     add_guides(inputs, settings, &job->stream);
+    nr_describe_mask_finder(settings, job->finder);
     add_files_settings(settings, job);
     return json;
 }

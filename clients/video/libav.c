@@ -179,3 +179,19 @@ void nr_av_set_field_order(AVFrame *frame, enum AVFieldOrder order)
 }
 
 #endif
+
+AVFrame *nr_av_silence(const AVCodecContext *encoder, int samples)
+{
+    AVFrame *frame = av_frame_alloc();
+    if (!frame)
+        return NULL;
+    frame->format = encoder->sample_fmt;
+    frame->sample_rate = encoder->sample_rate;
+    frame->nb_samples = samples;
+    if (av_channel_layout_copy(&frame->ch_layout, &encoder->ch_layout) < 0 ||
+        (samples && av_frame_get_buffer(frame, 0) < 0))
+        av_frame_free(&frame);
+    else if (samples)
+        av_samples_set_silence(frame->extended_data, 0, samples, frame->ch_layout.nb_channels, frame->format);
+    return frame;
+}

@@ -40,6 +40,9 @@ const enum AVSampleFormat *nr_av_sample_formats(const AVCodec *codec);
 const int *nr_av_sample_rates(const AVCodec *codec);
 const AVChannelLayout *nr_av_channel_layouts(const AVCodec *codec);
 
+/* A frame of sound as the encoder takes it, or NULL. With no samples it has no buffer. */
+AVFrame *nr_av_silence(const AVCodecContext *encoder, int samples);
+
 /* AV_FIELD_PROGRESSIVE, or by the field that is shown first, AV_FIELD_TT or AV_FIELD_BB. */
 enum AVFieldOrder nr_av_field_order(const AVFrame *frame);
 void nr_av_set_field_order(AVFrame *frame, enum AVFieldOrder order);

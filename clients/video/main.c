@@ -37,19 +37,6 @@ static bool read_name(const nr_option *option, const char *text, void *field, nr
     return true;
 }
 
-/* 29.97 and its like stand for the rates of television. */
-static bool read_rate(const nr_option *option, const char *text, void *field, nr_error *wanted)
-{
-    (void)option;
-    AVRational *rate = field;
-    if (strchr(text, ',') || av_parse_video_rate(rate, text) < 0)
-        return nr_fail(wanted, false, "frames a second, as in 24, 29.97 or 30000/1001");
-    AVRational television = {(int)fmin(round(av_q2d(*rate)), 1e6) * 1000, 1001};
-    if (rate->den != 1 && television.num > 0 && fabs(av_q2d(television) - av_q2d(*rate)) < 0.005)
-        *rate = television;
-    return true;
-}
-
 #define AT(field) offsetof(arguments, field)
 
 static const nr_option file_options[] = {
@@ -78,7 +65,7 @@ static const nr_option input_options[] = {
     {"--duration", "TIME", read_time, AT(duration), .help = "stop after this long, instead of at --end"},
     {"--filter", "GRAPH", nr_read_text, AT(job.reader.filter),
      .help = "FFmpeg's filters, to run before the network, such as bwdif or crop=1280:720"},
-    {"--input-rate", "FPS", read_rate, AT(job.reader.stills.rate),
+    {"--input-rate", "FPS", nr_read_rate, AT(job.stream.input_rate),
      .help = "the frames a second of a sequence or of pages (default 25)"},
     {"--colour-pass", "NAME", nr_read_text, AT(job.reader.stills.colour_pass),
      .help = "the layer of an OpenEXR file to render (default: Combined, or plain RGB)"},
@@ -140,6 +127,9 @@ static int check(arguments *given, nr_error *error)
         span->end = av_sat_add64(span->start, given->duration);
     if (span->end <= span->start)
         return nr_fail(error, -EINVAL, "the range is empty: it must end after it starts");
+    const nr_ratio rate = job->stream.input_rate;
+    if (rate.numerator)
+        job->reader.stills.rate = (AVRational){(int)rate.numerator, (int)rate.denominator};
     if (job->stream.raw || job->stream.size.width)
         return nr_fail(error, -EINVAL, "--raw and --size are for nr-client stream");
     if (check_names(given, error) || nr_server_choice_check(&job->choice, error) ||
@@ -153,8 +143,11 @@ static int run(arguments *given, nr_error *error)
 {
     nr_video_job *job = &given->job;
     const char *mask = job->stream.guides[NR_MASK].path;
+    nr_warn_of_idle_model(&job->stream, job->choice.engine[NR_ENGINE_INTERPOLATION_MODEL]);
     int status = nr_file_set_add_options(&job->names.inputs, &job->stream, &job->choice, error);
     if (status || (mask && (status = nr_add_input(&job->names, mask, error))))
+        return status;
+    if ((status = nr_mask_finder_open(&job->finder, &job->stream.mask_search, error)))
         return status;
     if (!writes_folder(given))
         return nr_run_one(job, given->names[0], given->names[1], error);
@@ -181,7 +174,7 @@ int main(int argc, char **argv)
         "Renders videos, stills, sequences or folders, and keeps the sound, subtitles and tags.\n"
         "After any failure, the same command goes on where it stopped.\n"
         "--mask also takes a picture or a video.\n" NR_SERVER_USAGE,
-        "nr-client video in.mp4 out.mp4\n"
+        "nr-client video in.mp4 out.mp4 --interpolate 2\n"
         "nr-client video in.mp4 preview.mp4 --model nvngx_dlssnr.dll --duration 2 --view split\n"
         "nr-client video photos rendered --recursive --extension png",
         {{"Files", file_options, &given},
@@ -189,6 +182,7 @@ int main(int argc, char **argv)
          {"Output", output_options, &given},
          NR_SERVER_OPTION_GROUPS(&job->choice),
          {"Colour", nr_yuv_options, &job->stream},
+         NR_MASK_SEARCH_GROUP(&job->stream),
          NR_RENDER_OPTION_GROUPS(&job->stream, NULL),
          {NULL, nr_raw_options, &job->stream}},
         .takes_list = true};
@@ -201,6 +195,7 @@ int main(int argc, char **argv)
     nr_output_names_free(&job->names);
     av_dict_free(&job->output.encoder_options);
     nr_sessions_close(&job->sessions);
+    nr_mask_finder_close(job->finder);
     free(given.names);
     return usage ? nr_program_end_usage(usage, &error) : nr_program_end(status, &error);
 }

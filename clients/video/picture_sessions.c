@@ -1,5 +1,7 @@
 #include "clients/video/picture_sessions.h"
 
+#include "clients/common/identity.h"
+
 static nr_picture field_of(nr_picture picture, uint32_t field)
 {
     picture.size.height /= 2;
@@ -38,7 +40,7 @@ int nr_session_prepare(nr_picture_sessions *sessions, uint32_t number, const nr_
     nr_video_job *job = sessions->job;
     if (nr_session_takes(sessions, number, picture))
         return 0;
-    nr_stream_settings settings = nr_stream_settings_of(&job->stream, false);
+    nr_stream_settings settings = nr_identified_settings(&job->stream, sessions->interpolate);
     int status = nr_sessions_open(&job->sessions, number, &job->choice, (nrc_options)NRC_OPTIONS_INIT,
                                   &picture->format, picture->size, &settings, error);
     if (status)

@@ -10,6 +10,7 @@ enum { NR_FIRST_FIELD_SESSION = 1 };
 /* Start from zeros, with a job. */
 typedef struct nr_picture_sessions {
     nr_video_job *job;
+    uint32_t interpolate;               /* that the file's cadence needs */
     nr_picture taken[NR_MOST_SESSIONS]; /* the format and size that each is open for */
 } nr_picture_sessions;
 

@@ -1,7 +1,9 @@
 #include "clients/video/render.h"
 
 #include "base/util.h"
+#include "clients/video/found_masks.h"
 #include "clients/video/input/mask.h"
+#include "clients/video/made_frames.h"
 #include "clients/video/scaler.h"
 #include "media/guides.h"
 
@@ -9,8 +11,8 @@
 #include <stdlib.h>
 #include <zlib.h>
 
-/* Beyond the renderer's, for the decoder and the encoder to work on. */
-enum { SPARE_FRAMES = 4 };
+/* Beyond the renderer's, for the decoder and the encoder to work on. Fewer do where each gives several. */
+enum { SPARE_FRAMES = 4, SPARE_STEPS = 2 };
 
 /* Broadcasts mark some frames of an interlaced scene as progressive, and each change of sessions costs the
  * history. */
@@ -20,10 +22,12 @@ enum { FRAMES_AS_FIELDS = 50 };
 typedef struct work_item {
     nr_media_item read;
     AVFrame *mask, *result;
+    nr_plane found_mask;
     int height; /* without the rows that make its fields whole */
     void *floats;
     nr_frame frame;
     nr_frame_parts inputs, outputs;
+    nr_made_frames made;
     uint32_t first_session, sessions; /* that hold the history */
     uint32_t frames_as_fields;
     bool damaged, may_be_checkpoint;
@@ -42,6 +46,8 @@ typedef struct renderer {
     nr_stream_options options; /* less a mask that is a picture */
     nr_guides guides;
     nr_mask mask;
+    nr_found_masks found;
+    nr_frame_trail trail;
     uint32_t frames_as_fields;
     bool has_resumed, has_frame;
     work_item *half_given; /* whose second field comes next */
@@ -49,13 +55,19 @@ typedef struct renderer {
     /* The renderer's. */
     uint32_t in_flight;
     double saved, collected, frame_seconds;
+
+    /* The writer's. A file's views wait for the last, since each file that is made needs them all. */
+    work_item *views[NR_MOST_VIEWS];
+    uint32_t view_count;
 } renderer;
 
 static void free_work(work_item *work)
 {
     nr_media_item_free(&work->read);
     av_frame_free(&work->mask);
+    nr_found_mask_free(&work->found_mask);
     av_frame_free(&work->result);
+    nr_made_frames_free(&work->made);
     free(work->floats);
     free(work->state.data);
     free(work);
@@ -70,6 +82,11 @@ static void release_work(work_item *work)
 static void release_item(nr_item *item)
 {
     release_work(item->data);
+}
+
+static bool makes_frames(const renderer *run)
+{
+    return run->render.reader->timing.changes && !run->render.output->target->takes_first_frame;
 }
 
 static uint32_t crc_of(const AVFrame *frame, int height)
@@ -135,25 +152,35 @@ static int read_guides(renderer *run, work_item *work, nr_error *error)
     if (status || (status = nr_guides_read(&run->guides, number, work->guide_planes, &work->frame, error)))
         return status;
     work->frame.reset = !moves || number == 0;
+    if (work->found_mask.data)
+        work->frame.guides[NR_MASK] = work->found_mask;
     return run->mask.reader.path
                ? nr_mask_read(&run->mask, number, &work->mask, &work->frame.guides[NR_MASK], error)
                : 0;
+}
+
+/* Gives the frame its floats, and the mask that is found in it. */
+static int look_at_frame(renderer *run, work_item *work, nr_error *error)
+{
+    const AVFrame *frame = work->read.frame;
+    if (nr_is_float(frame->format) &&
+        !(work->floats = malloc((size_t)frame->width * (size_t)frame->height * 4 * sizeof(float))))
+        return nr_fail_memory(error, "a frame");
+    if (work->floats)
+        nr_interleave_floats(frame, work->floats);
+    return nr_found_masks_take(&run->found, &work->read, work->floats, &work->found_mask, error);
 }
 
 static int prepare_frame(renderer *run, work_item *work, nr_error *error)
 {
     const nr_render *render = &run->render;
     const AVFrame *frame = work->read.frame;
-    run->frames_as_fields =
-        nr_is_interlaced(frame) ? FRAMES_AS_FIELDS : run->frames_as_fields - (run->frames_as_fields > 0);
+    run->frames_as_fields = nr_is_interlaced(frame) && !render->reader->timing.changes
+                                ? FRAMES_AS_FIELDS
+                                : run->frames_as_fields - (run->frames_as_fields > 0);
     work->frames_as_fields = run->frames_as_fields;
-    if (nr_is_float(frame->format) &&
-        !(work->floats = malloc((size_t)frame->width * (size_t)frame->height * 4 * sizeof(float))))
-        return nr_fail_memory(error, "a frame");
-    if (work->floats)
-        nr_interleave_floats(frame, work->floats);
-    int status = divide(run, work, error);
-    if (status || (status = read_guides(run, work, error)))
+    int status = look_at_frame(run, work, error);
+    if (status || (status = divide(run, work, error)) || (status = read_guides(run, work, error)))
         return status;
     /* The decoder may still be using a frame's own pixels. */
     frame = work->read.frame;
@@ -161,6 +188,10 @@ static int prepare_frame(renderer *run, work_item *work, nr_error *error)
         return nr_fail_memory(error, "a frame");
     work->outputs =
         nr_parts_of(run->job, render->reader, work->result, work->inputs.count == 2, work->floats);
+    if (makes_frames(run) && (status = nr_made_frames_plan(&work->made, &run->trail, render->reader, frame,
+                                                           work->outputs.pictures, error)))
+        return status;
+    work->frame.between = work->made.step.between;
     work->damaged = nr_reader_is_damaged(render->reader);
     run->has_frame = true;
     return 0;
@@ -173,6 +204,13 @@ static int take_work(renderer *run, work_item *work, nr_error *error)
     const nr_origin *origin = work->read.frame ? nr_origin_of(work->read.frame) : NULL;
     if (!work->read.frame)
         return !target->is_stills;
+    if (makes_frames(run) && nr_trail_follow(&run->trail, &work->read, error))
+        return -ENOMEM;
+    int status = nr_found_masks_need(&run->found, &work->read, run->start.frames_read)
+                     ? look_at_frame(run, work, error)
+                     : 0;
+    if (status)
+        return status;
     if (work->read.number + 1 == run->start.frames_read)
         return resume(run, work, error);
     if (work->read.number < run->start.frames_read ||
@@ -182,7 +220,7 @@ static int take_work(renderer *run, work_item *work, nr_error *error)
         !target->takes_first_page)
         return nr_fail(error, -EINVAL, "frame %d of %s has %u pictures, and the first has one",
                        origin->frame_number, run->render.reader->path, origin->count);
-    int status = run->has_resumed ? prepare_frame(run, work, error) : -ESTALE;
+    status = run->has_resumed ? prepare_frame(run, work, error) : -ESTALE;
     return status ? status : 1;
 }
 
@@ -291,9 +329,48 @@ static int write_checkpoint(const renderer *run, const work_item *work, nr_error
                                      render->report->output, render->identity, position, work->state, error);
 }
 
+static int write_frame(const nr_render *render, AVFrame **frame, nr_error *error)
+{
+    int status = nr_output_put_frame(render->output, render->position, frame, error);
+    render->position->frames_written += !status;
+    return status;
+}
+
+static void release_views(renderer *run)
+{
+    while (run->view_count > 0)
+        release_work(run->views[--run->view_count]);
+}
+
+static int write_step(renderer *run, work_item *work, nr_reset reset, nr_error *error)
+{
+    const nr_render *render = &run->render;
+    const nr_origin *origin = nr_origin_of(work->result);
+    /* The frame before had another format, so nothing of it is in these. */
+    if (reset == NR_RESET_FIRST_FRAME)
+        av_buffer_unref(&work->made.earlier);
+    work->items_left++;
+    run->views[run->view_count++] = work;
+    if (origin && origin->file && origin->number + 1 < origin->count && run->view_count < NR_MOST_VIEWS)
+        return 0;
+    int status = 0;
+    for (uint64_t i = 0; !status && i < work->made.step.count; i++) {
+        for (work_item **view = run->views; !status && view < run->views + run->view_count; view++) {
+            AVFrame *frame = nr_made_frame(&(*view)->made, &render->reader->timing, i, (*view)->result,
+                                           (*view)->outputs.pictures);
+            status = frame ? write_frame(render, &frame, error) : nr_fail_memory(error, "a frame");
+            av_frame_free(&frame);
+            if (!status)
+                nr_report_frame(render->report);
+        }
+    }
+    release_views(run);
+    return status;
+}
+
 static int write_item(void *context, nr_item *item, nr_error *error)
 {
-    const renderer *run = context;
+    renderer *run = context;
     const nr_render *render = &run->render;
     work_item *work = item->data;
     if (!work->result)
@@ -304,11 +381,12 @@ static int write_item(void *context, nr_item *item, nr_error *error)
         nr_separate_floats(work->result, work->floats,
                            (3 + nr_has_alpha(work->result->format)) * sizeof(float));
     work->result->height = work->height;
-    int status = nr_output_put_frame(render->output, render->position, &work->result, error);
-    render->position->frames_written += !status;
+    int status = makes_frames(run) ? write_step(run, work, item->reset, error)
+                                   : write_frame(render, &work->result, error);
     if (status || (item->kind == NR_ITEM_CHECKPOINT && (status = write_checkpoint(run, work, error))))
         return status;
-    nr_report_frame(render->report);
+    if (!makes_frames(run))
+        nr_report_frame(render->report);
     return 0;
 }
 
@@ -319,6 +397,7 @@ int nr_render_connect(nr_picture_sessions *sessions, const nr_reader *reader, nr
     /* Its memory is spared while the fields go to the others. */
     if (nr_is_interlaced(reader->first))
         picture.size = (nr_size){NR_MIN(picture.size.width, 64), NR_MIN(picture.size.height, 64)};
+    sessions->interpolate = reader->timing.cadence.interpolate;
     int status = nr_session_prepare(sessions, 0, &picture, error);
     if (!status && !job->has_announced)
         nr_announce_session(job->sessions.each[0], nr_picture_of(reader->first).size, &job->stream);
@@ -347,6 +426,7 @@ int nr_render_video(const nr_render *render, nr_error *error)
                     *position,
                     job,
                     .options = job->stream,
+                    .found = {job, render->reader},
                     .frames_as_fields = position->frames_as_fields,
                     .has_resumed = position->frames_read == 0,
                     .saved = nr_now()};
@@ -356,13 +436,17 @@ int nr_render_video(const nr_render *render, nr_error *error)
     if (!status) {
         run.engine = nr_sessions_renderer(&job->sessions);
         nr_renderer own = {&run, run.engine.depth, run.engine.descriptor, submit, collect};
-        status = nr_pipeline_run(
-            &(nr_pipeline){&run, own, own.depth + SPARE_FRAMES, read_item, write_item, release_item}, error);
+        status = nr_pipeline_run(&(nr_pipeline){&run, own,
+                                                own.depth + (makes_frames(&run) ? SPARE_STEPS : SPARE_FRAMES),
+                                                read_item, write_item, release_item},
+                                 error);
     }
     if (!status && nr_reader_is_damaged(&run.mask.reader))
         *render->damaged_mask = run.mask.reader.path;
     position->damaged |= nr_reader_is_damaged(render->reader);
     release_work(run.half_given);
+    release_views(&run);
+    nr_trail_free(&run.trail);
     nr_guides_close(&run.guides);
     nr_mask_close(&run.mask);
     return status;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
+#include "clients/common/identity.h"
 #include "clients/video/identity.h"
 #include "clients/video/transcode.h"
 #include "clients/video/work_folder.h"
@@ -85,7 +86,7 @@ static int check_is_finished(nr_video_job *job, const nr_listed_file *file, nr_e
 {
     if (job->names.overwrite || !nr_check_name_is_free(file->output, NULL))
         return 0;
-    const nr_stream_settings bare = nr_bare_stream_settings();
+    const nr_stream_settings bare = nr_identifying_settings(&job->stream);
     int status = job->sessions.each[0]
                      ? 0
                      : nr_sessions_open(&job->sessions, 0, &job->choice, (nrc_options)NRC_OPTIONS_INIT,

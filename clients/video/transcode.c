@@ -36,6 +36,13 @@ static bool holds_several_videos(const nr_target *target)
             av_match_name(target->muxer->name, "matroska,webm,mpegts,mpeg,avi,nut,asf,ogv"));
 }
 
+static int start_reader(const transcoder *run, nr_reader *reader, nr_error *error)
+{
+    int status = nr_reader_start(reader, error);
+    return status ? status
+                  : nr_timing_open(&reader->timing, reader, nr_stream_cadence(&run->job->stream), error);
+}
+
 /* The readers grow downwards from the main one. */
 static int open_other_videos(transcoder *run, nr_error *error)
 {
@@ -64,7 +71,7 @@ static int open_other_videos(transcoder *run, nr_error *error)
         options.stream = (int)i;
         run->count++;
         if (!(status = nr_reader_open(--run->readers, main->path, &options, error)))
-            status = nr_reader_start(run->readers, error);
+            status = start_reader(run, run->readers, error);
     }
     return status;
 }
@@ -76,7 +83,7 @@ static int open_input(transcoder *run, nr_error *error)
     if (status)
         return status;
     run->target = nr_target_for(run->report->output, run->is_typed, &run->job->output, reader);
-    if ((status = nr_reader_start(reader, error)) || (status = nr_target_fit(&run->target, reader, error)))
+    if ((status = start_reader(run, reader, error)) || (status = nr_target_fit(&run->target, reader, error)))
         return status;
     return open_other_videos(run, error);
 }
@@ -130,7 +137,7 @@ static void start_progress(const transcoder *run)
     nr_progress *progress = &run->report->progress;
     uint64_t expected = 0, kept = run->checkpoint.position.frames_written;
     for (size_t i = 0; i < run->count; i++)
-        expected += nr_reader_expected_frames(&run->readers[i]);
+        expected += nr_timing_expected_frames(&run->readers[i]);
     if (kept && !job->stream.quiet && run->skips_decoding)
         nr_say("going on with %s after %" PRIu64 " finished frames", run->report->output, kept);
     const char *label = progress->label;
@@ -139,14 +146,15 @@ static void start_progress(const transcoder *run)
     progress->label = label;
 }
 
-/* FFmpeg's encoders of animations cannot begin again in the middle of one. */
+/* FFmpeg's encoders of animations cannot begin again in the middle of one. Its packets for Y4M point into the
+ * memory of the process that made them. */
 static bool can_resume(const transcoder *run)
 {
     const nr_target *target = &run->target;
     return (main_reader(run)->has_several || run->count > 1) &&
            nr_can_read_again(run->job, run->report->input) &&
            (target->is_stills ? target->is_document || target->sequence.number
-                              : !av_match_name(target->muxer->name, "gif,apng"));
+                              : !av_match_name(target->muxer->name, "gif,apng,yuv4mpegpipe"));
 }
 
 static int render(transcoder *run, nr_error *error)

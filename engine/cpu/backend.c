@@ -3,6 +3,7 @@
 
 #include "base/pages.h"
 #include "base/util.h"
+#include "engine/cpu/convolution.h"
 #include "engine/cpu/schedule.h"
 #include "engine/graph/placement.h"
 #include "shaders/common/passes.h"
@@ -32,13 +33,13 @@ static size_t plan_bytes(const nr_graph *graph)
     return placement.arena_bytes;
 }
 
-static int make_plan(void *weights, const nr_graph *graph, void **result, nr_error *error)
+static int make_plan(void *device, void *weights, const nr_graph *graph, void **result, nr_error *error)
 {
     cpu_plan *plan = *result = calloc(1, sizeof *plan);
     if (!plan)
         return nr_fail_memory(error, "the plan");
     plan->weights = weights;
-    plan->cpu = plan->weights->cpu;
+    plan->cpu = device;
     plan->graph = graph;
     nr_place(graph, nr_cpu_scratch_bytes, &plan->placement);
 
@@ -55,9 +56,9 @@ static void drop_plan(void *state)
     free(plan);
 }
 
-static int make_buffer(void *plan, size_t bytes, nr_buffer *buffer, nr_error *error)
+static int make_buffer(void *device, size_t bytes, nr_buffer *buffer, nr_error *error)
 {
-    (void)plan;
+    (void)device;
     buffer->state = nr_pages_allocate(bytes);
     buffer->address = (uintptr_t)buffer->state;
     return buffer->state ? 0 : nr_fail_memory(error, "the pictures");
@@ -153,6 +154,8 @@ static int run_submission(void *state, const nr_submission *submission, nr_submi
                 run_bound_step(plan, step, &frame);
                 charge(&outcome->stage_seconds[nr_step_stage(&graph->steps[step])], &since);
             }
+        } else if (pass->kind == PASS_CONVOLVE) {
+            nr_cpu_convolve(plan->cpu, pass);
         } else if (pass->kind == PASS_FEATURES) {
             nr_pool_run(plan->cpu->pool, graph->padded.height / NR_TILE_SIDE, store_features, &run);
         } else if (!is_idle(frame, pass->kind)) {
@@ -211,6 +214,7 @@ const nr_backend nr_cpu_backend = {
     .unload = nr_cpu_unload,
     .weight_bytes = weight_bytes,
     .plan_bytes = plan_bytes,
+    .pack_convolution = nr_cpu_pack_convolution,
     .make_plan = make_plan,
     .drop_plan = drop_plan,
     .make_buffer = make_buffer,

@@ -45,6 +45,7 @@ int nr_cpu_open(const nr_device_options *options, nr_device_info *info, void **d
 
     cpu->kernels = set->network[options->precision];
     cpu->pixels = set->pixels;
+    cpu->convolve = set->convolve;
     cpu->precision = options->precision;
     cpu->threads = options->threads ? options->threads : NR_MIN(nr_usable_cores(), (uint32_t)NR_MAX_THREADS);
     *info = (nr_device_info){

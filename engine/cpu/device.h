@@ -1,6 +1,7 @@
 /* The CPU as a device: its kernels, its threads, and each thread's own memory. */
 #pragma once
 
+#include "engine/cpu/convolution.h"
 #include "engine/cpu/kernels.h"
 #include "engine/cpu/pool.h"
 
@@ -18,11 +19,13 @@ typedef struct nr_worker {
     nr_operand locals[10];
     nr_operand unit[NR_FUSED_OPERANDS];
     alignas(64) uint32_t widened[NR_WIDENED_PANELS * NR_PANEL];
+    nr_convolution_tile tile;
 } nr_worker;
 
 typedef struct nr_cpu {
     const nr_kernels *kernels;
     const nr_pixel_kernels *pixels;
+    nr_convolver *convolve;
     nr_precision precision;
     uint32_t threads;
     nr_pool *pool;

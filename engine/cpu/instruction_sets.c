@@ -2,7 +2,8 @@
 
 #define DECLARE(set)                                       \
     extern const nr_kernels nr_fast_##set, nr_exact_##set; \
-    extern const nr_pixel_kernels nr_pixels_##set
+    extern const nr_pixel_kernels nr_pixels_##set;         \
+    nr_convolver nr_convolution_##set
 
 DECLARE(portable);
 
@@ -49,12 +50,16 @@ static bool has_dot_products(void)
 
 const nr_instruction_set nr_instruction_sets[] = {
 #ifdef __x86_64__
-    {"avx512", has_avx512, {&nr_fast_avx512, &nr_exact_avx512}, &nr_pixels_avx512},
-    {"avxvnni", has_avxvnni, {&nr_fast_avxvnni, &nr_exact_avx2}, &nr_pixels_avx2},
-    {"avx2", has_avx2, {&nr_fast_avx2, &nr_exact_avx2}, &nr_pixels_avx2},
+    {"avx512", has_avx512, {&nr_fast_avx512, &nr_exact_avx512}, &nr_pixels_avx512, nr_convolution_avx512},
+    {"avxvnni", has_avxvnni, {&nr_fast_avxvnni, &nr_exact_avx2}, &nr_pixels_avx2, nr_convolution_avx2},
+    {"avx2", has_avx2, {&nr_fast_avx2, &nr_exact_avx2}, &nr_pixels_avx2, nr_convolution_avx2},
 #elif defined(__aarch64__)
-    {"neon", has_dot_products, {&nr_fast_neon, &nr_exact_neon}, &nr_pixels_neon},
+    {"neon", has_dot_products, {&nr_fast_neon, &nr_exact_neon}, &nr_pixels_neon, nr_convolution_neon},
 #endif
-    {"portable", always, {&nr_fast_portable, &nr_exact_portable}, &nr_pixels_portable},
+    {"portable",
+     always,
+     {&nr_fast_portable, &nr_exact_portable},
+     &nr_pixels_portable,
+     nr_convolution_portable},
     {0},
 };

@@ -95,11 +95,16 @@ typedef struct nr_pixel_kernels {
     void (*compose)(const frame_parameters *frame, int y, const uint16_t *head);
 } nr_pixel_kernels;
 
+/* PASS_CONVOLVE on one tile of the pixels at which it runs. */
+typedef struct nr_convolution_tile nr_convolution_tile;
+typedef void nr_convolver(const pass_arguments *pass, int left, int top, nr_convolution_tile *scratch);
+
 typedef struct nr_instruction_set {
     const char *name;
     bool (*supported)(void);
     const nr_kernels *network[2]; /* by nr_precision */
     const nr_pixel_kernels *pixels;
+    nr_convolver *convolve;
 } nr_instruction_set;
 
 /* The best comes first, the portable one last, and then an entry with no name. */

@@ -1,5 +1,6 @@
 /* The CUDA backend: its plans and buffers, and its table. */
 #include "engine/cuda/frames.h"
+#include "engine/cuda/imports.h"
 #include "engine/cuda/launches.h"
 
 #include <stdlib.h>
@@ -9,17 +10,18 @@ static size_t weight_bytes(const void *weights)
     return ((const nr_cuda_weights *)weights)->parts.bytes;
 }
 
-static int make_plan(void *weights, const nr_graph *graph, void **result, nr_error *error)
+static int make_plan(void *device, void *weights, const nr_graph *graph, void **result, nr_error *error)
 {
     nr_cuda_plan *plan = *result = calloc(1, sizeof *plan);
     if (!plan)
         return nr_fail_memory(error, "the plan");
     const nr_cuda_weights *model = weights;
-    plan->device = model->device;
-    nr_schedule_init(&plan->schedule, graph, &model->parts);
+    plan->device = device;
+    nr_schedule_init(&plan->schedule, graph, model ? &model->parts : NULL);
 
     nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
-    NR_CUDA(&calls, cuMemAlloc, &plan->arena, plan->schedule.placement.arena_bytes);
+    if (graph->step_count)
+        NR_CUDA(&calls, cuMemAlloc, &plan->arena, plan->schedule.placement.arena_bytes);
     NR_CUDA(&calls, cuMemAlloc, &plan->parameters, sizeof(frame_parameters));
     plan->schedule.arena = plan->arena;
     plan->schedule.parameters = plan->parameters;
@@ -39,14 +41,13 @@ static void drop_plan(void *state)
     free(plan);
 }
 
-static int make_buffer(void *state, size_t bytes, nr_buffer *result, nr_error *error)
+static int make_buffer(void *device, size_t bytes, nr_buffer *result, nr_error *error)
 {
-    const nr_cuda_plan *plan = state;
     nr_cuda_buffer *buffer = result->state = calloc(1, sizeof *buffer);
     if (!buffer)
         return nr_fail_memory(error, "the pictures");
-    buffer->device = plan->device;
-    nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
+    buffer->device = device;
+    nr_cuda_calls calls = nr_cuda_begin(device, error);
     NR_CUDA(&calls, cuMemAlloc, &buffer->address, bytes);
     result->address = buffer->address;
     return calls.status;
@@ -109,6 +110,8 @@ const nr_backend nr_cuda_backend = {
     .unload = nr_cuda_unload,
     .weight_bytes = weight_bytes,
     .plan_bytes = nr_gpu_plan_bytes,
+    .pack_convolution = nr_cuda_pack_convolution,
+    .test_convolution = nr_cuda_test_convolution,
     .make_plan = make_plan,
     .drop_plan = drop_plan,
     .make_buffer = make_buffer,
@@ -120,6 +123,8 @@ const nr_backend nr_cuda_backend = {
     .finish_frame = nr_cuda_finish_frame,
     .pin = pin,
     .unpin = unpin,
+    .import = nr_cuda_import_memory,
+    .release_import = nr_cuda_release_import,
     .run_step = run_step,
     .copy_tensor = copy_tensor,
 };

@@ -2,16 +2,18 @@
 
 #include "base/util.h"
 #include "engine/cuda/wgmma.h"
-#include "shaders/cuda/launch.h"
+#include "shaders/cuda/common.h"
 
 const char *const nr_multiply_names[NR_MULTIPLY_COUNT] = {"wgmma", "fp8", "half", "exact"};
 
 #define SHAPE(name, warps, least_blocks, with_fp8, operands) \
     [NR_KERNEL_##name] = {#name, (warps)*LANES, operands},
+#define COMMON_SHAPE(name, threads, least_blocks, quads) [NR_KERNEL_##name] = {#name, threads, 0, quads},
 static const struct {
     const char *name;
-    unsigned threads, operands;
-} shapes[NR_KERNEL_COUNT] = {NR_NETWORK_KERNELS(SHAPE) NR_PIXEL_KERNELS(SHAPE)};
+    unsigned threads, operands, quads;
+} shapes[NR_KERNEL_COUNT] = {NR_NETWORK_KERNELS(SHAPE) NR_MERGE_KERNEL(SHAPE)
+                                 NR_COMMON_KERNELS(COMMON_SHAPE)};
 
 nr_multiply nr_multiply_named(const char *name)
 {
@@ -24,12 +26,15 @@ nr_multiply nr_multiply_named(const char *name)
 nr_cuda_kernel_name nr_cuda_kernel_name_of(nr_multiply multiply, nr_kernel kernel)
 {
     nr_cuda_kernel_name name;
-    snprintf(name.text, sizeof name.text, "%s_%s", shapes[kernel].name, nr_multiply_names[multiply]);
+    snprintf(name.text, sizeof name.text, "%s_%s", shapes[kernel].name,
+             nr_kernel_runs_passes(kernel) ? "common" : nr_multiply_names[multiply]);
     return name;
 }
 
 unsigned nr_cuda_most_shared_bytes(nr_multiply multiply, nr_kernel kernel)
 {
+    if (nr_kernel_runs_passes(kernel))
+        return shapes[kernel].quads * 16;
     if (multiply == NR_MULTIPLY_WGMMA)
         return nr_wgmma_most_shared_bytes(kernel);
     return shapes[kernel].operands * (multiply == NR_MULTIPLY_HALF ? HALVES_BYTES : CODES_BYTES);
@@ -78,7 +83,7 @@ static nr_grid grid_of(nr_kernel kernel, const launch_arguments *all)
 nr_cuda_blocks nr_cuda_blocks_of(nr_multiply multiply, const nr_launch *launch, uint32_t multiprocessors)
 {
     unsigned shared_bytes = nr_cuda_most_shared_bytes(multiply, launch->kernel);
-    if (multiply == NR_MULTIPLY_WGMMA && shared_bytes > 0)
+    if (multiply == NR_MULTIPLY_WGMMA && nr_wgmma_most_shared_bytes(launch->kernel) > 0)
         return nr_wgmma_blocks(launch, multiprocessors);
     const launch_arguments *all = &launch->arguments;
     nr_cuda_blocks blocks = {.threads = shapes[launch->kernel].threads, .shared_bytes = shared_bytes};
@@ -87,6 +92,8 @@ nr_cuda_blocks nr_cuda_blocks_of(nr_multiply multiply, const nr_launch *launch, 
         blocks.tiles =
             multiply == NR_MULTIPLY_EXACT ? PRODUCT_TILES : best_tiles(all, groups_each, multiprocessors);
         blocks.grid = nr_product_grid(all, blocks.tiles, all->target.groups, groups_each);
+    } else if (nr_kernel_convolves(launch->kernel)) {
+        blocks.grid = nr_convolution_grid(launch);
     } else {
         blocks.grid = grid_of(launch->kernel, all);
     }

@@ -2,6 +2,7 @@
 
 #include "base/embed.h"
 #include "base/util.h"
+#include "engine/cuda/imports.h"
 #include "engine/gpu/uuid.h"
 
 #include <stdlib.h>
@@ -10,6 +11,7 @@ NR_EMBED(nr_fatbin_wgmma, NR_FATBINS "/wgmma.fatbin");
 NR_EMBED(nr_fatbin_fp8, NR_FATBINS "/fp8.fatbin");
 NR_EMBED(nr_fatbin_half, NR_FATBINS "/half.fatbin");
 NR_EMBED(nr_fatbin_exact, NR_FATBINS "/exact.fatbin");
+NR_EMBED(nr_fatbin_common, NR_FATBINS "/common.fatbin");
 
 static const char *const fatbins[NR_MULTIPLY_COUNT] = {nr_fatbin_wgmma, nr_fatbin_fp8, nr_fatbin_half,
                                                        nr_fatbin_exact};
@@ -52,16 +54,25 @@ int nr_cuda_list(nr_device_list *list, nr_error *error)
     return calls.status;
 }
 
-static void load_kernels(nr_cuda_calls *calls, nr_cuda_device *device)
+static void load_kernels(nr_cuda_calls *calls, nr_cuda_device *device, bool common)
 {
-    NR_CUDA(calls, cuModuleLoadData, &device->module, fatbins[device->multiply]);
+    CUmodule *module = common ? &device->common_module : &device->module;
+    if (!*module)
+        NR_CUDA(calls, cuModuleLoadData, module, common ? nr_fatbin_common : fatbins[device->multiply]);
     for (nr_kernel id = 0; id < NR_KERNEL_COUNT; id++) {
-        NR_CUDA(calls, cuModuleGetFunction, &device->kernels[id], device->module,
+        if (nr_kernel_runs_passes(id) != common || device->kernels[id])
+            continue;
+        NR_CUDA(calls, cuModuleGetFunction, &device->kernels[id], *module,
                 nr_cuda_kernel_name_of(device->multiply, id).text);
         NR_CUDA(calls, cuFuncSetAttribute, device->kernels[id],
                 CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                 (int)nr_cuda_most_shared_bytes(device->multiply, id));
     }
+}
+
+void nr_cuda_load_common(nr_cuda_calls *calls, nr_cuda_device *device)
+{
+    load_kernels(calls, device, true);
 }
 
 int nr_cuda_open(const nr_device_options *options, nr_device_info *info, void **result, nr_error *error)
@@ -71,11 +82,14 @@ int nr_cuda_open(const nr_device_options *options, nr_device_info *info, void **
         return nr_fail_memory(error, "the device");
     device->multiply = nr_multiply_named(options->kernels);
     *info = (nr_device_info){NR_BACKEND_CUDA, options->precision,
-                             .kernels = nr_multiply_names[device->multiply], .in_flight = NR_MAX_IN_FLIGHT};
+                             .kernels = nr_multiply_names[device->multiply], .in_flight = NR_MAX_IN_FLIGHT,
+                             .convolves_halves = device->multiply != NR_MULTIPLY_EXACT};
 
     nr_cuda_calls calls = {0, error};
     NR_CUDA(&calls, cuDeviceGet, &device->handle, (int)strtol(options->device, NULL, 10));
     NR_CUDA(&calls, cuDeviceGetName, info->name, sizeof info->name - 1, device->handle);
+    if (!calls.status)
+        info->uuid = nr_cuda_import_uuid(device->handle);
     NR_CUDA(&calls, cuDeviceGetAttribute, &device->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
             device->handle);
     NR_CUDA(&calls, cuDevicePrimaryCtxRetain, &device->context, device->handle);
@@ -83,7 +97,7 @@ int nr_cuda_open(const nr_device_options *options, nr_device_info *info, void **
     NR_CUDA(&calls, cuStreamCreate, &device->up, CU_STREAM_NON_BLOCKING);
     NR_CUDA(&calls, cuStreamCreate, &device->work, CU_STREAM_NON_BLOCKING);
     NR_CUDA(&calls, cuStreamCreate, &device->down, CU_STREAM_NON_BLOCKING);
-    load_kernels(&calls, device);
+    load_kernels(&calls, device, false);
     return calls.status;
 }
 
@@ -97,6 +111,8 @@ void nr_cuda_close(void *state)
             nr_cuda.cuStreamDestroy(streams[i]);
         if (device->module)
             nr_cuda.cuModuleUnload(device->module);
+        if (device->common_module)
+            nr_cuda.cuModuleUnload(device->common_module);
         nr_cuda.cuCtxSetCurrent(NULL);
         nr_cuda.cuDevicePrimaryCtxRelease(device->handle);
     }

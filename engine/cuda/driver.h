@@ -18,10 +18,12 @@
     X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)           \
     X(cuGraphDestroy) X(cuGraphExecDestroy) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)             \
     X(cuEventSynchronize) X(cuEventElapsedTime)
-/* clang-format on */
 
 /* These only add speed, and are NULL where a library that stands in for the driver lacks them. */
-#define NR_CUDA_OPTIONAL_FUNCTIONS(X) X(cuLaunchKernelEx) X(cuMemHostRegister) X(cuMemHostUnregister)
+#define NR_CUDA_OPTIONAL_FUNCTIONS(X)                               \
+    X(cuLaunchKernelEx) X(cuMemHostRegister) X(cuMemHostUnregister) \
+    X(cuImportExternalMemory) X(cuExternalMemoryGetMappedBuffer) X(cuDestroyExternalMemory)
+/* clang-format on */
 
 typedef struct nr_cuda_driver {
     NR_CUDA_FUNCTIONS(NR_FUNCTION_POINTER)

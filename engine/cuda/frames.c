@@ -1,6 +1,7 @@
 #include "engine/cuda/frames.h"
 
 #include "base/util.h"
+#include "engine/cuda/imports.h"
 #include "engine/cuda/launches.h"
 #include "engine/gpu/staging.h"
 
@@ -64,6 +65,7 @@ int nr_cuda_prerecord(void *state, const nr_pass_list *list, nr_error *error)
 {
     nr_cuda_plan *plan = state;
     nr_cuda_calls calls = nr_cuda_begin(plan->device, error);
+    nr_cuda_load_common(&calls, plan->device);
     recording_of(&calls, plan, list);
     return calls.status;
 }
@@ -140,18 +142,31 @@ static uint8_t *host_end(const route *way, nr_bus_copy copy)
     return (uint8_t *)(copy.pin ? copy.pin : way->mirror->host) + copy.host_offset;
 }
 
+static CUdeviceptr imported_end(nr_bus_copy copy)
+{
+    return ((const nr_cuda_import *)copy.pin)->address + copy.host_offset;
+}
+
 static void queue_upload(void *context, nr_bus_copy copy)
 {
     const route *way = context;
-    NR_CUDA(way->calls, cuMemcpyHtoDAsync, way->mirror->device + copy.device_offset, host_end(way, copy),
-            copy.bytes, way->stream);
+    if (copy.imported)
+        NR_CUDA(way->calls, cuMemcpyDtoDAsync, way->mirror->device + copy.device_offset, imported_end(copy),
+                copy.bytes, way->stream);
+    else
+        NR_CUDA(way->calls, cuMemcpyHtoDAsync, way->mirror->device + copy.device_offset, host_end(way, copy),
+                copy.bytes, way->stream);
 }
 
 static void queue_download(void *context, nr_bus_copy copy)
 {
     const route *way = context;
-    NR_CUDA(way->calls, cuMemcpyDtoHAsync, host_end(way, copy), way->mirror->device + copy.device_offset,
-            copy.bytes, way->stream);
+    if (copy.imported)
+        NR_CUDA(way->calls, cuMemcpyDtoDAsync, imported_end(copy), way->mirror->device + copy.device_offset,
+                copy.bytes, way->stream);
+    else
+        NR_CUDA(way->calls, cuMemcpyDtoHAsync, host_end(way, copy), way->mirror->device + copy.device_offset,
+                copy.bytes, way->stream);
 }
 
 int nr_cuda_run_submission(void *state, const nr_submission *submission, nr_submission_outcome *outcome,
@@ -162,6 +177,7 @@ int nr_cuda_run_submission(void *state, const nr_submission *submission, nr_subm
     const nr_cuda_device *device = plan->device;
     nr_cuda_slot *slot = &plan->slots[submission->slot];
     nr_cuda_calls calls = nr_cuda_begin(device, error);
+    nr_cuda_load_common(&calls, plan->device);
     make_room(&calls, plan, nr_traffic_of(submission));
     CUgraphExec recording = submission->time_stages ? NULL : recording_of(&calls, plan, &submission->list);
     if (calls.status)
@@ -184,7 +200,7 @@ int nr_cuda_run_submission(void *state, const nr_submission *submission, nr_subm
 
     NR_CUDA(&calls, cuStreamWaitEvent, device->down, slot->events[slot->timestamps.count - 1],
             CU_EVENT_WAIT_DEFAULT);
-    slot->packs = nr_pass_list_packs(&submission->list);
+    slot->packs = submission->list.delivers;
     if (slot->packs)
         nr_download(submission->context, queue_download, &(route){&calls, &slot->down, device->down});
     NR_CUDA(&calls, cuEventRecord, slot->downloaded, device->down);

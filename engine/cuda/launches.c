@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 #include "engine/cuda/weights.h"
-#include "engine/gpu/instruction_test.h"
+#include "engine/gpu/convolution_test.h"
 
 void nr_cuda_launch(nr_cuda_calls *calls, const nr_cuda_device *device, const nr_launch *launch)
 {
@@ -13,7 +13,7 @@ void nr_cuda_launch(nr_cuda_calls *calls, const nr_cuda_device *device, const nr
     launch_arguments all = launch->arguments;
     all.block_tiles = (int)blocks.tiles;
     void *parameters[] = {&all};
-    if (device->multiply != NR_MULTIPLY_WGMMA) {
+    if (device->multiply != NR_MULTIPLY_WGMMA || nr_kernel_runs_passes(launch->kernel)) {
         NR_CUDA(calls, cuLaunchKernel, kernel, grid.x, grid.y, grid.z, blocks.threads, 1, 1,
                 blocks.shared_bytes, device->work, parameters, NULL);
         return;
@@ -66,20 +66,45 @@ static int run_launch(void *device, const nr_launch *launch, nr_error *error)
     return calls.status;
 }
 
-int nr_cuda_test_instructions(void *state, nr_error *finding, nr_error *error)
+/* The caller frees its address. */
+static nr_instruction_test_target open_target(nr_cuda_calls *calls, const nr_cuda_device *device)
 {
-    const nr_cuda_device *device = state;
     CUdeviceptr address = 0;
+    NR_CUDA(calls, cuMemAlloc, &address, NR_INSTRUCTION_TEST_BYTES);
+    return (nr_instruction_test_target){nr_cuda_copier(device),
+                                        address,
+                                        &nr_cuda_weight_form,
+                                        run_launch,
+                                        .exact = device->multiply == NR_MULTIPLY_EXACT,
+                                        .transposes = true};
+}
+
+int nr_cuda_test_instructions(void *device, nr_error *finding, nr_error *error)
+{
     nr_cuda_calls calls = nr_cuda_begin(device, error);
-    if (NR_CUDA(&calls, cuMemAlloc, &address, NR_INSTRUCTION_TEST_BYTES))
-        return calls.status;
-    const nr_instruction_test_target target = {nr_cuda_copier(device),
-                                               address,
-                                               &nr_cuda_weight_form,
-                                               run_launch,
-                                               .exact = device->multiply == NR_MULTIPLY_EXACT,
-                                               .transposes = true};
-    int status = nr_run_instruction_test(&target, finding, error);
-    nr_cuda_free(address);
+    const nr_instruction_test_target target = open_target(&calls, device);
+    int status = calls.status ? calls.status : nr_run_instruction_test(&target, finding, error);
+    nr_cuda_free(target.address);
+    return status;
+}
+
+static nr_convolution_form convolution_form(const nr_cuda_device *device)
+{
+    return device->multiply == NR_MULTIPLY_EXACT ? NR_PLAIN_FLOATS : NR_MMA_SLICES;
+}
+
+size_t nr_cuda_pack_convolution(void *device, const nr_convolution *layer, uint8_t *packed)
+{
+    return nr_gpu_pack_convolution(convolution_form(device), layer, packed);
+}
+
+int nr_cuda_test_convolution(void *device, nr_error *error)
+{
+    nr_cuda_calls calls = nr_cuda_begin(device, error);
+    nr_cuda_load_common(&calls, device);
+    const nr_instruction_test_target target = open_target(&calls, device);
+    int status =
+        calls.status ? calls.status : nr_run_convolution_test(&target, convolution_form(device), error);
+    nr_cuda_free(target.address);
     return status;
 }

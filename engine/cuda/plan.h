@@ -22,7 +22,7 @@ typedef struct nr_cuda_slot {
 } nr_cuda_slot;
 
 typedef struct nr_cuda_plan {
-    const nr_cuda_device *device;
+    nr_cuda_device *device;
     nr_schedule schedule;
     CUdeviceptr arena;
     CUdeviceptr parameters; /* the running frame's, at a fixed address, so that one recording serves all */

@@ -6,6 +6,7 @@
 typedef struct nr_pending_frame {
     nr_plan *plan;
     nr_frame_context context;
+    nr_frame_context latest; /* of its latest submission */
     bool time_stages;
     double start;
     nr_frame_report report;
@@ -14,6 +15,8 @@ typedef struct nr_pending_frame {
     uint32_t slot;
     uint64_t plan_submissions; /* the plan's count after its latest submission */
     bool has_slot;
+    bool delivers;     /* its latest submission ends with a picture */
+    bool interpolates; /* and that lies between frames */
     bool running;      /* its latest submission has not been waited for */
     bool paused;       /* it has submissions left */
     bool needs_warmup; /* it has turned out to be a cut */

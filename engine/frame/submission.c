@@ -1,6 +1,8 @@
 #include "engine/frame/submission.h"
 
+#include "base/util.h"
 #include "engine/frame/coding.h"
+#include "engine/network.h"
 #include "shaders/common/planes.h"
 
 _Static_assert(SAMPLE_U8 == NR_U8 && SAMPLE_U16 == NR_U16 && SAMPLE_F16 == NR_F16 && SAMPLE_F32 == NR_F32,
@@ -42,7 +44,7 @@ static picture_view view_of_picture(const nr_picture *picture)
 {
     const nr_format *format = &picture->format;
     bool planar = nr_format_is_planar(format);
-    uint32_t components = planar ? nr_format_planes(format) : format->layout == NR_RGBA ? 4 : 3;
+    uint32_t components = planar ? nr_format_planes(format) : nr_format_has_alpha(format) ? 4 : 3;
     picture_view view;
     for (uint32_t c = 0; c < 4; c++) {
         nr_plane plane = {.type = format->type,
@@ -50,7 +52,7 @@ static picture_view view_of_picture(const nr_picture *picture)
                           .stride = picture->stride[planar ? c : 0]};
         if (c < components)
             plane.data = planar ? picture->data[c] : picture->data[0] + c * nr_sample_bytes(format->type);
-        view.component[c] = view_of_plane(&plane);
+        view.component[format->layout == NR_BGRA && c < 3 ? 2 - c : c] = view_of_plane(&plane);
     }
     return view;
 }
@@ -74,13 +76,13 @@ static void set_reprojection(frame_parameters *p, const nr_reprojection *how)
     p->depth_sign = how->depth_inverted ? -1 : 1;
 }
 
-static void set_controls(frame_parameters *p, const nr_controls *controls)
+static void set_controls(frame_parameters *p, const nr_controls *controls, bool mask_is_skin)
 {
     p->style = (float)controls->style / 128;
     p->tone = controls->tone;
     p->structure = controls->structure;
     p->skin = controls->skin < 0 ? controls->structure : controls->skin;
-    p->auto_mask = controls->auto_mask && p->mask.plane.type == SAMPLE_ABSENT;
+    p->auto_mask = controls->auto_mask && (p->mask.plane.type == SAMPLE_ABSENT || mask_is_skin);
     p->intensity = controls->intensity;
 
     float weight = sat(controls->tone);
@@ -110,9 +112,27 @@ static uint32_t warmup_of(const nr_frame_context *context)
     return context->has_history ? 0 : context->settings->warmup;
 }
 
+uint32_t nr_rendering_count(const nr_frame_context *context)
+{
+    return NR_MAX((warmup_of(context) + 1) * nr_render_passes(context->settings), 1U);
+}
+
 uint32_t nr_submission_count(const nr_frame_context *context)
 {
-    return (warmup_of(context) + 1) * context->settings->passes;
+    return nr_rendering_count(context) + context->frame.between.count;
+}
+
+nr_frame_context nr_submission_context(const nr_frame_context *frame, uint32_t number)
+{
+    nr_frame_context context = *frame;
+    const nr_picture *output = &frame->output;
+    if (number >= nr_rendering_count(frame)) {
+        size_t place =
+            (number - nr_rendering_count(frame)) * nr_picture_packed_bytes(&output->format, output->size);
+        context.output =
+            nr_picture_packed(&output->format, output->size, frame->frame.between.pictures + place);
+    }
+    return context;
 }
 
 /* A warm-up renders from the history that it has just written. */
@@ -126,18 +146,18 @@ static void set_round(frame_parameters *p, const nr_frame_context *context, uint
                        : nr_estimates_motion(settings, &context->frame) ? MOTION_ESTIMATED
                                                                         : MOTION_GIVEN;
     p->cut_threshold = context->has_history ? settings->scene_cut : 0;
-    p->feeds_next_pass = pass + 1 < settings->passes;
+    p->feeds_next_pass = pass + 1 < nr_render_passes(settings);
     p->history_in =
         nr_device_memory((context->has_history ? context->before : context->after) + pass * history_bytes);
     p->history_out = nr_device_memory(context->after + pass * history_bytes);
-    p->previous = nr_device_memory(context->before + settings->passes * history_bytes);
-    p->current = nr_device_memory(context->after + settings->passes * history_bytes);
+    p->previous = nr_device_memory(context->before + nr_render_passes(settings) * history_bytes);
+    p->current = nr_device_memory(context->after + nr_render_passes(settings) * history_bytes);
 }
 
 static void set_surfaces(frame_parameters *p, const nr_surfaces *all, memory feed, uint32_t pass)
 {
     p->whole = all->whole;
-    p->finished = p->finished_kind == FINISHED_SIGNAL ? all->between : all->change;
+    p->finished = !p->renders ? all->whole : p->finished_kind == FINISHED_SIGNAL ? all->between : all->change;
     p->original = all->original;
     p->colour = pass == 0 ? all->original : feed;
     p->past = all->past;
@@ -154,11 +174,37 @@ static void set_finishing(frame_parameters *p, const nr_format *format, const nr
     p->light.whole_range = p->conditioned;
     p->detail_strength = settings->detail_strength;
     p->colour_strength = settings->colour_strength;
-    p->keeps_bars = settings->bars == NR_BARS_KEEP && !settings->view;
+    p->keeps_bars = settings->bars == NR_BARS_KEEP && !settings->view && p->renders;
     p->black_level = nr_black_level(format, &p->coding);
-    p->finished_kind = settings->view               ? FINISHED_SIGNAL
-                       : format->transfer == NR_SDR ? FINISHED_PICTURE
-                                                    : FINISHED_CHANGE;
+    p->finished_kind = settings->view                              ? FINISHED_SIGNAL
+                       : format->transfer == NR_SDR || !p->renders ? FINISHED_PICTURE
+                                                                   : FINISHED_CHANGE;
+}
+
+static picture_view view_of_kept(const nr_frame_context *context, uint64_t history)
+{
+    const nr_picture *output = &context->output;
+    const nr_picture kept =
+        nr_picture_packed(&output->format, output->size,
+                          nr_device_memory(history + nr_history_bytes(context->settings, output->size)));
+    return view_of_picture(&kept);
+}
+
+static void prepare_between(nr_submission *submission, float phase, bool begins)
+{
+    const nr_frame_context *context = submission->context;
+    frame_parameters *p = &submission->parameters;
+    p->has_history = true;
+    p->phase = phase;
+    submission->list.delivers = true;
+    if (context->has_earlier && context->continues) {
+        const nr_interpolation where = {context->output.size, context->surfaces, begins};
+        context->interpolator->family->add_interpolation(context->interpolator, &submission->list, &where);
+        return;
+    }
+    if (context->has_earlier && phase < 0.5F)
+        p->later = p->earlier;
+    nr_pass_add(&submission->list, PASS_REPEAT, context->output.size, NULL, NULL);
 }
 
 void nr_submission_prepare(nr_submission *submission, const nr_frame_context *context, uint32_t number,
@@ -176,18 +222,27 @@ void nr_submission_prepare(nr_submission *submission, const nr_frame_context *co
                             .whole_width = (int)surfaces.whole_size.width,
                             .whole_height = (int)surfaces.whole_size.height,
                             .blend_scale = clamp_float(zero_if_nan(context->blend_scale), 0, NR_HALF_MAX),
-                            .conditioned = context->is_conditioned,
+                            .conditioned = context->renderer->is_conditioned,
+                            .renders = !settings->no_render,
                         }};
     frame_parameters *p = &submission->parameters;
     nr_frame_view(p, frame, &context->output);
     set_reprojection(p, context->has_history ? &frame->reprojection : &at_rest);
-    set_controls(p, &frame->controls);
+    set_controls(p, &frame->controls, settings->mask_is_skin);
     set_finishing(p, &frame->colour.format, settings);
+    if (settings->interpolate > 1) {
+        p->earlier = view_of_kept(context, context->before);
+        p->later = view_of_kept(context, context->after);
+    }
+    if (number >= nr_rendering_count(context)) {
+        prepare_between(submission, frame->between.phases[number - nr_rendering_count(context)], begins);
+        return;
+    }
     set_round(p, context, number / settings->passes, number % settings->passes);
     set_surfaces(p, &surfaces, nr_device_memory(context->feed), number % settings->passes);
-    nr_pass_list_plan(&submission->list, &surfaces, settings,
-                      (nr_pass_list_outline){begins, number + 1 == nr_submission_count(context),
-                                             number == 0 || context->has_history,
-                                             nr_estimates_motion(settings, frame),
-                                             p->light.transfer == TRANSFER_SDR, context->is_conditioned});
+    nr_pass_list_plan(
+        &submission->list, &surfaces, settings,
+        (nr_pass_list_outline){p->renders ? context->renderer : NULL, begins,
+                               number + 1 == nr_rendering_count(context), number == 0 || context->has_history,
+                               nr_estimates_motion(settings, frame), p->light.transfer == TRANSFER_SDR});
 }

@@ -1,9 +1,10 @@
 /* A checked frame, turned into the passes and parameters that a backend runs. A frame is one submission for
- * each time that it runs the network. */
+ * each time that it runs the network, and then one for each picture between it and the previous frame. */
 #pragma once
 
 #include "base/frame.h"
 #include "engine/frame/host_memory.h"
+#include "engine/frame/imported_memory.h"
 #include "engine/frame/pass_list.h"
 #include "shaders/common/parameters.h"
 
@@ -18,8 +19,11 @@ typedef struct nr_frame_context {
     bool has_history;
     bool reads_guides; /* all of them: it had a history when its planes went to the device */
     uint64_t feed;     /* the address of the stream's, if it has several passes */
-    bool is_conditioned;
+    const nr_network *renderer, *interpolator;
     nr_host_memory *host; /* the stream's, or NULL */
+    nr_imported_memory imported;
+    bool has_earlier; /* `before` keeps an output of this size and format */
+    bool continues;   /* that output's shot */
 } nr_frame_context;
 
 /* The parameters' views point into host memory, and `cut_flag` is left for the backend to fill in. */
@@ -32,10 +36,15 @@ typedef struct nr_submission {
     bool time_stages;
 } nr_submission;
 
+/* Those that render, and all. */
+uint32_t nr_rendering_count(const nr_frame_context *context);
 uint32_t nr_submission_count(const nr_frame_context *context);
 
-/* One that `begins` makes the frame's surfaces. The first must, and so must any whose surfaces another stream
- * has overwritten. */
+/* The context of one submission, whose output is the picture that it works towards. */
+nr_frame_context nr_submission_context(const nr_frame_context *frame, uint32_t number);
+
+/* One that `begins` makes the frame's surfaces. The first must, the first between frames must, and so
+ * must any whose surfaces another stream has overwritten. */
 void nr_submission_prepare(nr_submission *submission, const nr_frame_context *context, uint32_t number,
                            bool begins);
 

@@ -30,7 +30,8 @@ bool nr_splits_detail(const nr_stream_settings *settings)
 
 size_t nr_feed_bytes(const nr_stream_settings *settings, nr_size size)
 {
-    return settings->passes > 1 ? nr_size_area(nr_processing_size(settings, size)) * sizeof(vec4) : 0;
+    return nr_render_passes(settings) > 1 ? nr_size_area(nr_processing_size(settings, size)) * sizeof(vec4)
+                                          : 0;
 }
 
 static void place_pictures(nr_surfaces *all, uint64_t *next, const nr_stream_settings *settings)

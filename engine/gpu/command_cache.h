@@ -5,7 +5,7 @@
 #include "engine/frame/pass_list.h"
 
 /* Twice what one stream can need. */
-enum { NR_CACHED_LISTS = 12 };
+enum { NR_CACHED_LISTS = 18 };
 
 typedef struct nr_command_cache {
     uint64_t clock;

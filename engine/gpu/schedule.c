@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "engine/gpu/staging.h"
+#include "shaders/common/convolution.h"
 
 /* One step on its way to being launches. */
 typedef struct builder {
@@ -167,16 +168,36 @@ nr_launches nr_schedule_step(const nr_schedule *schedule, uint32_t index)
     return to.made;
 }
 
-nr_launch nr_schedule_pass(const nr_schedule *schedule, const pass_arguments *pass)
+/* A block of 32 outputs stages its input half as often. The layers that keep their size are the small ones,
+ * which need all the blocks that they can get to fill a GPU. */
+nr_launch nr_convolution_launch(const pass_arguments *pass)
+{
+    const bool is_large = pass->mode & (CONVOLVE_ENLARGES | CONVOLVE_POOLS);
+    nr_kernel kernel = !(pass->mode & TENSORS_ARE_HALVES)   ? NR_KERNEL_convolve_exact
+                       : is_large && pass->height % 32 == 0 ? NR_KERNEL_convolve32
+                                                            : NR_KERNEL_convolve16;
+    return (nr_launch){kernel, {.target = {.width = pass->columns, .height = pass->rows}, .pass = *pass}};
+}
+
+static nr_kernel kernel_of_pass(int kind)
 {
     static const nr_kernel own[] = {
         [PASS_UNPACK] = NR_KERNEL_unpack,     [PASS_REPROJECT] = NR_KERNEL_reproject,
         [PASS_FEATURES] = NR_KERNEL_features, [PASS_COMPOSE] = NR_KERNEL_compose,
         [PASS_PACK] = NR_KERNEL_pack,         [PASS_SEARCH] = NR_KERNEL_search};
-    nr_kernel kernel = pass->kind <= PASS_SEARCH ? own[pass->kind]
-                       : pass->kind < PASS_WEIGH ? NR_KERNEL_analysis
-                                                 : NR_KERNEL_finishing;
-    return (nr_launch){kernel,
+    return kind <= PASS_SEARCH      ? own[kind]
+           : kind < PASS_WEIGH      ? NR_KERNEL_analysis
+           : kind < PASS_KEEP       ? NR_KERNEL_finishing
+           : kind < PASS_FILL_LEVEL ? NR_KERNEL_interpolation
+           : kind == PASS_OVERLAP   ? NR_KERNEL_overlap
+                                    : NR_KERNEL_tracking;
+}
+
+nr_launch nr_schedule_pass(const nr_schedule *schedule, const pass_arguments *pass)
+{
+    if (pass->kind == PASS_CONVOLVE)
+        return nr_convolution_launch(pass);
+    return (nr_launch){kernel_of_pass(pass->kind),
                        {.source = view_of(schedule, schedule->graph->head),
                         .skip = view_of(schedule, schedule->graph->features),
                         .target = {.width = pass->columns, .height = pass->rows},
@@ -205,4 +226,11 @@ nr_grid nr_pixel_grid(const launch_arguments *all, nr_size each, uint32_t depth)
 {
     return (nr_grid){blocks_for(all->target.width, each.width), blocks_for(all->target.height, each.height),
                      depth};
+}
+
+nr_grid nr_convolution_grid(const nr_launch *launch)
+{
+    return nr_pixel_grid(
+        &launch->arguments, (nr_size){CONVOLVED_COLUMNS, CONVOLVED_ROWS},
+        blocks_for(launch->arguments.pass.height, launch->kernel == NR_KERNEL_convolve32 ? 32 : 16));
 }

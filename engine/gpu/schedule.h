@@ -27,9 +27,26 @@ typedef enum nr_kernel {
     NR_KERNEL_search,
     NR_KERNEL_analysis,
     NR_KERNEL_finishing,
+    NR_KERNEL_interpolation,
+    NR_KERNEL_tracking,
+    NR_KERNEL_overlap,    /* apart, since it needs all of a thread's registers */
+    NR_KERNEL_convolve16, /* outputs for each block */
+    NR_KERNEL_convolve32,
+    NR_KERNEL_convolve_exact,
     NR_KERNEL_instructions,
     NR_KERNEL_COUNT
 } nr_kernel;
+
+/* The transformer's own are those up to `merge`, and `instructions`. */
+static inline bool nr_kernel_runs_passes(nr_kernel kernel)
+{
+    return kernel > NR_KERNEL_merge && kernel < NR_KERNEL_instructions;
+}
+
+static inline bool nr_kernel_convolves(nr_kernel kernel)
+{
+    return kernel >= NR_KERNEL_convolve16 && kernel <= NR_KERNEL_convolve_exact;
+}
 
 typedef struct nr_launch {
     nr_kernel kernel;
@@ -58,6 +75,9 @@ nr_launches nr_schedule_step(const nr_schedule *schedule, uint32_t step);
 /* Any pass but the network. */
 nr_launch nr_schedule_pass(const nr_schedule *schedule, const pass_arguments *pass);
 
+/* A PASS_CONVOLVE, which needs no schedule. */
+nr_launch nr_convolution_launch(const pass_arguments *pass);
+
 /* These two are as in nr_backend. */
 size_t nr_gpu_plan_bytes(const nr_graph *graph);
 int nr_gpu_copy_tensor(const nr_schedule *schedule, const nr_gpu_copier *copier, int tensor, void *host,
@@ -75,3 +95,5 @@ nr_grid nr_product_grid(const launch_arguments *all, uint32_t tiles_each, int gr
 
 /* One for each rectangle of the target's pixels. */
 nr_grid nr_pixel_grid(const launch_arguments *all, nr_size each, uint32_t depth);
+
+nr_grid nr_convolution_grid(const nr_launch *launch);

@@ -14,6 +14,7 @@ typedef struct plane {
 /* One way's buffer: a head, which is always staged, and then planes. */
 typedef struct layout {
     nr_host_memory *host;
+    const nr_imported_memory *imported;
     size_t head_bytes, bytes;
     uint32_t count;
     plane planes[NR_MAX_PLANES + NR_GUIDE_COUNT];
@@ -35,7 +36,8 @@ static const plane *add_plane(layout *all, plane added, size_t offset, bool may_
 {
     added.offset = offset;
     added.stride = added.host_stride;
-    added.direct = may_be_direct && nr_host_memory_holds(all->host, added.data, span_of(&added));
+    added.direct = nr_imported_memory_holds(all->imported, added.data) ||
+                   (may_be_direct && nr_host_memory_holds(all->host, added.data, span_of(&added)));
     if (!added.direct)
         added.stride = added.row_bytes;
     all->bytes = offset + span_of(&added);
@@ -61,7 +63,8 @@ static bool is_read(const frame_parameters *p, nr_guide guide, bool has_history)
 static nr_frame lay_out_upload(layout *all, const nr_submission *submission, bool has_history,
                                uint64_t address)
 {
-    *all = (layout){submission->context->host, sizeof(frame_parameters), sizeof(frame_parameters)};
+    *all = (layout){submission->context->host, &submission->context->imported, sizeof(frame_parameters),
+                    sizeof(frame_parameters)};
     nr_frame frame = submission->context->frame;
     for (uint32_t i = 0; i < nr_format_planes(&frame.colour.format); i++) {
         const plane *added = add_input(all, plane_of(&frame.colour, i));
@@ -86,7 +89,7 @@ static nr_frame lay_out_upload(layout *all, const nr_submission *submission, boo
 /* An output that replaces the colour is staged, since a cut would need the colour again. */
 static void lay_out_download(layout *all, const nr_frame_context *frame)
 {
-    *all = (layout){frame->host, CUT_FLAG_BYTES, CUT_FLAG_BYTES};
+    *all = (layout){frame->host, &frame->imported, CUT_FLAG_BYTES, CUT_FLAG_BYTES};
     bool replaces_colour = frame->output.data[0] == frame->frame.colour.data[0];
     for (uint32_t i = 0; i < nr_format_planes(&frame->output.format); i++) {
         plane added = plane_of(&frame->output, i);
@@ -114,6 +117,9 @@ static nr_bus_copy copy_from(const layout *all, const plane *each, size_t done)
     size_t offset = each->offset + done, rest = span_of(each) - done;
     if (!each->direct)
         return (nr_bus_copy){NULL, offset, offset, rest};
+    if (nr_imported_memory_holds(all->imported, each->data))
+        return (nr_bus_copy){all->imported->state, (size_t)(each->data - all->imported->start) + done, offset,
+                             rest, true};
     nr_host_piece piece = nr_host_memory_piece(all->host, each->data + done, rest);
     return (nr_bus_copy){piece.pin, piece.pin ? piece.offset : offset, offset, piece.bytes};
 }

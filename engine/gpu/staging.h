@@ -1,6 +1,6 @@
 /* What crosses the bus for one frame. Up go the parameters, then each plane that the frame reads, in the
  * format it arrived in. Down come the cut flag and the packed picture. Each way has one buffer on the device,
- * and a staging buffer of the same layout for whatever does not lie in pinned memory. */
+ * and a staging buffer of the same layout for whatever does not lie in pinned or imported memory. */
 #pragma once
 
 #include "engine/frame/submission.h"
@@ -19,6 +19,7 @@ size_t nr_usual_frame_bytes(nr_size size);
 typedef struct nr_bus_copy {
     void *pin; /* the backend's, or NULL for the staging buffer */
     size_t host_offset, device_offset, bytes;
+    bool imported; /* `pin` is an import, so the copy stays on the device */
 } nr_bus_copy;
 
 /* Gives a copy to the device. */

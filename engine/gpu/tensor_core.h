@@ -8,7 +8,7 @@
 
 enum { NR_MMA_ROWS = 16, NR_MMA_COLUMNS = 8, NR_MMA_DEPTH = 32 };
 
-/* sums += a * b, over the first `depth` channels. Every value is a half. */
+/* sums += a * b, over the first `depth` channels. Every factor is a half. */
 typedef struct nr_mma {
     float a[NR_MMA_ROWS][NR_MMA_DEPTH];
     float b[NR_MMA_DEPTH][NR_MMA_COLUMNS];

@@ -2,10 +2,12 @@
 
 #include "base/numbers.h"
 #include "base/util.h"
+#include "engine/families/family.h"
 #include "engine/model/bind.h"
 #include "engine/model/pe.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 static const struct vendor_network {
     const char *name, *resource, *sha256;
@@ -31,7 +33,7 @@ static int take_from_dll(const uint8_t **data, size_t *bytes, nr_network_choice 
         *resource = network->resource;
         return status;
     }
-    return nr_fail(error, -EINVAL,
+    return nr_fail(error, -ENOENT,
                    "this DLL holds no Neural Rendering weights; the file needed is nvngx_dlssnr.dll "
                    "(nvngx_dlss.dll and nvngx_dlssg.dll are other features)");
 }
@@ -45,7 +47,7 @@ static int refuse_unknown(const uint8_t *file, size_t bytes, nr_error *error)
                            "this is an archive; unpack it and name the nvngx_dlssnr.dll inside");
     if (bytes > 0 && file[0] == '{')
         return nr_fail(error, -EINVAL, "this is JSON; if it is a model's manifest, name its folder");
-    return nr_fail(error, -EINVAL,
+    return nr_fail(error, -ENOENT,
                    "this is neither nvngx_dlssnr.dll nor a weight container nor a safetensors file");
 }
 
@@ -56,13 +58,15 @@ int nr_model_parse(const uint8_t *file, size_t bytes, nr_network_choice choice, 
     if (!nr_container_recognise(file, bytes)) {
         if (!nr_pe_recognise(file, bytes))
             return refuse_unknown(file, bytes, error);
-        if (take_from_dll(&file, &bytes, choice, &resource, error))
-            return -EINVAL;
+        int status = take_from_dll(&file, &bytes, choice, &resource, error);
+        if (status)
+            return status;
     }
 
     nr_model *model = calloc(1, sizeof *model);
     if (!model)
         return nr_fail_memory(error, "the model");
+    model->family = &nr_transformer_family;
     model->resource = resource;
     model->origin = resource ? "DLL" : "container";
     if (nr_container_parse(file, bytes, &model->container, error) || nr_model_bind(model, error)) {
@@ -112,6 +116,28 @@ int nr_model_blank(const nr_depths *depths, nr_model **model, nr_error *error)
     return nr_model_adopt(container, NR_NETWORK_ANY, model, error);
 }
 
+int nr_model_allocate(const nr_family *family, const char *origin, size_t bytes, nr_model **result,
+                      nr_error *error)
+{
+    nr_model *model = calloc(1, sizeof *model);
+    void *data =
+        model ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : MAP_FAILED;
+    if (data == MAP_FAILED) {
+        free(model);
+        return nr_fail_memory(error, "the model");
+    }
+    model->family = family;
+    model->origin = origin;
+    model->mapping = (nr_mapping){data, bytes};
+    *result = model;
+    return 0;
+}
+
+nr_purpose nr_model_purpose(const nr_model *model)
+{
+    return model->family->purpose;
+}
+
 void nr_model_close(nr_model *model)
 {
     if (model)
@@ -153,7 +179,8 @@ float nr_model_blend_scale(const nr_model *model)
 
 nr_sha256 nr_model_digest(const nr_model *model)
 {
-    return nr_sha256_of(model->container.data, model->container.bytes);
+    return model->container.data ? nr_sha256_of(model->container.data, model->container.bytes)
+                                 : nr_sha256_of(model->mapping.data, model->mapping.bytes);
 }
 
 const char *nr_vendor_network(const nr_sha256 *digest)

@@ -12,9 +12,12 @@ typedef struct nr_block {
 } nr_block;
 
 struct nr_model {
+    const struct nr_family *family;
     nr_mapping mapping; /* owned; empty when the caller keeps the bytes */
     const char *origin; /* the kind of file */
     nr_error warning;
+
+    /* The transformer's. Any other family's weights are the mapping, in a form of its own. */
     const char *resource; /* its name in the DLL, or NULL */
     nr_container container;
     nr_depths depths;
@@ -22,7 +25,11 @@ struct nr_model {
     nr_block blocks[NR_MAX_BLOCKS];
 };
 
-/* A DLL or a container, from its bytes. They must outlive the model. */
+/* A model whose mapping is so many zeros, for its family to fill. */
+int nr_model_allocate(const struct nr_family *family, const char *origin, size_t bytes, nr_model **model,
+                      nr_error *error);
+
+/* The transformer in a DLL or a container, as nr_family's `parse`. */
 int nr_model_parse(const uint8_t *file, size_t bytes, nr_network_choice choice, nr_model **model,
                    nr_error *error);
 

@@ -1,7 +1,8 @@
 /* The Vulkan backend: its plans and buffers, and its table. */
 #include "base/util.h"
-#include "engine/gpu/instruction_test.h"
+#include "engine/gpu/convolution_test.h"
 #include "engine/vulkan/frames.h"
+#include "engine/vulkan/imports.h"
 #include "engine/vulkan/pipelines.h"
 
 #include <stdlib.h>
@@ -15,23 +16,54 @@ static int run_test_launch(void *context, const nr_launch *launch, nr_error *err
     nr_vulkan_region *region = context;
     nr_vulkan_calls calls = nr_vulkan_begin(region->device, error);
     const nr_vulkan_launch placed = {launch->kernel, nr_vulkan_grid(launch),
-                                     region->buffer.address + NR_INSTRUCTION_TEST_BYTES};
+                                     region->buffer.address + NR_INSTRUCTION_TEST_BYTES,
+                                     .pass = launch->arguments.pass};
+    nr_vulkan_need_pipeline(&calls, region->device, launch->kernel);
     nr_vulkan_copy(&calls, region->device, &region->buffer, NR_INSTRUCTION_TEST_BYTES,
                    (void *)&launch->arguments, sizeof launch->arguments, NR_TO_DEVICE);
     return calls.status ? calls.status : nr_vulkan_run(region->device, &placed, 1, error);
+}
+
+/* The caller releases the region. */
+static nr_instruction_test_target open_target(nr_vulkan_calls *calls, nr_vulkan_region *region)
+{
+    nr_vulkan_allocate(calls, region->device, NR_ON_DEVICE,
+                       NR_INSTRUCTION_TEST_BYTES + sizeof(aligned_arguments), &region->buffer);
+    return (nr_instruction_test_target){nr_vulkan_copier(region), region->buffer.address,
+                                        &nr_vulkan_weight_form, run_test_launch,
+                                        .exact = region->device->path == NR_PATH_EXACT};
 }
 
 static int test_instructions(void *device, nr_error *finding, nr_error *error)
 {
     nr_vulkan_region region = {device};
     nr_vulkan_calls calls = nr_vulkan_begin(device, error);
-    if (nr_vulkan_allocate(&calls, device, NR_ON_DEVICE,
-                           NR_INSTRUCTION_TEST_BYTES + sizeof(aligned_arguments), &region.buffer))
-        return calls.status;
-    const nr_instruction_test_target target = {nr_vulkan_copier(&region), region.buffer.address,
-                                               &nr_vulkan_weight_form, run_test_launch,
-                                               .exact = region.device->path == NR_PATH_EXACT};
-    int status = nr_run_instruction_test(&target, finding, error);
+    /* This small one is not worth reading the cache for. */
+    if (!region.device->pipelines[NR_KERNEL_instructions])
+        nr_vulkan_build_pipeline(&calls, device, VK_NULL_HANDLE, NR_KERNEL_instructions);
+    const nr_instruction_test_target target = open_target(&calls, &region);
+    int status = calls.status ? calls.status : nr_run_instruction_test(&target, finding, error);
+    nr_vulkan_release_region(&region);
+    return status;
+}
+
+static nr_convolution_form convolution_form(const nr_vulkan_device *device)
+{
+    return device->path <= NR_PATH_MATRIX ? NR_MATRIX_PANELS : NR_PLAIN_FLOATS;
+}
+
+static size_t pack_convolution(void *device, const nr_convolution *layer, uint8_t *packed)
+{
+    return nr_gpu_pack_convolution(convolution_form(device), layer, packed);
+}
+
+static int test_convolution(void *device, nr_error *error)
+{
+    nr_vulkan_region region = {device};
+    nr_vulkan_calls calls = nr_vulkan_begin(device, error);
+    const nr_instruction_test_target target = open_target(&calls, &region);
+    int status =
+        calls.status ? calls.status : nr_run_convolution_test(&target, convolution_form(device), error);
     nr_vulkan_release_region(&region);
     return status;
 }
@@ -75,18 +107,21 @@ static void place_launches(nr_vulkan_calls *calls, nr_vulkan_plan *plan)
     free(table);
 }
 
-static int make_plan(void *weights, const nr_graph *graph, void **result, nr_error *error)
+static int make_plan(void *device, void *weights, const nr_graph *graph, void **result, nr_error *error)
 {
     nr_vulkan_plan *plan = *result = calloc(1, sizeof *plan);
     if (!plan)
         return nr_fail_memory(error, "the plan");
     const nr_vulkan_weights *model = weights;
-    nr_vulkan_device *device = plan->device = plan->arena.device = model->region.device;
-    nr_schedule_init(&plan->schedule, graph, &model->parts);
+    plan->device = plan->arena.device = device;
+    nr_schedule_init(&plan->schedule, graph, model ? &model->parts : NULL);
 
     nr_vulkan_calls calls = nr_vulkan_begin(device, error);
-    nr_vulkan_allocate(&calls, device, NR_ON_DEVICE, plan->schedule.placement.arena_bytes,
-                       &plan->arena.buffer);
+    if (graph->step_count) {
+        nr_vulkan_build_pipelines(&calls, device);
+        nr_vulkan_allocate(&calls, device, NR_ON_DEVICE, plan->schedule.placement.arena_bytes,
+                           &plan->arena.buffer);
+    }
     plan->schedule.arena = plan->arena.buffer.address;
     if (!calls.status)
         place_launches(&calls, plan);
@@ -106,15 +141,14 @@ static void drop_plan(void *state)
     free(plan);
 }
 
-static int make_buffer(void *state, size_t bytes, nr_buffer *result, nr_error *error)
+static int make_buffer(void *device, size_t bytes, nr_buffer *result, nr_error *error)
 {
-    const nr_vulkan_plan *plan = state;
     nr_vulkan_region *region = result->state = calloc(1, sizeof *region);
     if (!region)
         return nr_fail_memory(error, "the pictures");
-    region->device = plan->device;
-    nr_vulkan_calls calls = nr_vulkan_begin(plan->device, error);
-    nr_vulkan_allocate(&calls, plan->device, NR_ON_DEVICE, bytes, &region->buffer);
+    region->device = device;
+    nr_vulkan_calls calls = nr_vulkan_begin(device, error);
+    nr_vulkan_allocate(&calls, device, NR_ON_DEVICE, bytes, &region->buffer);
     result->address = region->buffer.address;
     return calls.status;
 }
@@ -157,6 +191,8 @@ const nr_backend nr_vulkan_backend = {
     .unload = nr_vulkan_unload,
     .weight_bytes = weight_bytes,
     .plan_bytes = nr_gpu_plan_bytes,
+    .pack_convolution = pack_convolution,
+    .test_convolution = test_convolution,
     .make_plan = make_plan,
     .drop_plan = drop_plan,
     .make_buffer = make_buffer,
@@ -168,6 +204,8 @@ const nr_backend nr_vulkan_backend = {
     .finish_frame = nr_vulkan_finish_frame,
     .pin = nr_vulkan_pin,
     .unpin = nr_vulkan_unpin,
+    .import = nr_vulkan_import,
+    .release_import = nr_vulkan_unpin,
     .run_step = run_step,
     .copy_tensor = copy_tensor,
 };

@@ -80,8 +80,9 @@ int nr_vulkan_open(const nr_device_options *options, nr_device_info *info, void 
         return nr_fail_memory(error, "the device");
     while (device->path < NR_PATH_EXACT && strcmp(options->kernels, names[device->path]) != 0)
         device->path++;
-    *info = (nr_device_info){NR_BACKEND_VULKAN, options->precision, .kernels = names[device->path],
-                             .in_flight = NR_MAX_IN_FLIGHT};
+    *info =
+        (nr_device_info){NR_BACKEND_VULKAN, options->precision, .kernels = names[device->path],
+                         .in_flight = NR_MAX_IN_FLIGHT, .convolves_halves = device->path != NR_PATH_EXACT};
 
     int status = nr_vulkan_hold_instance(&device->instance, error);
     if (status)
@@ -92,6 +93,11 @@ int nr_vulkan_open(const nr_device_options *options, nr_device_info *info, void 
     if (status)
         return status;
     snprintf(info->name, sizeof info->name, "%.127s", device->traits.properties.deviceName);
+    info->software = device->traits.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    if (device->traits.imports_descriptors) {
+        info->uuid = nr_uuid_of(device->traits.uuid);
+        info->driver_uuid = nr_uuid_of(device->traits.driver_uuid);
+    }
 
     nr_vulkan_calls calls = {0, error};
     open_lanes(&calls, device);
@@ -99,7 +105,6 @@ int nr_vulkan_open(const nr_device_options *options, nr_device_info *info, void 
     nr_vulkan_make_pipeline_layout(&calls, device);
     if (nr_vulkan_has_fragments(device))
         find_lane_layout(&calls, device);
-    nr_vulkan_build_pipelines(&calls, device);
     if (!calls.status && device->path == NR_PATH_EXACT)
         upload_inverses(&calls, device);
     if (!calls.status)

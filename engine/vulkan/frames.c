@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "engine/gpu/staging.h"
+#include "engine/vulkan/imports.h"
 #include "engine/vulkan/pipelines.h"
 
 /* A thread of a pass costs about as much as this many multiply-adds. */
@@ -33,6 +34,14 @@ static void record_launches(const recorder *to, int stage, const nr_vulkan_launc
                          to->slot->parameters.address);
 }
 
+static double thread_work(const pass_arguments *pass)
+{
+    if (pass->kind == PASS_CONVOLVE)
+        return (double)NR_TAPS * pass->width * pass->height;
+    return pass->kind == PASS_SEARCH || pass->kind == PASS_SEEK || pass->kind == PASS_OVERLAP ? PATCH_WORK
+                                                                                              : PIXEL_WORK;
+}
+
 static void record_pass(const recorder *to, const pass_arguments *pass)
 {
     const nr_vulkan_plan *plan = to->plan;
@@ -45,7 +54,8 @@ static void record_pass(const recorder *to, const pass_arguments *pass)
         return;
     }
     nr_launch launch = nr_schedule_pass(&plan->schedule, pass);
-    double work = (double)pass->columns * pass->rows * (pass->kind == PASS_SEARCH ? PATCH_WORK : PIXEL_WORK);
+    double work = (double)pass->columns * pass->rows * thread_work(pass);
+    nr_vulkan_need_pipeline(to->calls, plan->device, launch.kernel);
     nr_vulkan_launch placed = {launch.kernel, nr_vulkan_grid(&launch), plan->launches[0].arguments, work,
                                *pass};
     record_launches(to, nr_pass_stage(pass), &placed, 1);
@@ -135,30 +145,46 @@ static void make_room(nr_vulkan_calls *calls, nr_vulkan_plan *plan, nr_traffic t
     }
 }
 
-static VkBuffer host_end(const nr_vulkan_mirror *mirror, nr_bus_copy copy)
+/* The context of a frame's copies. */
+typedef struct route {
+    const nr_vulkan_device *device;
+    const nr_vulkan_slot *slot;
+} route;
+
+static void record_copy(const route *way, nr_bus_copy copy, nr_direction direction)
 {
-    return (copy.pin ? (const nr_vulkan_buffer *)copy.pin : &mirror->host)->handle;
+    const nr_vulkan_mirror *mirror = direction == NR_TO_DEVICE ? &way->slot->up : &way->slot->down;
+    const nr_vulkan_buffer *far_end = copy.pin ? copy.pin : &mirror->host;
+    if (copy.imported)
+        nr_vulkan_transfer_ownership(mirror->commands, way->device, far_end, copy.host_offset, copy.bytes,
+                                     true);
+    if (direction == NR_TO_DEVICE)
+        vkCmdCopyBuffer(mirror->commands, far_end->handle, mirror->device.handle, 1,
+                        &(VkBufferCopy){copy.host_offset, copy.device_offset, copy.bytes});
+    else
+        vkCmdCopyBuffer(mirror->commands, mirror->device.handle, far_end->handle, 1,
+                        &(VkBufferCopy){copy.device_offset, copy.host_offset, copy.bytes});
+    if (copy.imported)
+        nr_vulkan_transfer_ownership(mirror->commands, way->device, far_end, copy.host_offset, copy.bytes,
+                                     false);
 }
 
 static void queue_upload(void *context, nr_bus_copy copy)
 {
-    const nr_vulkan_slot *slot = context;
-    const nr_vulkan_mirror *up = &slot->up;
-    size_t head = copy.device_offset == 0 ? sizeof(frame_parameters) : 0;
-    if (head)
-        vkCmdCopyBuffer(up->commands, up->host.handle, slot->parameters.handle, 1,
+    const nr_vulkan_slot *slot = ((const route *)context)->slot;
+    if (copy.device_offset == 0) {
+        const size_t head = sizeof(frame_parameters);
+        vkCmdCopyBuffer(slot->up.commands, slot->up.host.handle, slot->parameters.handle, 1,
                         &(VkBufferCopy){0, 0, head});
-    if (copy.bytes > head)
-        vkCmdCopyBuffer(
-            up->commands, host_end(up, copy), up->device.handle, 1,
-            &(VkBufferCopy){copy.host_offset + head, copy.device_offset + head, copy.bytes - head});
+        copy = (nr_bus_copy){NULL, head, head, copy.bytes - head};
+    }
+    if (copy.bytes)
+        record_copy(context, copy, NR_TO_DEVICE);
 }
 
 static void queue_download(void *context, nr_bus_copy copy)
 {
-    const nr_vulkan_mirror *down = context;
-    vkCmdCopyBuffer(down->commands, down->device.handle, host_end(down, copy), 1,
-                    &(VkBufferCopy){copy.device_offset, copy.host_offset, copy.bytes});
+    record_copy(context, copy, NR_TO_HOST);
 }
 
 /* Each frame lies somewhere else, so its few copies are recorded afresh. */
@@ -168,11 +194,12 @@ static void record_copies(nr_vulkan_calls *calls, const nr_vulkan_device *device
     nr_vulkan_mirror *up = &slot->up, *down = &slot->down;
     if (nr_vulkan_start_commands(calls, device, &up->commands))
         return;
-    nr_upload(submission, up->host.host, up->device.address, down->device.address, queue_upload, slot);
+    nr_upload(submission, up->host.host, up->device.address, down->device.address, queue_upload,
+              &(route){device, slot});
     NR_VULKAN(calls, vkEndCommandBuffer, up->commands);
     if (!slot->packs || nr_vulkan_start_commands(calls, device, &down->commands))
         return;
-    nr_download(submission->context, queue_download, down);
+    nr_download(submission->context, queue_download, &(route){device, slot});
     nr_vulkan_order_all(down->commands);
     NR_VULKAN(calls, vkEndCommandBuffer, down->commands);
 }
@@ -185,7 +212,7 @@ int nr_vulkan_run_submission(void *state, const nr_submission *submission, nr_su
     nr_vulkan_device *device = plan->device;
     nr_vulkan_slot *slot = &plan->slots[submission->slot];
     nr_vulkan_calls calls = nr_vulkan_begin(device, error);
-    slot->packs = nr_pass_list_packs(&submission->list);
+    slot->packs = submission->list.delivers;
     make_room(&calls, plan, nr_traffic_of(submission));
     record_copies(&calls, device, slot, submission);
     slot->running = routine_of(&calls, plan, slot, &submission->list, submission->time_stages);

@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "engine/vulkan/cache.h"
 #include "engine/vulkan/shaders.h"
+#include "shaders/common/convolution.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +11,10 @@
 const char *const nr_vulkan_layout_names[LAYOUT_COUNT] = {
     [LAYOUT_NVIDIA] = "nvidia", [LAYOUT_RDNA3] = "rdna3", [LAYOUT_RDNA4] = "rdna4"};
 
-enum { PIXEL_WARPS = PIXEL_COLUMNS * PIXEL_ROWS / PLAIN_WARP };
+enum {
+    PIXEL_WARPS = PIXEL_COLUMNS * PIXEL_ROWS / PLAIN_WARP,
+    CONVOLVING_WARPS = CONVOLVING_THREADS / PLAIN_WARP
+};
 
 #define RECIPE(kernel, ...) [NR_KERNEL_##kernel] = {#kernel, __VA_ARGS__}
 
@@ -39,6 +43,12 @@ static const struct recipe {
     RECIPE(search, "search", PIXEL_WARPS),
     RECIPE(analysis, "analysis", PIXEL_WARPS),
     RECIPE(finishing, "finishing", PIXEL_WARPS),
+    RECIPE(interpolation, "interpolation", PIXEL_WARPS),
+    RECIPE(tracking, "tracking", PIXEL_WARPS),
+    RECIPE(overlap, "overlap", PIXEL_WARPS),
+    RECIPE(convolve16, "convolve", CONVOLVING_WARPS, 1),
+    RECIPE(convolve32, "convolve", CONVOLVING_WARPS, 2),
+    RECIPE(convolve_exact, "convolve", CONVOLVING_WARPS, 1),
     RECIPE(instructions, "instructions", 1),
 };
 
@@ -51,6 +61,8 @@ nr_grid nr_vulkan_grid(const nr_launch *launch)
 {
     const launch_arguments *all = &launch->arguments;
     int groups = all->target.groups;
+    if (nr_kernel_convolves(launch->kernel))
+        return nr_convolution_grid(launch);
     switch (launch->kernel) {
     case NR_KERNEL_split_paths:
         return nr_product_grid(all, PAIR_TILES, groups, PATH_GROUPS * WIDE_WARPS);
@@ -78,16 +90,22 @@ nr_grid nr_vulkan_grid(const nr_launch *launch)
 /* Kernels with no product take their shaders from the plain set. */
 static bool uses_matrices(const nr_vulkan_device *device, nr_kernel kernel)
 {
-    return device->path <= NR_PATH_MATRIX && (kernel < NR_KERNEL_merge || kernel == NR_KERNEL_instructions);
+    return device->path <= NR_PATH_MATRIX &&
+           (kernel < NR_KERNEL_merge || nr_kernel_convolves(kernel) || kernel == NR_KERNEL_instructions);
+}
+
+static bool uses_fragments(const nr_vulkan_device *device, nr_kernel kernel)
+{
+    return uses_matrices(device, kernel) && nr_vulkan_has_fragments(device) && !nr_kernel_convolves(kernel);
 }
 
 static nr_spirv choose_shader(const nr_vulkan_device *device, nr_kernel kernel)
 {
     const char *name = recipes[kernel].shader;
     char variant[32];
-    if (kernel > NR_KERNEL_merge && kernel != NR_KERNEL_instructions)
+    if (nr_kernel_runs_passes(kernel) && !nr_kernel_convolves(kernel))
         return nr_vulkan_shader("pixels", name);
-    if (uses_matrices(device, kernel) && nr_vulkan_has_fragments(device)) {
+    if (uses_fragments(device, kernel)) {
         snprintf(variant, sizeof variant, "%s_%s", nr_vulkan_path_names[device->path],
                  nr_vulkan_layout_names[device->lane_layout]);
         return nr_vulkan_shader(variant, kernel == NR_KERNEL_window32 ? "narrow" : name);
@@ -103,7 +121,7 @@ static VkShaderModule make_module(nr_vulkan_calls *calls, const nr_vulkan_device
 {
     /* Only fragments compute in halves. */
     nr_float_controls controls = device->traits.controls;
-    if (!uses_matrices(device, kernel) || !nr_vulkan_has_fragments(device))
+    if (!uses_fragments(device, kernel))
         controls.keeps_subnormals = 0;
     nr_spirv strict = nr_spirv_strict(choose_shader(device, kernel), controls);
     if (!strict.words)
@@ -162,14 +180,26 @@ void nr_vulkan_make_pipeline_layout(nr_vulkan_calls *calls, nr_vulkan_device *de
     NR_VULKAN(calls, vkCreatePipelineLayout, device->handle, &layout, NULL, &device->layout);
 }
 
-void nr_vulkan_build_pipelines(nr_vulkan_calls *calls, nr_vulkan_device *device)
+static void build_missing(nr_vulkan_calls *calls, nr_vulkan_device *device, nr_kernel first, nr_kernel last)
 {
-    if (calls->status)
+    while (first <= last && device->pipelines[first])
+        first++;
+    if (calls->status || first > last)
         return;
     nr_pipeline_cache cache;
     nr_pipeline_cache_open(&cache, device, nr_vulkan_path_names[device->path]);
-    for (nr_kernel kernel = 0; kernel < NR_KERNEL_COUNT && !calls->status; kernel++)
+    for (nr_kernel kernel = first; kernel <= last && !calls->status; kernel++)
         if (!device->pipelines[kernel])
             nr_vulkan_build_pipeline(calls, device, cache.handle, kernel);
     nr_pipeline_cache_close(&cache, device);
+}
+
+void nr_vulkan_build_pipelines(nr_vulkan_calls *calls, nr_vulkan_device *device)
+{
+    build_missing(calls, device, 0, NR_KERNEL_finishing);
+}
+
+void nr_vulkan_need_pipeline(nr_vulkan_calls *calls, nr_vulkan_device *device, nr_kernel kernel)
+{
+    build_missing(calls, device, kernel, kernel);
 }

@@ -15,26 +15,33 @@
 
 #define FRAGMENTS(X, variant) NETWORK(X, variant) X(variant, narrow)
 
-#define ALWAYS(X)            \
-    NETWORK(X, plain)        \
-    NETWORK(X, plain_rolled) \
-    X(plain, merge)          \
-    X(plain_rolled, merge)   \
-    X(pixels, unpack)        \
-    X(pixels, reproject)     \
-    X(pixels, features)      \
-    X(pixels, compose)       \
-    X(pixels, pack)          \
-    X(pixels, search)        \
-    X(pixels, analysis)      \
-    X(pixels, finishing)
+#define ALWAYS(X)             \
+    NETWORK(X, plain)         \
+    NETWORK(X, plain_rolled)  \
+    X(plain, merge)           \
+    X(plain_rolled, merge)    \
+    X(plain, convolve)        \
+    X(plain_rolled, convolve) \
+    X(pixels, unpack)         \
+    X(pixels, reproject)      \
+    X(pixels, features)       \
+    X(pixels, compose)        \
+    X(pixels, pack)           \
+    X(pixels, search)         \
+    X(pixels, analysis)       \
+    X(pixels, finishing)      \
+    X(pixels, interpolation)  \
+    X(pixels, tracking)       \
+    X(pixels, overlap)
 
 #ifdef NR_VULKAN_MATRICES
-#define WITH_MATRICES(X)      \
-    NETWORK(X, matrix)        \
-    NETWORK(X, matrix_rolled) \
-    FRAGMENTS(X, half_nvidia) \
-    FRAGMENTS(X, half_rdna3)  \
+#define WITH_MATRICES(X)       \
+    NETWORK(X, matrix)         \
+    NETWORK(X, matrix_rolled)  \
+    X(matrix, convolve)        \
+    X(matrix_rolled, convolve) \
+    FRAGMENTS(X, half_nvidia)  \
+    FRAGMENTS(X, half_rdna3)   \
     FRAGMENTS(X, half_rdna4)
 #else
 #define WITH_MATRICES(X)

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "engine/gpu/uuid.h"
+#include "engine/vulkan/imports.h"
 #include "engine/vulkan/matrices.h"
 #include "engine/vulkan/shapes.h"
 
@@ -102,6 +103,8 @@ static void read_properties(nr_vulkan_traits *traits)
     vkGetPhysicalDeviceProperties2(traits->handle, &all);
     traits->properties = all.properties;
     memcpy(traits->uuid, v11.deviceUUID, sizeof traits->uuid);
+    memcpy(traits->driver_uuid, v11.driverUUID, sizeof traits->driver_uuid);
+    traits->imports_descriptors = nr_vulkan_imports_descriptors(traits->handle);
     traits->largest_buffer = NR_MIN(v11.maxMemoryAllocationSize, buffers.maxBufferSize);
     traits->import_alignment = imports.minImportedHostPointerAlignment;
     traits->driver = v12.driverID;
@@ -222,6 +225,8 @@ int nr_vulkan_create_device(const nr_vulkan_traits *traits, nr_vulkan_path path,
                                .pQueueCreateInfos = &queues, .ppEnabledExtensionNames = extensions};
     if (traits->import_alignment)
         nr_vulkan_enable_extension(&info, VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
+    if (traits->imports_descriptors)
+        nr_vulkan_enable_extension(&info, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME);
     VkResult result = with_matrices ? nr_vulkan_create_with_matrices(traits, path, info, device)
                                     : vkCreateDevice(traits->handle, &info, NULL, device);
     return nr_vulkan_note(&(nr_vulkan_calls){0, error}, result, "vkCreateDevice");

@@ -27,11 +27,11 @@ typedef struct nr_vulkan_traits {
     VkPhysicalDevice handle;
     VkPhysicalDeviceProperties properties;
     VkPhysicalDeviceMemoryProperties memory;
-    uint8_t uuid[VK_UUID_SIZE];
+    uint8_t uuid[VK_UUID_SIZE], driver_uuid[VK_UUID_SIZE];
     uint64_t largest_buffer;
     uint64_t import_alignment; /* of host memory that the device can copy in place, or 0 if it cannot */
     uint32_t family, queue_count, timestamp_bits;
-    bool usable;
+    bool usable, imports_descriptors;
     bool offers_matrices; /* whether or not they suit this build */
     VkDriverId driver;
     nr_float_controls controls; /* that a shader may ask for */

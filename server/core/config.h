@@ -20,7 +20,15 @@ typedef struct nr_model_config {
     char name[NR_NAME_BYTES];
     char path[PATH_MAX];
     nr_network_choice network;
+    nr_purpose purpose;
 } nr_model_config;
+
+typedef struct nr_model_list {
+    size_t count;
+    nr_model_config each[NR_MAX_MODELS]; /* the first is the default */
+} nr_model_list;
+
+#define NR_FOR_PURPOSES(purpose) for (nr_purpose purpose = 0; (purpose) < NR_ANY_PURPOSE; (purpose)++)
 
 typedef struct nr_device_config {
     char name[NR_NAME_BYTES];
@@ -30,7 +38,7 @@ typedef struct nr_device_config {
 
 typedef struct nr_core_config {
     nr_limits limits;
-    size_t model_count, device_count;
-    nr_model_config models[NR_MAX_MODELS]; /* the first is the default */
+    nr_model_list models[NR_ANY_PURPOSE]; /* each purpose has names of its own */
+    size_t device_count;
     nr_device_config devices[NR_MAX_DEVICES];
 } nr_core_config;

@@ -90,7 +90,6 @@ int nr_core_start(nr_core *core, uv_loop_t *loop, nr_error *error)
 void nr_core_reconfigure(nr_core *core, const nr_core_config *config)
 {
     core->config.limits = config->limits;
-    core->config.model_count = config->model_count;
     memcpy(core->config.models, config->models, sizeof config->models);
     update_models(core);
 }

@@ -20,7 +20,8 @@ static int open_file(nr_model_file *file, const nr_model_config *config, nr_erro
 {
     pthread_mutex_lock(&file->lock);
     if (!file->model && !file->status &&
-        !(file->status = nr_model_open(config->path, config->network, &file->model, &file->error)))
+        !(file->status =
+              nr_model_open(config->path, config->purpose, config->network, &file->model, &file->error)))
         file->digest = nr_model_digest(file->model);
     pthread_mutex_unlock(&file->lock);
     *error = file->error;
@@ -53,7 +54,7 @@ static void unloaded(nr_task *task)
 
 void nr_loaded_model_release(nr_loaded_model *entry)
 {
-    if (--entry->users > 0)
+    if (!entry || --entry->users > 0)
         return;
     LIST_REMOVE(entry, link);
     entry->task = (nr_task){.run = unload, .done = unloaded};
@@ -68,11 +69,12 @@ static void retire(nr_loaded_model *entry)
     nr_loaded_model_release(entry);
 }
 
-nr_loaded_model *nr_models_find(const nr_device_queue *queue, const char *name)
+nr_loaded_model *nr_models_find(const nr_device_queue *queue, nr_purpose purpose, const char *name)
 {
     nr_loaded_model *entry;
     LIST_FOREACH (entry, &queue->models, link)
-        if (entry->loaded && !entry->retired && strcmp(entry->config.name, name) == 0)
+        if (entry->loaded && !entry->retired && entry->config.purpose == purpose &&
+            strcmp(entry->config.name, name) == 0)
             return entry;
     return NULL;
 }
@@ -89,7 +91,7 @@ static void load(nr_task *task)
     if (!entry->status) {
         nr_error_set(&entry->warning, "%s", nr_model_warning(file->model));
         entry->digest = file->digest;
-        entry->bytes = nr_network_footprint(entry->network, (nr_size){0}, NULL).weights;
+        entry->bytes = nr_network_bytes(entry->network);
     }
 }
 
@@ -101,7 +103,7 @@ static void loaded(nr_task *task)
     if (entry->status) {
         retire(entry);
     } else if (!entry->retired) {
-        retire(nr_models_find(entry->queue, entry->config.name));
+        retire(nr_models_find(entry->queue, entry->config.purpose, entry->config.name));
         entry->loaded = true;
     }
     nr_core *core = entry->queue->core;
@@ -114,8 +116,8 @@ static void loaded(nr_task *task)
 static bool is_current(const nr_loaded_model *entry, const nr_model_config *model, const struct stat *file)
 {
     return entry && strcmp(entry->config.path, model->path) == 0 && entry->config.network == model->network &&
-           entry->file.st_dev == file->st_dev && entry->file.st_ino == file->st_ino &&
-           entry->file.st_ctim.tv_sec == file->st_ctim.tv_sec &&
+           entry->config.purpose == model->purpose && entry->file.st_dev == file->st_dev &&
+           entry->file.st_ino == file->st_ino && entry->file.st_ctim.tv_sec == file->st_ctim.tv_sec &&
            entry->file.st_ctim.tv_nsec == file->st_ctim.tv_nsec;
 }
 
@@ -142,7 +144,7 @@ static void load_if_changed(nr_device_queue *queue, const nr_model_config *model
     /* A folder's manifest has the digests of its other files. */
     if (stat(nr_path_in(model->path, NR_MANIFEST).text, &file) != 0)
         stat(model->path, &file);
-    if (is_current(nr_models_find(queue, model->name), model, &file))
+    if (is_current(nr_models_find(queue, model->purpose, model->name), model, &file))
         return;
 
     queue->core->loading++;
@@ -164,14 +166,20 @@ static void load_if_changed(nr_device_queue *queue, const nr_model_config *model
     nr_worker_add_control_task(&queue->worker, &entry->task);
 }
 
-static void retire_unlisted(nr_device_queue *queue, const nr_model_config *models, size_t count)
+static bool is_listed(const nr_model_config *model, const nr_model_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->each[i].name, model->name) == 0)
+            return true;
+    return false;
+}
+
+/* NULL lists none. */
+static void retire_unlisted(nr_device_queue *queue, const nr_core_config *config)
 {
     for (nr_loaded_model *entry = LIST_FIRST(&queue->models), *next; entry; entry = next) {
         next = LIST_NEXT(entry, link);
-        bool listed = false;
-        for (size_t i = 0; i < count; i++)
-            listed |= strcmp(models[i].name, entry->config.name) == 0;
-        if (!listed)
+        if (!config || !is_listed(&entry->config, &config->models[entry->config.purpose]))
             retire(entry);
     }
 }
@@ -179,12 +187,13 @@ static void retire_unlisted(nr_device_queue *queue, const nr_model_config *model
 void nr_models_update(nr_device_queue *queue)
 {
     const nr_core_config *config = &queue->core->config;
-    retire_unlisted(queue, config->models, config->model_count);
-    for (size_t i = 0; i < config->model_count; i++)
-        load_if_changed(queue, &config->models[i]);
+    retire_unlisted(queue, config);
+    NR_FOR_PURPOSES (purpose)
+        for (size_t i = 0; i < config->models[purpose].count; i++)
+            load_if_changed(queue, &config->models[purpose].each[i]);
 }
 
 void nr_models_retire_all(nr_device_queue *queue)
 {
-    retire_unlisted(queue, NULL, 0);
+    retire_unlisted(queue, NULL);
 }

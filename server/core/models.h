@@ -31,6 +31,8 @@ typedef struct nr_loaded_model {
 void nr_models_update(nr_device_queue *queue);
 void nr_models_retire_all(nr_device_queue *queue);
 
-nr_loaded_model *nr_models_find(const nr_device_queue *queue, const char *name);
+nr_loaded_model *nr_models_find(const nr_device_queue *queue, nr_purpose purpose, const char *name);
+
+/* Accepts NULL. */
 void nr_loaded_model_release(nr_loaded_model *entry);
 bool nr_loaded_model_is_builtin(const nr_loaded_model *entry);

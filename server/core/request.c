@@ -4,13 +4,18 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 nr_request *nr_request_create(nr_core *core, nr_peer *peer)
 {
     nr_request *request = malloc(sizeof *request);
     if (!request)
         return NULL;
-    *request = (nr_request){.core = core, .peer = peer, .session_id = NR_NOT_GIVEN, .index = NR_NOT_GIVEN};
+    *request = (nr_request){.core = core,
+                            .peer = peer,
+                            .session_id = NR_NOT_GIVEN,
+                            .index = NR_NOT_GIVEN,
+                            .exported.descriptor = -1};
     peer->requests++;
     return request;
 }
@@ -28,6 +33,9 @@ void nr_request_destroy(nr_request *request)
         request->session->frames_held -= request->has_credit;
         nr_session_release(request->session);
     }
+    if (request->exported.descriptor >= 0)
+        close(request->exported.descriptor);
+    nr_fence_close(request->fence);
     nr_outgoing_clear(&request->reply);
     nr_memory_offer_room(memory);
     free(request);
@@ -52,14 +60,17 @@ void nr_request_lay_out(nr_request *request, uint64_t payload_bytes, uint64_t wo
 
 static void check_size(nr_request *request, const nr_limits *limits)
 {
+    char pictures[32] = "";
+    if (request->frame.frame.between.count)
+        snprintf(pictures, sizeof pictures, " for %u pictures", request->frame.frame.between.count + 1);
     if (request->bytes > limits->max_connection_bytes)
         nr_refuse(&request->failure, -EMSGSIZE, max_connection_bytes,
-                  "the request needs %" PRIu64 " bytes, over the limit of %" PRIu64, request->bytes,
-                  limits->max_connection_bytes);
+                  "the request%s needs %" PRIu64 " bytes, over the limit of %" PRIu64, pictures,
+                  request->bytes, limits->max_connection_bytes);
     else if (request->bytes > limits->max_queued_bytes)
         nr_refuse(&request->failure, -EMSGSIZE, max_queued_bytes,
-                  "the request needs %" PRIu64 " bytes, over the limit of %" PRIu64, request->bytes,
-                  limits->max_queued_bytes);
+                  "the request%s needs %" PRIu64 " bytes, over the limit of %" PRIu64, pictures,
+                  request->bytes, limits->max_queued_bytes);
 }
 
 bool nr_request_admit(nr_request *request)

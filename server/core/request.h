@@ -3,6 +3,7 @@
 
 #include "protocol/frame_request.h"
 #include "protocol/message.h"
+#include "server/core/fence.h"
 #include "server/core/session.h"
 
 /* Those from NR_FRAME on wait in their session's queue, so that their replies keep their order. */
@@ -36,12 +37,16 @@ struct nr_request {
     const uint8_t *reply_payload;
     size_t reply_bytes;
 
+    nr_gpu_memory exported; /* of an "attach", if it has any bytes; it owns the descriptor */
+    nr_fence *fence;        /* while the frame waits for one */
+
     nr_task task;
     nr_frame_request frame;
     nr_frame_report report;
     double accepted, started;
     uint64_t others_when_accepted, waited_for; /* frames that other sessions finished */
-    bool paused;                               /* the engine has the frame, with runs of the network left */
+    bool paused;                               /* it has runs of the network left, or pictures to compress */
+    uint32_t compressed;                       /* of its pictures, so far */
     bool dropped;
 
     nr_outgoing reply; /* the peer's to fill in */

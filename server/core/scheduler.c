@@ -1,6 +1,7 @@
 #include "server/core/scheduler.h"
 
 #include "base/util.h"
+#include "server/core/gpu_memory.h"
 #include "server/core/render.h"
 
 /* Answering */
@@ -21,6 +22,7 @@ static void answer(nr_request *request)
         session->pinned_bytes = request->report.pinned_bytes;
         request->waited_for = frames_of_others(session) - request->others_when_accepted;
     }
+    nr_end_gpu_attach(request);
     if (request->type == NR_CLOSE && !failed)
         nr_session_detach(session);
     queue->failed += request->type == NR_FRAME && failed;
@@ -59,7 +61,8 @@ static void conclude(nr_request *request)
 
 static bool is_in_line(const nr_session *session)
 {
-    return !session->running && !TAILQ_EMPTY(&session->requests);
+    const nr_request *first = TAILQ_FIRST(&session->requests);
+    return !session->running && first && !first->fence;
 }
 
 static void join_line(nr_session *session)
@@ -88,7 +91,8 @@ static void put_back(nr_request *request)
 /* Put failed frames on the in-flight list too, so that replies stay in request order. */
 static bool is_collected_later(const nr_request *request)
 {
-    return request->type == NR_FRAME && nr_device_describe(request->session->queue->device)->in_flight > 1;
+    return request->type == NR_FRAME && nr_device_describe(request->session->queue->device)->in_flight > 1 &&
+           !nr_compresses_in_turns(request);
 }
 
 static void take_status(nr_request *request, int status)
@@ -157,7 +161,7 @@ static bool may_be_dropped(const nr_request *request)
 {
     const nr_request *next = TAILQ_NEXT(request, link);
     return request->session->late_seconds >= 0 && request->type == NR_FRAME && !request->paused && next &&
-           next->type == NR_FRAME && !next->failure.status;
+           next->type == NR_FRAME && !next->failure.status && !next->fence;
 }
 
 /* Returns the request for the worker, or NULL if the session's first needed none and has been answered. */
@@ -170,7 +174,8 @@ static nr_request *take_request(nr_session *session)
     bool late = may_be_dropped(request) && request->started - request->accepted >= session->late_seconds;
     TAILQ_REMOVE(&session->requests, request, link);
 
-    bool needs_device = request->type == NR_FRAME || request->type == NR_SAVE || request->type == NR_RESTORE;
+    bool needs_device = request->type == NR_FRAME || request->type == NR_SAVE ||
+                        request->type == NR_RESTORE || request->exported.bytes;
     if (!failure->status && needs_device && !takes_work(session->queue))
         refuse_work(session->queue, failure);
     request->dropped = !failure->status && late;
@@ -182,7 +187,7 @@ static nr_request *take_request(nr_session *session)
     bool runs = needs_device && !failure->status && !request->dropped;
 
     /* A request that needs no worker does not use up the session's turn. */
-    if (runs || TAILQ_EMPTY(&session->requests))
+    if (runs || !is_in_line(session))
         leave_line(session);
     if (runs)
         return session->running = request;
@@ -228,7 +233,7 @@ static bool may_start_early(const nr_device_queue *queue, const nr_session *next
             return false;
     const nr_request *request = TAILQ_FIRST(&next->requests);
     return count_in_flight(queue, NULL) < nr_device_describe(queue->device)->in_flight && takes_work(queue) &&
-           request->type == NR_FRAME && !request->failure.status && !request->paused &&
+           is_collected_later(request) && !request->failure.status && !request->paused &&
            !may_be_dropped(request);
 }
 
@@ -252,15 +257,42 @@ void nr_dispatch(nr_device_queue *queue)
     }
 }
 
+/* For a request that has just been queued, or has ended its wait for a fence. */
+static void dispatch_ready(const nr_request *request)
+{
+    nr_session *session = request->session;
+    if (request == TAILQ_FIRST(&session->requests) && is_in_line(session))
+        join_line(session);
+    nr_dispatch(session->queue);
+}
+
 void nr_schedule(nr_request *request)
 {
     nr_session *session = request->session;
     request->accepted = nr_now();
     request->others_when_accepted = frames_of_others(session);
-    if (!session->running && !is_in_line(session))
-        join_line(session);
     TAILQ_INSERT_TAIL(&session->requests, request, link);
-    nr_dispatch(session->queue);
+    dispatch_ready(request);
+}
+
+static void on_fence_ended(void *context, bool signalled)
+{
+    nr_request *request = context;
+    nr_fence_close(request->fence);
+    request->fence = NULL;
+    /* The client's own drawing makes no frame late. */
+    request->accepted = nr_now();
+    if (!signalled)
+        nr_refuse(&request->failure, -ETIMEDOUT, message_seconds,
+                  "the frame's fence is not signalled after %g seconds",
+                  request->core->config.limits.message_seconds);
+    dispatch_ready(request);
+}
+
+void nr_await_fence(nr_request *request, uv_loop_t *loop, int fd)
+{
+    request->fence = nr_fence_open(loop, fd, request->core->config.limits.message_seconds, on_fence_ended,
+                                   request, &request->failure);
 }
 
 uint64_t nr_queue_depth(const nr_session *session)

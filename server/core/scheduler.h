@@ -7,6 +7,10 @@
 /* Queues a request that has a session and has been admitted. */
 void nr_schedule(nr_request *request);
 
+/* Before it is queued, makes a frame and those behind it wait for a descriptor, or fails it. The session
+ * takes no turns meanwhile. */
+void nr_await_fence(nr_request *request, uv_loop_t *loop, int fd);
+
 /* Gives the worker its next task, if it is free and there is one. */
 void nr_dispatch(nr_device_queue *queue);
 

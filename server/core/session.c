@@ -39,19 +39,41 @@ uint64_t nr_bytes_on(const nr_device_queue *queue)
     return bytes;
 }
 
-/* Tries a device for the session, and says why it will not do. */
-static bool fits(nr_session *session, nr_device_queue *queue, const char *model, nr_failure *failure)
+nr_networks nr_session_networks(const nr_session *session)
 {
+    return (nr_networks){session->model->network,
+                         session->interpolator ? session->interpolator->network : NULL};
+}
+
+/* With no name, the default. */
+static nr_loaded_model *find_model(const nr_device_queue *queue, nr_purpose purpose, const char *name,
+                                   nr_failure *failure)
+{
+    name = name ? name : queue->core->config.models[purpose].each[0].name;
+    nr_loaded_model *model = nr_models_find(queue, purpose, name);
+    if (!model)
+        nr_set_failure(failure, -ENOENT, "there is no %smodel called '%.64s'; nr-client status lists them",
+                       purpose == NR_INTERPOLATION ? "interpolation " : "", name);
+    return model;
+}
+
+/* Tries a device for the session, and says why it will not do. */
+static bool fits(nr_session *session, nr_device_queue *queue, const nr_session_options *options,
+                 nr_failure *failure)
+{
+    const bool interpolates = session->settings.interpolate > 1;
+    nr_loaded_model *interpolator = NULL;
     session->queue = queue;
-    session->model = nr_models_find(queue, model);
-    if (!session->model) {
-        nr_set_failure(failure, -ENOENT, "there is no model called '%.64s'; nr-client status lists them",
-                       model);
+    if (!(session->model = find_model(queue, NR_RENDERING, options->model, failure)))
         return false;
-    }
-    session->footprint = nr_network_footprint(session->model->network, session->size, &session->settings);
+    if ((interpolates || options->interpolation_model) &&
+        !(interpolator = find_model(queue, NR_INTERPOLATION, options->interpolation_model, failure)))
+        return false;
+    session->interpolator = interpolates ? interpolator : NULL;
+    session->footprint = nr_stream_footprint(nr_session_networks(session), session->size, &session->settings);
     uint64_t most = queue->core->config.limits.max_device_bytes;
-    uint64_t alone = session->footprint.weights + cost_of(session, NULL);
+    uint64_t alone =
+        session->model->bytes + (interpolates ? interpolator->bytes : 0) + cost_of(session, NULL);
     uint64_t wanted = nr_bytes_on(queue) + cost_of(session, LIST_FIRST(&queue->sessions));
     if (wanted > most)
         nr_refuse(failure, alone > most ? -EMSGSIZE : -EBUSY, max_device_bytes,
@@ -63,14 +85,13 @@ static bool fits(nr_session *session, nr_device_queue *queue, const char *model,
 /* Takes the device with the fewest sessions, among those that are wanted and have room. */
 static bool place(nr_core *core, nr_session *session, const nr_session_options *options, nr_failure *failure)
 {
-    const char *model = options->model ? options->model : core->config.models[0].name;
     nr_set_failure(failure, -ENOENT, "there is no device called '%.64s'; nr-client status lists them",
                    options->device ? options->device : "");
     nr_session best = {0};
     NR_FOR_QUEUES (queue, core)
         if ((!options->device || strcmp(options->device, queue->config.name) == 0) &&
             (!best.queue || nr_sessions_on(queue) < nr_sessions_on(best.queue)) &&
-            fits(session, queue, model, failure))
+            fits(session, queue, options, failure))
             best = *session;
     if (!best.queue)
         return false;
@@ -120,6 +141,8 @@ nr_session *nr_session_open(nr_core *core, nr_peer *peer, const nr_session_optio
     LIST_INSERT_HEAD(&peer->sessions, session, on_peer);
     LIST_INSERT_HEAD(&session->queue->sessions, session, on_device);
     session->model->users++;
+    if (session->interpolator)
+        session->interpolator->users++;
     session->serial = ++core->sessions_opened;
     core->session_count++;
     return session;
@@ -160,7 +183,7 @@ void nr_session_release(nr_session *session)
     if (--session->users > 0)
         return;
     nr_device_queue *queue = session->queue;
-    nr_loaded_model *model = session->model;
+    nr_loaded_model *model = session->model, *interpolator = session->interpolator;
     LIST_REMOVE(session, on_device);
     queue->core->session_count--;
     nr_buffers_free_spares(&queue->core->memory.buffers);
@@ -173,4 +196,5 @@ void nr_session_release(nr_session *session)
         free(session);
     }
     nr_loaded_model_release(model);
+    nr_loaded_model_release(interpolator);
 }

@@ -8,7 +8,7 @@ extern const char *const nr_class_names[];
 /* What a client asks for. */
 typedef struct nr_session_options {
     uint32_t id;
-    const char *model, *device; /* NULL leaves it to the core */
+    const char *model, *interpolation_model, *device; /* NULL leaves it to the core */
     nr_size size;
     nr_stream_settings settings;
     nr_class class;
@@ -35,6 +35,7 @@ struct nr_session {
     uint32_t id;
     nr_device_queue *queue;
     nr_loaded_model *model;
+    nr_loaded_model *interpolator; /* NULL unless it interpolates */
     nr_size size;
     nr_stream_settings settings;
     nr_class class;
@@ -44,10 +45,12 @@ struct nr_session {
     uint64_t frames, dropped;
     uint8_t *shared;
     uint64_t shared_bytes, pinned_bytes;
+    uint64_t gpu_bytes; /* from when their "attach" is read, unless it fails */
 
     /* The worker's, while a request of this session is running. The first request opens the stream, so that
      * opening a session never waits for a busy device. */
     nr_stream *stream;
+    uint8_t *gpu; /* stands for the imported memory */
     nr_controls controls;
     nr_dropped_run gap;
     nr_task closer;
@@ -56,6 +59,8 @@ struct nr_session {
 /* Returns NULL, with the failure filled in, if it is refused. */
 nr_session *nr_session_open(nr_core *core, nr_peer *peer, const nr_session_options *options,
                             nr_failure *failure);
+
+nr_networks nr_session_networks(const nr_session *session);
 
 nr_session *nr_session_find(const nr_peer *peer, int64_t id);
 

@@ -35,10 +35,12 @@ static cJSON *hello_reply(bool offers_shared_memory)
     cJSON_AddNumberToObject(json, "version", NR_PROTOCOL_VERSION);
     cJSON_AddStringToObject(json, "server", "nr-server " NR_VERSION);
     cJSON_AddBoolToObject(json, "shared_memory", offers_shared_memory);
+    cJSON_AddTrueToObject(json, "interpolation");
+    cJSON_AddTrueToObject(json, "bgra");
     return json;
 }
 
-static cJSON *opened_reply(const nr_request *request)
+static cJSON *opened_reply(const nr_request *request, bool offers_shared_memory)
 {
     const nr_session *session = request->session;
     const nr_device_info *info = nr_device_describe(session->queue->device);
@@ -47,10 +49,18 @@ static cJSON *opened_reply(const nr_request *request)
     cJSON_AddStringToObject(json, "model", session->model->config.name);
     cJSON_AddStringToObject(json, "model_sha256", session->model->digest.hex);
     cJSON_AddBoolToObject(json, "builtin", nr_loaded_model_is_builtin(session->model));
+    if (session->interpolator) {
+        cJSON_AddStringToObject(json, "interpolation_model", session->interpolator->config.name);
+        cJSON_AddStringToObject(json, "interpolation_model_sha256", session->interpolator->digest.hex);
+    }
     cJSON_AddNumberToObject(json, "state_bytes", (double)nr_state_bytes(&session->settings, session->size));
     cJSON_AddStringToObject(json, "device", session->queue->config.name);
     cJSON_AddStringToObject(json, "description", nr_device_format(info).text);
     cJSON_AddStringToObject(json, "precision", nr_precision_name(info->precision));
+    if (offers_shared_memory && *info->uuid.text)
+        cJSON_AddStringToObject(json, "device_uuid", info->uuid.text);
+    if (offers_shared_memory && *info->driver_uuid.text)
+        cJSON_AddStringToObject(json, "driver_uuid", info->driver_uuid.text);
     return json;
 }
 
@@ -76,7 +86,7 @@ static cJSON *reply_to(const nr_request *request, const nr_net *net, bool offers
     case NR_STATUS:
         return nr_status_json(net);
     case NR_OPEN:
-        return opened_reply(request);
+        return opened_reply(request, offers_shared_memory);
     case NR_FRAME:
         return request->dropped ? start_reply(request, "dropped") : picture_reply(request);
     default:

@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "protocol/compression.h"
 #include "protocol/state.h"
+#include "server/core/gpu_memory.h"
 #include "server/core/scheduler.h"
 #include "server/core/shared_memory.h"
 
@@ -32,17 +33,27 @@ static void read_frame(nr_request *request, nr_fields *fields, uint64_t payload_
 {
     const nr_session *session = request->session;
     const nr_frame_request *frame = &request->frame;
-    nr_get_frame_request(fields, &(nr_frame_bounds){session->size, payload_bytes, session->shared_bytes},
+    nr_get_frame_request(fields,
+                         &(nr_frame_bounds){session->size,
+                                            session->settings.interpolate,
+                                            {payload_bytes, session->shared_bytes, session->gpu_bytes}},
                          &request->frame);
     if (request->failure.status)
         return;
     request->shared = session->shared;
-    uint64_t picture = frame->output.shared || frame->in_place ? 0 : frame->output.bytes;
+    uint64_t pictures = frame->output.place != NR_IN_PAYLOAD || frame->in_place ? 0 : frame->output.bytes;
     if (frame->compress_output)
-        nr_request_lay_out(request, payload_bytes, frame->decoded_bytes + picture,
-                           nr_compression_bound(picture));
+        nr_request_lay_out(request, payload_bytes, frame->decoded_bytes + pictures,
+                           (frame->frame.between.count + 1) * nr_compression_bound(frame->picture_bytes));
     else
-        nr_request_lay_out(request, payload_bytes, frame->decoded_bytes, picture);
+        nr_request_lay_out(request, payload_bytes, frame->decoded_bytes, pictures);
+}
+
+static void read_attach(nr_request *request, nr_fields *fields)
+{
+    nr_fields gpu = nr_get_object(fields, "gpu");
+    if (gpu.object)
+        request->exported = nr_get_gpu_memory(&gpu);
 }
 
 static void read_session_request(nr_request *request, nr_fields *fields, uint64_t payload_bytes)
@@ -58,6 +69,8 @@ static void read_session_request(nr_request *request, nr_fields *fields, uint64_
     }
     if (request->type == NR_FRAME)
         read_frame(request, fields, payload_bytes);
+    else if (request->type == NR_ATTACH)
+        read_attach(request, fields);
     else if (request->type == NR_SAVE)
         nr_request_lay_out(request, 0, 0,
                            nr_state_bytes(&request->session->settings, request->session->size));
@@ -100,6 +113,7 @@ static void check_hello(nr_request *request, nr_fields *fields, const nr_net *ne
 static void open_session(nr_request *request, nr_fields *fields)
 {
     nr_session_options options = {(uint32_t)request->session_id, .model = nr_get_text(fields, "model", NULL)};
+    options.interpolation_model = nr_get_text(fields, "interpolation_model", NULL);
     options.device = nr_get_text(fields, "device", NULL);
     nr_require(fields, "width");
     nr_require(fields, "height");
@@ -117,10 +131,12 @@ static void open_session(nr_request *request, nr_fields *fields)
                                nr_session_open(request->core, request->peer, &options, &request->failure));
 }
 
-static void queue_for_session(nr_request *request, int descriptor)
+static void queue_for_session(nr_request *request, const nr_net *net, int descriptor)
 {
     if (!request->failure.status && request->type == NR_ATTACH)
-        nr_attach_shared_memory(request, descriptor);
+        (request->exported.bytes ? nr_attach_gpu_memory : nr_attach_shared_memory)(request, descriptor);
+    if (!request->failure.status && request->frame.waits)
+        nr_await_fence(request, net->loop, descriptor);
     if (!request->failure.status && request->type == NR_CLOSE)
         request->session->closing = true;
     nr_schedule(request);
@@ -140,7 +156,7 @@ static void carry_out_now(nr_request *request, const cJSON *json, const nr_net *
 void nr_request_carry_out(nr_request *request, const cJSON *json, const nr_net *net, int descriptor)
 {
     if (request->session) {
-        queue_for_session(request, descriptor);
+        queue_for_session(request, net, descriptor);
         return;
     }
     if (!request->failure.status)

@@ -22,6 +22,9 @@ static void add_session(cJSON *entry, const nr_session *session)
     add_count(entry, "number", session->serial);
     cJSON_AddStringToObject(entry, "device", session->queue->config.name);
     cJSON_AddStringToObject(entry, "model", session->model->config.name);
+    if (session->interpolator)
+        cJSON_AddStringToObject(entry, "interpolation_model", session->interpolator->config.name);
+    add_count(entry, "interpolate", session->settings.interpolate);
     cJSON_AddStringToObject(entry, "class", nr_class_names[session->class]);
     add_count(entry, "width", session->size.width);
     add_count(entry, "height", session->size.height);
@@ -30,6 +33,7 @@ static void add_session(cJSON *entry, const nr_session *session)
     add_count(entry, "dropped", session->dropped);
     add_count(entry, "shared_bytes", session->shared_bytes);
     add_count(entry, "pinned_bytes", session->pinned_bytes);
+    add_count(entry, "gpu_bytes", session->gpu_bytes);
 }
 
 static void add_model(cJSON *entry, const nr_loaded_model *model)
@@ -77,17 +81,20 @@ cJSON *nr_status_json(const nr_net *net)
     add_count(json, "connections", net->connection_count);
     add_count(json, "queued_bytes", core->memory.buffers.in_use);
     add_count(json, "resident_bytes", resident_bytes);
-    cJSON_AddStringToObject(json, "default_model", core->config.models[0].name);
+    cJSON_AddStringToObject(json, "default_model", core->config.models[NR_RENDERING].each[0].name);
+    cJSON_AddStringToObject(json, "default_interpolation_model",
+                            core->config.models[NR_INTERPOLATION].each[0].name);
 
-    cJSON *devices = cJSON_AddArrayToObject(json, "devices"),
-          *models = cJSON_AddArrayToObject(json, "models");
+    cJSON *devices = cJSON_AddArrayToObject(json, "devices"), *models[NR_ANY_PURPOSE];
+    models[NR_RENDERING] = cJSON_AddArrayToObject(json, "models");
+    models[NR_INTERPOLATION] = cJSON_AddArrayToObject(json, "interpolation_models");
     cJSON *sessions = cJSON_AddArrayToObject(json, "sessions");
     NR_FOR_QUEUES (queue, core) {
         add_device(add_entry(devices), queue);
         const nr_loaded_model *model;
         LIST_FOREACH (model, &queue->models, link)
             if (model->loaded)
-                add_model(add_entry(models), model);
+                add_model(add_entry(models[model->config.purpose]), model);
         const nr_session *session;
         LIST_FOREACH (session, &queue->sessions, on_device)
             add_session(add_entry(sessions), session);

@@ -29,11 +29,6 @@ NR_SHARED void remember(frame_parameters p, int x, int y)
     store_byte_pixel(p.current, y * p.width + x, with_alpha(colour, luma(colour)) * 255.0F + 0.5F);
 }
 
-NR_SHARED float mean_magnitude(vec4 c)
-{
-    return (absolute(c[0]) + absolute(c[1]) + absolute(c[2])) * (1.0F / 3.0F);
-}
-
 /* Of a 2x2 square. Pictures hold little of it, and white noise twice its sigma. */
 NR_SHARED vec4 diagonal_detail(memory frame, int width, int height, int x, int y)
 {

@@ -46,6 +46,7 @@ NR_STRUCT(feature_sources)
     vec4 past;
     float tone;
     float structure;
+    float skin;
 };
 
 NR_SHARED feature_sources gather_sources(frame_parameters p, int padded_x, int padded_y)
@@ -56,7 +57,9 @@ NR_SHARED feature_sources gather_sources(frame_parameters p, int padded_x, int p
     sources.colour = load_pixel(p.colour, y * p.width + x);
     sources.past = p.has_history != 0 ? load_pixel(p.past, y * p.width + x) : sources.colour;
     sources.tone = p.tone * load_mask(p.mask, x, y, 1);
-    sources.structure = p.structure * load_mask(p.mask, x, y, 2);
+    float blue = load_mask(p.mask, x, y, 2);
+    sources.structure = p.structure * blue;
+    sources.skin = p.skin * blue;
     return sources;
 }
 
@@ -103,7 +106,7 @@ NR_SHARED float feature_source(frame_parameters p, feature_sources sources, int 
     if (i == 12)
         return p.auto_mask != 0 ? 1.0F : sources.structure;
     if (i == 13 || i == 14)
-        return p.auto_mask == 0 ? -1.0F : i == 13 ? p.skin : p.structure;
+        return p.auto_mask == 0 ? -1.0F : i == 13 ? sources.skin : sources.structure;
     return i == 3 ? 1.0F : 0.0F;
 }
 

@@ -13,6 +13,7 @@
 #define VIEW_DIFFERENCE 3
 #define VIEW_FLOW 4
 #define VIEW_CONFIDENCE 5
+#define VIEW_MASK 6
 
 #define DIFFERENCE_GAIN 4.0F
 #define FLOW_GAIN 0.03125F
@@ -23,7 +24,17 @@ NR_SHARED void subtract_pixel(frame_parameters p, pass_arguments a, int x, int y
     store_pixel(a.target, index, load_pixel(a.target, index) - load_pixel(p.original, index));
 }
 
-/* The target holds the change and `other` its low frequencies, which may be the change itself. */
+/* The mask at a pixel of the source, where load_mask() takes a pixel of the network's. */
+NR_SHARED float whole_mask(frame_parameters p, int x, int y, int channel)
+{
+    guide_view mask = p.mask;
+    mask.map.across.pixels = p.whole_width;
+    mask.map.down.pixels = p.whole_height;
+    return load_mask(mask, x, y, channel);
+}
+
+/* The target holds the change and `other` its low frequencies, which may be the change itself. Resizing and
+ * blurring have spread both beyond the mask, and a mode other than 0 takes that back. */
 NR_SHARED void finish_pixel(frame_parameters p, pass_arguments a, int x, int y)
 {
     int index = y * a.columns + x;
@@ -31,6 +42,8 @@ NR_SHARED void finish_pixel(frame_parameters p, pass_arguments a, int x, int y)
     vec4 broad = load_pixel(a.other, index);
     vec4 detail = load_pixel(a.target, index) - broad;
     vec4 picture = finished_rgb(colour + broad * p.colour_strength + detail * p.detail_strength);
+    if (a.mode != 0 && whole_mask(p, x, y, 0) == 0.0F)
+        picture = colour;
     if (p.light.transfer != TRANSFER_SDR)
         picture = carried_change(p.light, source_signal(p, x, y), colour, picture);
     store_pixel(a.target, index, picture);
@@ -62,6 +75,9 @@ NR_SHARED void view_pixel(frame_parameters p, pass_arguments a, int x, int y)
         shown = change * DIFFERENCE_GAIN + 0.5F * p.light.white;
     else if (a.mode == VIEW_FLOW || a.mode == VIEW_CONFIDENCE)
         shown = shown_guide(p, a.mode, x, y) * p.light.white;
+    else if (a.mode == VIEW_MASK)
+        shown = make_vec4(whole_mask(p, x, y, 0), whole_mask(p, x, y, 1), whole_mask(p, x, y, 2), 0.0F) *
+                p.light.white;
     else
         shown = source_signal(p, from, y) + change * (x < middle ? 0.0F : 1.0F);
     store_pixel(a.target, y * a.columns + x, flushed_rgb(shown));

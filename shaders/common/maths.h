@@ -92,6 +92,11 @@ NR_SHARED float dot_rgb(vec4 a, vec4 b)
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
+NR_SHARED float mean_magnitude(vec4 c)
+{
+    return (absolute(c[0]) + absolute(c[1]) + absolute(c[2])) * (1.0F / 3.0F);
+}
+
 NR_SHARED float luma(vec4 c)
 {
     return 0.2126F * c[0] + 0.7152F * c[1] + 0.0722F * c[2];

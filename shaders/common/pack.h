@@ -26,7 +26,7 @@ NR_SHARED void pack_component(frame_parameters p, int c, int x, int y)
     vec4 change = change_at(p, x, y);
     if (target.type == SAMPLE_U8 || target.type == SAMPLE_U16)
         value = changed_count(value, dot_rgb(change, p.coding.from_rgb[c]), p.coding.largest);
-    else if (p.coding.premultiplied == 0 && p.finished_kind == FINISHED_PICTURE)
+    else if (p.coding.premultiplied == 0 && p.finished_kind == FINISHED_PICTURE && p.renders != 0)
         value = load_pixel(p.finished, y * p.whole_width + x)[c];
     else if (change[c] != 0.0F)
         value = zero_if_nan(value) + change[c];

@@ -115,6 +115,8 @@ NR_LARGE_STRUCT(frame_parameters)
 
     picture_view source;
     picture_view target;
+    picture_view earlier; /* the outputs that a stream keeps, to make pictures between them */
+    picture_view later;
     colour_coding coding;
     light_coding light;
     texel_map source_map;
@@ -153,6 +155,8 @@ NR_LARGE_STRUCT(frame_parameters)
     int keeps_bars;
     float black_level; /* in the source's samples */
     int finished_kind;
+    int renders;
+    float phase;
 
     /* Surfaces of the source's size. */
     memory whole; /* RGB in 0..1, and the weight of a change: the premultiplied alpha, or 1 */

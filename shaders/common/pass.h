@@ -37,6 +37,32 @@
 #define PASS_JOIN_LINES 28
 #define PASS_FIND_BARS 29
 #define PASS_RESTORE_BARS 30
+#define PASS_AFFINE 31 /* compose.h */
+
+/* Those of run_interpolation_pass(). */
+#define PASS_KEEP 32 /* pair.h */
+#define PASS_REPEAT 33
+#define PASS_POOL_PAIR 34
+#define PASS_WARP 35              /* warp.h */
+#define PASS_SMOOTH_DIFFERENCE 36 /* two_blocks.h */
+#define PASS_FIRST_INPUT 37
+#define PASS_SECOND_INPUT 38
+#define PASS_FIELD 39
+
+/* Those of run_tracking_pass(). */
+#define PASS_FILL_LEVEL 40 /* tracks.h */
+#define PASS_SEEK 41
+#define PASS_RATE_TRACKS 42
+#define PASS_BOUND_TRACKS 43
+#define PASS_GATHER_GUESSES 44 /* guesses.h */
+#define PASS_WEIGH_GUESSES 45
+#define PASS_MERGE_LAYERS 46   /* layers.h */
+#define PASS_COPY_COMPONENT 47 /* overlap.h */
+#define PASS_UNDO_FADE 48      /* fades.h */
+
+/* Those with a kernel to themselves. */
+#define PASS_OVERLAP 49
+#define PASS_CONVOLVE 64 /* convolution.h */
 
 /* Each pass says what it takes the members for. They are the same for every frame, so that a GPU can record
  * them once. */

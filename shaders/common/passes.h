@@ -2,12 +2,17 @@
 #ifndef NR_COMMON_PASSES_H
 #define NR_COMMON_PASSES_H
 
+#include "shaders/common/compose.h"
 #include "shaders/common/cut_detection.h"
+#include "shaders/common/fades.h"
 #include "shaders/common/finish.h"
 #include "shaders/common/noise_levels.h"
+#include "shaders/common/overlap.h"
 #include "shaders/common/pack.h"
 #include "shaders/common/reproject.h"
 #include "shaders/common/resample.h"
+#include "shaders/common/two_blocks.h"
+#include "shaders/common/warp.h"
 
 /* One recording serves frames with and without a history, so these passes are launched either way. */
 NR_SHARED bool is_idle(frame_parameters p, int kind)
@@ -75,7 +80,10 @@ NR_SHARED void run_finishing_pass(frame_parameters p, pass_arguments a, int kind
         weigh(a, x);
         break;
     case PASS_FILTER:
-        filter_pixel(a, x, y);
+        if (a.mode == FILTER_AVERAGES)
+            average_pixel(a, x, y);
+        else
+            filter_pixel(a, x, y);
         break;
     case PASS_SUBTRACT:
         subtract_pixel(p, a, x, y);
@@ -95,8 +103,74 @@ NR_SHARED void run_finishing_pass(frame_parameters p, pass_arguments a, int kind
     case PASS_FIND_BARS:
         find_bar(p, a, x);
         break;
+    case PASS_AFFINE:
+        affine_pixel(p, a, x, y);
+        break;
     default:
         restore_bar(p, a, x, y);
+        break;
+    }
+}
+
+NR_SHARED void run_interpolation_pass(frame_parameters p, pass_arguments a, int kind, int x, int y)
+{
+    switch (kind) {
+    case PASS_KEEP:
+        copy_pixel(p, p.target, p.later, x, y);
+        break;
+    case PASS_REPEAT:
+        copy_pixel(p, p.later, p.target, x, y);
+        break;
+    case PASS_POOL_PAIR:
+        pool_pair(p, a, x, y);
+        break;
+    case PASS_SMOOTH_DIFFERENCE:
+        smooth_difference(a, x, y);
+        break;
+    case PASS_FIRST_INPUT:
+        fill_first_input(p, a, x, y);
+        break;
+    case PASS_SECOND_INPUT:
+        fill_second_input(p, a, x, y);
+        break;
+    case PASS_FIELD:
+        finish_field(a, x, y);
+        break;
+    default:
+        warp_pixel(p, a, x, y);
+        break;
+    }
+}
+
+NR_SHARED void run_tracking_pass(frame_parameters p, pass_arguments a, int kind, int x, int y)
+{
+    switch (kind) {
+    case PASS_FILL_LEVEL:
+        fill_level(p, a, x, y);
+        break;
+    case PASS_UNDO_FADE:
+        undo_fade(a, x, y);
+        break;
+    case PASS_SEEK:
+        seek_patch(a, x, y);
+        break;
+    case PASS_RATE_TRACKS:
+        rate_track(a, x, y);
+        break;
+    case PASS_BOUND_TRACKS:
+        bound_tracks(a, x, y);
+        break;
+    case PASS_GATHER_GUESSES:
+        gather_guesses(p, a, x, y);
+        break;
+    case PASS_WEIGH_GUESSES:
+        weigh_guess(p, a, x, y);
+        break;
+    case PASS_MERGE_LAYERS:
+        merge_layers(a, x, y);
+        break;
+    default:
+        copy_component(p, a, x, y);
         break;
     }
 }

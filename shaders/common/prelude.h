@@ -23,6 +23,9 @@
 /* GLSL passes this kind by reference, so it is only read. */
 #define NR_LARGE_STRUCT NR_STRUCT
 
+/* A loop that a GPU must unroll, to keep its arrays in registers. */
+#define FOR(i, count) for (int(i) = 0; (i) < (count); (i)++)
+
 typedef uint32_t uint;
 typedef float vec4 __attribute__((vector_size(16)));
 

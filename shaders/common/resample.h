@@ -9,6 +9,7 @@
 #define WEIGH_RESIZE 0
 #define WEIGH_BLUR 1
 #define FILTER_CLAMPS 2
+#define FILTER_AVERAGES 4 /* alone: it halves both sides, with no table */
 
 #define BLUR_RADIUS 12
 #define BLUR_SIGMA 4.0F
@@ -80,6 +81,15 @@ NR_SHARED void filter_pixel(pass_arguments a, int x, int y)
                         load_float(a.other, entry + 2 + i);
     }
     store_pixel(a.target, y * a.columns + x, flushed_rgb((a.mode & FILTER_CLAMPS) != 0 ? sat_rgb(sum) : sum));
+}
+
+/* The mean of 2x2 pixels of the source, which has `width`. */
+NR_SHARED void average_pixel(pass_arguments a, int x, int y)
+{
+    int upper = 2 * (y * a.width + x), lower = upper + a.width;
+    vec4 sum = (load_pixel(a.source, upper) + load_pixel(a.source, upper + 1)) +
+               (load_pixel(a.source, lower) + load_pixel(a.source, lower + 1));
+    store_pixel(a.target, y * a.columns + x, finished_rgb(sum * 0.25F));
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* The ways into the first block, and into and out of the last. */
 #pragma once
 
-#include "shaders/cuda/pixels.cuh"
+#include "shaders/cuda/features.cuh"
 #include "shaders/cuda/tensors.cuh"
 
 /* From the frame, or in a probe from the features tensor. */

@@ -247,12 +247,29 @@ DEVICE void mma_half_k8(pair (&sum)[2], const pair (&a)[2], pair b)
                  : "r"(a[0]), "r"(a[1]), "r"(b));
 }
 
-/* From capability 80. */
+/* The same with float sums: each pair of them is a pair of the halves above. */
+DEVICE void mma_float_k8(float (&sum)[4], const pair (&a)[2], pair b)
+{
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
+                 "{%0, %1, %2, %3};"
+                 : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+                 : "r"(a[0]), "r"(a[1]), "r"(b));
+}
+
+/* These two, from capability 80. */
 DEVICE void mma_half_k16(pair (&sum)[2], const pair (&a0)[2], const pair (&a1)[2], pair b0, pair b1)
 {
     asm volatile("mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%0, %1}, {%2, %3, %4, %5}, {%6, %7}, "
                  "{%0, %1};"
                  : "+r"(sum[0]), "+r"(sum[1])
+                 : "r"(a0[0]), "r"(a0[1]), "r"(a1[0]), "r"(a1[1]), "r"(b0), "r"(b1));
+}
+
+DEVICE void mma_float_k16(float (&sum)[4], const pair (&a0)[2], const pair (&a1)[2], pair b0, pair b1)
+{
+    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+                 "{%8, %9}, {%0, %1, %2, %3};"
+                 : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
                  : "r"(a0[0]), "r"(a0[1]), "r"(a1[0]), "r"(a1[1]), "r"(b0), "r"(b1));
 }
 

@@ -1,4 +1,5 @@
-/* Every kernel, for the multiply that NR_MULTIPLY names: window32_fp8, window32_half, and so on. */
+/* The transformer's kernels, for the multiply that NR_MULTIPLY names: window32_fp8, window32_half, and so on.
+ */
 #ifdef __CUDACC__
 #include "shaders/cuda/hardware.cuh"
 #endif
@@ -23,4 +24,4 @@ DEVICE void run_instructions(const launch_arguments &all)
            MULTIPLY == multiplier::fp8 ? (with_fp8) : (least_blocks), run_##name)
 
 NR_NETWORK_KERNELS(DEFINE)
-NR_PIXEL_KERNELS(DEFINE)
+NR_MERGE_KERNEL(DEFINE)

@@ -25,8 +25,6 @@ enum {
     PRODUCT_TILES = 4, /* at most; in fast precision they may be as few as a pair */
     PAIR_TILES = 2,
     HIDDEN_GROUPS = 2, /* of columns for each warp of global_hidden */
-
-    PIXEL_ROWS = 4, /* a block of the per-pixel kernels is this many rows of a warp each */
 };
 
 /* X(name, warps, least blocks on a multiprocessor, the same with FP8, operands in shared memory). The least
@@ -46,14 +44,5 @@ enum {
     X(global_attention, WIDE_WARPS, 2, 3, 0)                            \
     X(instructions, 1, 1, 1, 0)
 
-/* Those that multiply nothing. */
-#define NR_PIXEL_KERNELS(X)           \
-    X(merge, 1, 1, 1, 0)              \
-    X(unpack, PIXEL_ROWS, 1, 1, 0)    \
-    X(reproject, PIXEL_ROWS, 1, 1, 0) \
-    X(features, PIXEL_ROWS, 1, 1, 0)  \
-    X(compose, PIXEL_ROWS, 1, 1, 0)   \
-    X(pack, PIXEL_ROWS, 1, 1, 0)      \
-    X(search, PIXEL_ROWS, 1, 1, 0)    \
-    X(analysis, PIXEL_ROWS, 1, 1, 0)  \
-    X(finishing, PIXEL_ROWS, 1, 1, 0)
+/* The one that multiplies nothing. */
+#define NR_MERGE_KERNEL(X) X(merge, 1, 1, 1, 0)

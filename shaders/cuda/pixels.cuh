@@ -2,27 +2,9 @@
 #pragma once
 
 #include "shaders/common/compose.h"
-#include "shaders/common/features.h"
 #include "shaders/common/passes.h"
-#include "shaders/cuda/fragments.cuh"
-
-struct pixel_features {
-    pair at[NR_FEATURES / 2];
-};
-
-DEVICE pixel_features features_at(const frame_parameters &p, int x, int y)
-{
-    feature_sources sources = gather_sources(p, x, y);
-    pixel_noise noise = noise_at(x, y, p.index);
-    auto feature = [&](int i) {
-        return i < 3 ? noise.value[i] : finish_feature(feature_source(p, sources, i), i);
-    };
-    pixel_features features;
-    UNROLL
-    for (int i = 0; i < NR_FEATURES / 2; i++)
-        features.at[i] = pair_of(feature(2 * i), feature(2 * i + 1));
-    return features;
-}
+#include "shaders/cuda/common.h"
+#include "shaders/cuda/features.cuh"
 
 template <class Pass> DEVICE void at_pixel(const launch_arguments &all, Pass pass)
 {
@@ -84,4 +66,23 @@ DEVICE void run_finishing(const launch_arguments &all)
     at_pixel(all, [&](const frame_parameters &p, int x, int y) {
         run_finishing_pass(p, all.pass, all.pass.kind, x, y);
     });
+}
+
+DEVICE void run_interpolation(const launch_arguments &all)
+{
+    at_pixel(all, [&](const frame_parameters &p, int x, int y) {
+        run_interpolation_pass(p, all.pass, all.pass.kind, x, y);
+    });
+}
+
+DEVICE void run_tracking(const launch_arguments &all)
+{
+    at_pixel(all, [&](const frame_parameters &p, int x, int y) {
+        run_tracking_pass(p, all.pass, all.pass.kind, x, y);
+    });
+}
+
+DEVICE void run_overlap(const launch_arguments &all)
+{
+    at_pixel(all, [&](const frame_parameters &p, int x, int y) { overlap_tile(p, all.pass, x, y); });
 }

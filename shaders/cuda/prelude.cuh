@@ -4,6 +4,11 @@
 #define NR_SHARED DEVICE
 #define NR_STRUCT(name) struct name
 #define NR_LARGE_STRUCT NR_STRUCT
+// NOLINTBEGIN(bugprone-macro-parentheses): the name is a declarator
+#define FOR(i, count) \
+    UNROLL            \
+    for (int i = 0; (i) < (count); (i)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 using uint = uint32_t;
 
@@ -37,6 +42,12 @@ VEC4_OPERATOR(*)
 DEVICE vec4 operator-(float a, vec4 b)
 {
     return make_vec4(a, a, a, a) - b;
+}
+
+DEVICE vec4 fma(vec4 a, vec4 b, vec4 c)
+{
+    return make_vec4(fmaf(a[0], b[0], c[0]), fmaf(a[1], b[1], c[1]), fmaf(a[2], b[2], c[2]),
+                     fmaf(a[3], b[3], c[3]));
 }
 
 DEVICE float to_float(int value)

@@ -1,14 +1,6 @@
 /* A warp as a subgroup with cooperative matrices: half operands and float sums, in the device's shape.
  * Nothing here assumes which lane holds which element. plain.glsl is this file's twin. */
-layout(constant_id = ID_MATRIX_ROWS) const int M = 16;
-layout(constant_id = ID_MATRIX_COLUMNS) const int N = 16;
-layout(constant_id = ID_MATRIX_DEPTH) const int K = 16;
-
-#define operand_part coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA>
-#define panel_part coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB>
-#define sums_part coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
-#define BY_ROWS gl_CooperativeMatrixLayoutRowMajor
-#define BY_COLUMNS gl_CooperativeMatrixLayoutColumnMajor
+#include "shaders/vulkan/matrix_shape.glsl"
 
 /* Sides are 8 or 16. Parts are numbered row by row. */
 const int DOWN = TILE_TOKENS / M, ACROSS = GROUP_CHANNELS / N, DEEP = GROUP_CHANNELS / K;

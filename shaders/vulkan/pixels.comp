@@ -53,6 +53,21 @@ void run_finishing(frame_parameters p, pass_arguments a, int x, int y)
     run_finishing_pass(p, a, a.kind, x, y);
 }
 
+void run_interpolation(frame_parameters p, pass_arguments a, int x, int y)
+{
+    run_interpolation_pass(p, a, a.kind, x, y);
+}
+
+void run_tracking(frame_parameters p, pass_arguments a, int x, int y)
+{
+    run_tracking_pass(p, a, a.kind, x, y);
+}
+
+void run_overlap(frame_parameters p, pass_arguments a, int x, int y)
+{
+    overlap_tile(p, a, x, y);
+}
+
 void main()
 {
     int x = workgroup().x * PIXEL_COLUMNS + int(gl_LocalInvocationIndex) % PIXEL_COLUMNS;

@@ -85,9 +85,9 @@ int main(int argc, char **argv)
     if (!status)
         status = nr_model_synthesise(&(nr_synth_recipe){{{1, 1}}, .seed = 1}, &model, &error);
     if (!status)
-        status = nr_network_load(engine.device, model, &engine.network, &error);
+        status = nr_network_load(engine.device, model, &engine.networks.renderer, &error);
     if (!status)
-        status = nr_stream_open(engine.network, all.size, &settings, &stream, &error);
+        status = nr_stream_open(engine.networks, all.size, &settings, &stream, &error);
     if (!status)
         status = measure_all(stream, &all, &error);
     nr_stream_close(stream);

@@ -277,6 +277,24 @@ inline void mma_half_k16(pair (&sum)[2], const pair (&a0)[2], const pair (&a1)[2
     memcpy(sum, with_warp(sim::mma_half_k16, sum[0], sum[1], a0[0], a0[1], a1[0], a1[1], b0, b1), sizeof sum);
 }
 
+template <class... Words> void with_float_sums(sim::instruction what, float (&sum)[4], Words... words)
+{
+    memcpy(sum,
+           with_warp(what, float_bits(sum[0]), float_bits(sum[1]), float_bits(sum[2]), float_bits(sum[3]),
+                     words...),
+           sizeof sum);
+}
+
+inline void mma_float_k8(float (&sum)[4], const pair (&a)[2], pair b)
+{
+    with_float_sums(sim::mma_float_k8, sum, a[0], a[1], b);
+}
+
+inline void mma_float_k16(float (&sum)[4], const pair (&a0)[2], const pair (&a1)[2], pair b0, pair b1)
+{
+    with_float_sums(sim::mma_float_k16, sum, a0[0], a0[1], a1[0], a1[1], b0, b1);
+}
+
 inline void mma_e4m3_k32(pair (&sum)[2], const uint32_t (&a0)[2], const uint32_t (&a1)[2], uint32_t b0,
                          uint32_t b1)
 {

@@ -26,6 +26,7 @@ template <class T> struct zeros : std::unique_ptr<T[], void (*)(void *)> {
 struct allocation {
     int device;
     size_t size;
+    uint8_t *imported = nullptr; /* in place of `data` */
     zeros<uint8_t> data{size}, written{size};
     zeros<uint32_t> writer{size / 4 + 1}; /* of each word: an operation's serial */
 
@@ -74,11 +75,18 @@ uint64_t allocate(int device, size_t bytes)
     return FIRST_ADDRESS + ((allocations.size() - 1) << OFFSET_BITS);
 }
 
+uint64_t allocate_at(int device, uint8_t *mapped, size_t bytes)
+{
+    allocations.emplace_back(new allocation{device, bytes, mapped});
+    note("import", bytes);
+    return FIRST_ADDRESS + ((allocations.size() - 1) << OFFSET_BITS);
+}
+
 void release(uint64_t address)
 {
     if (!find(address) || offset_of(address) != 0)
         misuse("cuMemFree is given what is not an allocation");
-    note("free", find(address)->size);
+    note(find(address)->imported ? "release" : "free", find(address)->size);
     allocations[(address - FIRST_ADDRESS) >> OFFSET_BITS].reset();
 }
 
@@ -101,6 +109,10 @@ uint8_t *reach(uint64_t address, size_t bytes, size_t alignment, access how)
         misuse("%s is out of bounds: %zu bytes at %zu of %zu", who, bytes, offset, block->size);
     if (offset & (alignment - 1))
         misuse("%s is misaligned: %zu bytes at %zu", who, bytes, offset);
+
+    /* Its parts belong to different frames, which the streams may copy in any order. */
+    if (block->imported)
+        return block->imported + offset;
 
     bool writing = how == access::write;
     if ((writing ? block->last_writer : block->last_reader).load(std::memory_order_relaxed) !=

@@ -9,6 +9,8 @@ namespace sim
 {
 
 uint64_t allocate(int device, size_t bytes);
+/* The same for memory that another process has written. */
+uint64_t allocate_at(int device, uint8_t *mapped, size_t bytes);
 void release(uint64_t address);
 size_t bytes_in_use(int device);
 

@@ -34,15 +34,21 @@ template <int COUNT> static void unpack(float *values, uint32_t word)
 }
 
 /* Each register of A and B holds EACH consecutive channels, and four lanes hold a step of 4 * EACH. */
-template <int EACH, int STEPS> static void mma(meeting &lanes, void (*model)(nr_mma *))
+template <int EACH, int STEPS, bool FLOAT_SUMS = false>
+static void mma(meeting &lanes, void (*model)(nr_mma *))
 {
     nr_mma m;
     m.depth = 4 * EACH * STEPS;
     for (int lane = 0; lane < WARP; lane++) {
         const int group = lane / 4, member = lane % 4;
-        const uint32_t *c = lanes.in[lane], *a = c + 2, *b = a + 2 * STEPS;
-        for (int r = 0; r < 2; r++)
-            unpack<2>(&m.sums[group + 8 * r][2 * member], c[r]);
+        const uint32_t *c = lanes.in[lane], *a = c + (FLOAT_SUMS ? 4 : 2), *b = a + 2 * STEPS;
+        for (int r = 0; r < 2; r++) {
+            float *sums = &m.sums[group + 8 * r][2 * member];
+            if (FLOAT_SUMS)
+                memcpy(sums, c + 2 * r, 2 * sizeof(float));
+            else
+                unpack<2>(sums, c[r]);
+        }
         for (int step = 0; step < STEPS; step++) {
             const int channel = (4 * step + member) * EACH;
             float column[EACH];
@@ -56,8 +62,13 @@ template <int EACH, int STEPS> static void mma(meeting &lanes, void (*model)(nr_
     model(&m);
     for (int lane = 0; lane < WARP; lane++) {
         const float *upper = &m.sums[lane / 4][lane % 4 * 2], *lower = &m.sums[lane / 4 + 8][lane % 4 * 2];
-        const words sums = narrow(floats{upper[0], upper[1], lower[0], lower[1]});
-        memcpy(lanes.out[lane], &sums, sizeof sums);
+        const floats sums{upper[0], upper[1], lower[0], lower[1]};
+        if (FLOAT_SUMS) {
+            memcpy(lanes.out[lane], &sums, sizeof sums);
+        } else {
+            const words halves = narrow(sums);
+            memcpy(lanes.out[lane], &halves, sizeof halves);
+        }
     }
 }
 
@@ -69,6 +80,16 @@ void mma_half_k8(meeting &lanes)
 void mma_half_k16(meeting &lanes)
 {
     mma<2, 2>(lanes, nr_mma_wide);
+}
+
+void mma_float_k8(meeting &lanes)
+{
+    mma<2, 1, true>(lanes, nr_mma_wide);
+}
+
+void mma_float_k16(meeting &lanes)
+{
+    mma<2, 2, true>(lanes, nr_mma_wide);
 }
 
 void mma_e4m3_k32(meeting &lanes)

@@ -17,6 +17,8 @@ void transpose(meeting &lanes);
 /* A lane brings its registers of C, A and B, in that order. */
 void mma_half_k8(meeting &lanes);
 void mma_half_k16(meeting &lanes);
+void mma_float_k8(meeting &lanes);
+void mma_float_k16(meeting &lanes);
 void mma_e4m3_k32(meeting &lanes);
 
 /* Four words, and the place of this lane's row. */

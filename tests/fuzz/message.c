@@ -4,7 +4,9 @@
 #include "protocol/state.h"
 #include "tests/fuzz/fuzz.h"
 
-enum { SHARED_BYTES = 4096, LARGEST = 1 << 20 };
+#include <openssl/sha.h>
+
+enum { SHARED_BYTES = 4096, GPU_BYTES = 1024, LARGEST = 1 << 20, INTERPOLATE = 4 };
 
 static void touch(const uint8_t *data, size_t stride, size_t row_bytes, size_t rows)
 {
@@ -20,17 +22,20 @@ static void use_as_frame(const nr_reader *reader)
     nr_frame_request request;
     const nr_size size = {4, 2};
     nr_fields fields = nr_fields_of(reader->json, &status, &error);
-    nr_get_frame_request(&fields, &(nr_frame_bounds){size, reader->payload_bytes, SHARED_BYTES}, &request);
+    nr_get_frame_request(
+        &fields, &(nr_frame_bounds){size, INTERPOLATE, {reader->payload_bytes, SHARED_BYTES, GPU_BYTES}},
+        &request);
     if (status)
         require_one_sentence(&error);
     if (status || request.decoded_bytes > LARGEST)
         return;
 
-    uint8_t *shared = calloc(1, SHARED_BYTES), *decoded = malloc(request.decoded_bytes + 1);
+    uint8_t *shared = calloc(1, SHARED_BYTES), *gpu = calloc(1, GPU_BYTES),
+            *decoded = malloc(request.decoded_bytes + 1);
     const nr_frame *frame = &request.frame;
-    require(shared && decoded);
-    if (!nr_frame_request_bind(&request, reader->payload, shared, decoded, &error) &&
-        !nr_frame_check(frame, size, &error)) {
+    require(shared && gpu && decoded);
+    uint8_t *const places[NR_PLACES] = {reader->payload, shared, gpu};
+    if (!nr_frame_request_bind(&request, places, decoded, &error) && !nr_frame_check(frame, size, &error)) {
         const nr_picture *colour = &frame->colour;
         for (uint32_t i = 0; i < nr_format_planes(&colour->format); i++)
             touch(colour->data[i], colour->stride[i], nr_format_row_bytes(&colour->format, colour->size, i),
@@ -39,11 +44,41 @@ static void use_as_frame(const nr_reader *reader)
             if (plane->data)
                 touch(plane->data, plane->stride,
                       nr_sample_bytes(plane->type) * plane->channels * plane->size.width, plane->size.height);
-        if (request.output.shared)
-            touch(shared + request.output.offset, 0, request.output.bytes, 1);
+        require(request.output.bytes == (frame->between.count + 1) * request.picture_bytes &&
+                frame->between.count < INTERPOLATE);
+        if (request.output.place != NR_IN_PAYLOAD)
+            touch(places[request.output.place] + request.output.offset, 0, request.output.bytes, 1);
     }
     free(shared);
+    free(gpu);
     free(decoded);
+}
+
+static void use_as_attach(const nr_reader *reader)
+{
+    int status = 0;
+    nr_error error = {""};
+    nr_fields fields = nr_fields_of(reader->json, &status, &error), gpu = nr_get_object(&fields, "gpu");
+    const nr_gpu_memory exported = nr_get_gpu_memory(&gpu);
+    if (status)
+        require_one_sentence(&error);
+    else if (gpu.object)
+        require(exported.bytes > 0 && strlen(exported.device.text) == 36 &&
+                strlen(exported.driver.text) == 36);
+}
+
+/* The digest is mended, or no changed state would get past it. */
+static void use_as_state(uint8_t *bytes, size_t count)
+{
+    nr_state state;
+    nr_error error = {""};
+    if (count >= SHA256_DIGEST_LENGTH)
+        SHA256(bytes, count - SHA256_DIGEST_LENGTH, bytes + count - SHA256_DIGEST_LENGTH);
+    if (nr_state_read(&state, bytes, count, &error))
+        require_one_sentence(&error);
+    else
+        touch(state.history.bytes, 0,
+              nr_history_bytes(&state.settings, state.size) + nr_kept_bytes(&state.history, state.size), 1);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -67,7 +102,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             reader.payload = malloc(NR_MAX(reader.payload_bytes, 1));
         if (reader.stage == NR_MESSAGE_WHOLE) {
             use_as_frame(&reader);
-            nr_state_read(&(nr_state){0}, reader.payload, reader.payload_bytes, &error);
+            use_as_attach(&reader);
+            use_as_state(reader.payload, reader.payload_bytes);
             free(reader.payload);
             nr_reader_reset(&reader);
         }

@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #define SUCCEEDS(call) expect((call) == 0, "%s", nrc_error())
 
@@ -65,6 +67,76 @@ TEST(frames_flow_through_poll_alone_on_every_transport)
                                      0);
             }
             assert_int_equal(status, received == frame.index ? -ENODATA : -EAGAIN);
+        }
+        nrc_close(session);
+    }
+}
+
+TEST(a_frame_waits_for_its_fence_and_gpu_memory_needs_a_gpu)
+{
+    enum { SIDE = 16, BYTES = 4 * SIDE * SIDE };
+    for (nrc_transport transport = NRC_PLAIN; transport <= NRC_SHARED; transport++) {
+        nrc_options options = options_for("NR_MOCK_SERVER", SIDE, SIDE);
+        options.transport = transport;
+        nrc_session *session = open_with(options);
+        assert_string_equal(nrc_describe(session)->device_uuid, "");
+        assert_int_equal(nrc_attach_gpu_memory(session, &(nrc_gpu_memory)NRC_GPU_MEMORY_INIT), -ENOTSUP);
+
+        nrc_gpu_frame gpu = NRC_GPU_FRAME_INIT;
+        nrc_frame frame = NRC_FRAME_INIT;
+        nrc_result result = NRC_RESULT_INIT;
+        frame.planes[0] = random_bytes(BYTES);
+        frame.gpu = &gpu;
+        gpu.output = 0;
+        assert_int_equal(nrc_send(session, &frame), -EINVAL);
+        gpu.output = -1;
+        gpu.fence = INT32_MAX;
+        assert_int_equal(nrc_send(session, &frame), -EINVAL);
+
+        gpu.fence = eventfd(0, EFD_CLOEXEC);
+        SUCCEEDS(nrc_send(session, &frame));
+        assert_int_equal(nrc_receive(session, &result, 20), -EAGAIN);
+        eventfd_write(gpu.fence, 1);
+        close(gpu.fence);
+        SUCCEEDS(nrc_receive(session, &result, -1));
+        assert_memory_equal(result.pixels, frame.planes[0], BYTES);
+        nrc_close(session);
+    }
+}
+
+TEST(pictures_between_come_before_the_frames_own_on_every_transport)
+{
+    enum { SIDE = 40, BYTES = 4 * SIDE * SIDE, FRAMES = 4 };
+    const uint8_t *pixels = random_bytes(FRAMES * BYTES);
+    for (nrc_transport transport = NRC_PLAIN; transport <= NRC_SHARED; transport++) {
+        nrc_options options = options_for("NR_REAL_SERVER", SIDE, SIDE);
+        options.transport = transport;
+        options.credits = FRAMES;
+        options.settings = "interpolate=4 no_render=true";
+        nrc_session *session = open_with(options);
+        assert_int_equal(nrc_describe(session)->interpolate, 4);
+        assert_int_equal(strlen(nrc_describe(session)->interpolation_model_sha256), 64);
+
+        /* Across a reset, each phase repeats the nearer frame. */
+        nrc_frame frame = NRC_FRAME_INIT;
+        frame.reset = true;
+        frame.phases = (const float[]){0.25F, 0.75F, 0.125F, 0.5F};
+        frame.planes[0] = pixels;
+        frame.phase_count = 4;
+        assert_int_equal(nrc_send(session, &frame), -EINVAL);
+        for (; frame.index < FRAMES; frame.index++) {
+            frame.planes[0] = pixels + frame.index * BYTES;
+            frame.phase_count = frame.index;
+            SUCCEEDS(nrc_send(session, &frame));
+        }
+        for (size_t i = 0; i < FRAMES; i++) {
+            nrc_result result = NRC_RESULT_INIT;
+            SUCCEEDS(nrc_receive(session, &result, -1));
+            assert_int_equal(result.between_count, i);
+            for (size_t each = 0; each < i; each++)
+                assert_memory_equal((const uint8_t *)result.between + each * BYTES,
+                                    pixels + (i - (frame.phases[each] < 0.5F)) * BYTES, BYTES);
+            assert_memory_equal(result.pixels, pixels + i * BYTES, BYTES);
         }
         nrc_close(session);
     }
@@ -239,6 +311,8 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_flow_through_poll_alone_on_every_transport),
+        cmocka_unit_test(pictures_between_come_before_the_frames_own_on_every_transport),
+        cmocka_unit_test(a_frame_waits_for_its_fence_and_gpu_memory_needs_a_gpu),
         cmocka_unit_test(a_bad_frame_fails_itself_alone),
         cmocka_unit_test(guides_too_large_for_shared_memory_go_through_the_socket),
         cmocka_unit_test(late_frames_are_reported_as_dropped),

@@ -80,18 +80,27 @@ static size_t plan_bytes(const nr_graph *graph)
     return 100 * nr_size_area(graph->picture);
 }
 
-static int make_plan(void *weights, const nr_graph *graph, void **plan, nr_error *error)
+static size_t pack_convolution(void *device, const nr_convolution *layer, uint8_t *packed)
 {
+    (void)device;
+    (void)layer;
+    (void)packed;
+    return 256;
+}
+
+static int make_plan(void *device, void *weights, const nr_graph *graph, void **plan, nr_error *error)
+{
+    (void)weights;
     if (graph->picture.width == UNLUCKY_WIDTH)
         return nr_fail_memory(error, "the plan");
-    return make_object(*(const object *)weights, plan, error);
+    return make_object((object){device}, plan, error);
 }
 
 /* It keeps no pixels, and no address is ever followed. */
-static int make_buffer(void *plan, size_t bytes, nr_buffer *buffer, nr_error *error)
+static int make_buffer(void *device, size_t bytes, nr_buffer *buffer, nr_error *error)
 {
     (void)bytes;
-    return make_object(*(const object *)plan, &buffer->state, error);
+    return make_object((object){device}, &buffer->state, error);
 }
 
 static int style_of(const frame_parameters *p)
@@ -106,7 +115,7 @@ static int run_submission(void *plan, const nr_submission *submission, nr_submis
     mock *device = ((object *)plan)->device;
     nr_mock_runs++;
     device->slots[submission->slot] = submission->parameters;
-    device->packs[submission->slot] = nr_pass_list_packs(&submission->list);
+    device->packs[submission->slot] = submission->list.delivers;
     return style_of(&submission->parameters) == NO_MEMORY_STYLE ? nr_fail_memory(error, "the frame") : 0;
 }
 
@@ -129,7 +138,8 @@ static int await_submission(void *plan, uint32_t slot, nr_submission_outcome *ou
 static void finish_frame(void *plan, uint32_t slot, const nr_frame_context *frame)
 {
     const frame_parameters *p = &((const object *)plan)->device->slots[slot];
-    const plane_view *from = &p->source.component[0], *to = &p->target.component[0];
+    const int first = frame && frame->output.format.layout == NR_BGRA ? 2 : 0;
+    const plane_view *from = &p->source.component[first], *to = &p->target.component[first];
     for (size_t y = 0; frame && y < (size_t)p->whole_height && to->data != from->data; y++)
         memcpy(to->data + y * (size_t)to->row_stride, from->data + y * (size_t)from->row_stride,
                (size_t)to->row_stride);
@@ -154,6 +164,7 @@ static const nr_backend mock_backend = {
     .unload = free,
     .weight_bytes = weight_bytes,
     .plan_bytes = plan_bytes,
+    .pack_convolution = pack_convolution,
     .make_plan = make_plan,
     .drop_plan = free,
     .make_buffer = make_buffer,

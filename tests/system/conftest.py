@@ -14,6 +14,7 @@ RECIPES = {
     "tiny": ["--seed", "3", "--depths", "1,1,1,1,1/0", "--tame"],
     "least": ["--seed", "3", "--depths", "1,1", "--tame"],
     "shallow": ["--seed", "3", "--depths", "1,1,2", "--tame"],
+    "generation": ["--interpolation"],
 }
 
 

@@ -34,11 +34,11 @@ def still(kind, mode="RGB", frames=1, **options):
     return file.getvalue()
 
 
-def safetensors(**shapes):
+def safetensors(prefix="block0.layer0.", **shapes):
     header, size = {"__metadata__": {"format": "dlssnr-logical-v18", "fully_logical": "true"}}, 0
     for suffix, shape in shapes.items():
         end = size + 2 * math.prod(shape)
-        header[f"block0.layer0.{suffix}"] = {"dtype": "F16", "shape": shape, "data_offsets": [size, end]}
+        header[prefix + suffix] = {"dtype": "F16", "shape": shape, "data_offsets": [size, end]}
         size = end
     text = json.dumps(header).encode()
     return struct.pack("<Q", len(text)) + text + bytes(size)
@@ -50,7 +50,17 @@ def fatbin(code):
 
 
 SEEDS = {
-    "safetensors": [safetensors(attn_cos_skip=[32], qkv_weight=[2, 3]), safetensors(weight1=[32, 128])],
+    "safetensors": [
+        safetensors(attn_cos_skip=[32], qkv_weight=[2, 3]),
+        safetensors(weight1=[32, 128]),
+        safetensors("block0.stem0.", weight=[2, 1, 3, 3]),
+        safetensors("", scale=[3], bias=[3]),
+    ],
+    "generation": [
+        b"MZ\0\0" + struct.pack("<II", 16, 1098144) + bytes(range(124)) * 3,
+        b"MZ\0\0" + struct.pack("<II", 32, 0) + bytes(range(100)) * 3,
+        b"\x7fELF" + struct.pack("<II", 2174944, 2192992) + bytes(372),
+    ],
     "fatbin": [b"MZ" + fatbin(b".visible .entry one(\n.entry two(") + fatbin(ZSTD_ZEROS)],
     "message": [
         message(bytes(32), colour={"layout": "rgba"}, controls={"profile": "natural", "intensity": 1}) * 2,
@@ -59,14 +69,37 @@ SEEDS = {
             colour={"layout": "yuv", "subsampling": "420"},
             motion={"scale": [1, 2], "rect": [0, 0, 2, 2]},
         ),
-        message(ZSTD_ZEROS, colour={"layout": "rgba", "planes": [{"zstd": 10, "stride": 16, "offset": 0}]}),
+        message(ZSTD_ZEROS, colour={"layout": "bgra", "planes": [{"zstd": 10, "stride": 16, "offset": 0}]}),
         message(
             b"",
             colour={"layout": "grey", "planes": [{"shared": True, "offset": 4000}]},
             mask={"shared": True, "offset": 9, "width": 3, "height": 1, "channels": 4, "sample": "f16"},
             output={"shared": True, "offset": 4080},
         ),
+        message(
+            b"",
+            wait=True,
+            colour={"layout": "bgra", "planes": [{"gpu": True, "offset": 0}]},
+            depth={"gpu": True, "offset": 32, "stride": 32},
+            output={"gpu": True, "offset": 992},
+        ),
+        message(b"", gpu={"bytes": 9, "memory_type": 1, "device_uuid": "a" * 36, "driver_uuid": "-" * 36}),
         message(b"NRSTATE\0" + struct.pack("<4I88xIf", 1, 1, 1, 1, 1, 1) + bytes(44)),
+        message(
+            bytes(8), colour={"layout": "grey"}, phases=[0.5, 0.25], output={"shared": True, "offset": 4072}
+        ),
+        message(
+            b"NRSTATE\0"
+            + struct.pack("<4I88xIf7x", 3, 5, 1, 1, 0, 1)
+            + b'{"layout":"yuv","subsampling":"420"}'.ljust(2048, b"\0")
+            + b'{"intensity":0.5}'.ljust(2048 + 32, b"\0")
+        ),
+    ],
+    "mlxdlss": [
+        b"\x04" + bytes(4 + 48) * 2,
+        b"\x02\x09\0\0\0" + bytes(6),
+        b"\x0f\x16\0\0\0" + bytes(12 + 24 + 12),
+        b"\x10" + bytes(24),
     ],
     "pe": [dll({LARGE: TINY, SMALL: TINY}), dll({SMALL: TINY}, pe32=True, language=0, after=[b"x"]), dll({})],
     "settings": [
@@ -94,6 +127,14 @@ SEEDS = {
         b'{"settings":{},"inputs":{},"encoding":[],"video":1,"last_time":-5,"journals":[{"bytes":1,"crc":2}]}\0state',
         struct.pack("<16q12Q", *range(16), 2, 1, *[0] * 10) + b"abc",
     ],
+    "web": [
+        b"Rbytes=3-9",
+        b"H127.0.0.1:7651",
+        'N-it\'s "é".MP4'.encode(),
+        b"Oprofile=natural&auto-mask&start=1.5&extension=mkv&intensity=1e-1&fps=60000/1001",
+        b'J{"name":"a.mp4","state":"running","extension":"mp4","frames":2,"options":{"passes":"2"}}',
+    ],
+    "mask_answers": [b"ok 5 " + b"a" * 64 + b"\nok\nabcdeferror no model\n"],
     "container": [TINY, container([])],
     "y4m": [
         b"YUV4MPEG2 W2 H2 F25:1 Ip A1:1 C420jpeg XYSCSS=420JPEG\n" + b"FRAME\nabcdef" * 2,

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from programs import BUILD, THOROUGH, run, small_video
 
-# What comes down with each picture, to say whether it was a cut.
+# The frame_parameters that go up with each frame, and what comes down to say whether it was a cut.
+PARAMETER_BYTES = 1168
 CUT_FLAG_BYTES = 16
 
 SIMULATOR = BUILD / "cuda-sim"
@@ -134,3 +135,7 @@ ALL_FAST += [vulkan("matrix", **shape) for shape in SHAPES] if THOROUGH else FRA
 EXACT = [cuda("exact", 90), vulkan("exact")]
 FAST = [cuda("wgmma", 90), cuda("half", 90), cuda("fp8", 120), *VULKAN_FAST]
 EACH_BACKEND = [cuda("fp8", 120), vulkan("matrix")]
+
+# With those two, every kernel that convolves, and the one set that launches its other kernels in its own way.
+OTHER_CONVOLUTIONS = [cuda("half", 75), cuda("wgmma", 90), *EXACT, vulkan("plain")]
+OTHER_CONVOLUTIONS += [*FRAGMENTS, *(vulkan("matrix", **shape) for shape in SHAPES)] if THOROUGH else []

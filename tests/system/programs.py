@@ -25,6 +25,7 @@ os.environ["LSAN_OPTIONS"] = f"suppressions={ROOT / 'tests/data/library-leaks'}:
 for name in ("NR_SERVER_KEY_FILE", "NR_SERVER_MODEL", "NR_SERVER_PROGRAM"):
     os.environ.pop(name, None)
 os.environ.update(NR_SERVER="private", XDG_CONFIG_HOME=str(ROOT / "tests/data/no-settings"))
+os.environ["NR_PLAY_FOLDER"] = os.devnull
 
 # Tests expect the CPU from --backend auto, on any machine.
 UNHIDDEN = dict(os.environ)

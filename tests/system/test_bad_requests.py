@@ -146,7 +146,7 @@ def test_bad_text_fails_one_request(client, text):
         *[
             {"colour": {"layout": "rgba", **members}}
             for members in (
-                *[{"layout": "bgra"}, {"sample": "u32"}, {"bits": 10}, {"x": 1}, {"planes": [{}, {}]}],
+                *[{"layout": "argb"}, {"sample": "u32"}, {"bits": 10}, {"x": 1}, {"planes": [{}, {}]}],
                 *[{"layout": "grey", "sample": "f32"}, {"width": 8, "height": 16}, {"planes": []}],
                 *[{"rect": [1, 0, 16, 8]}, {"rect": [0, 0, 0, 8]}, {"rect": [2**32 - 1, 0, 2, 8]}],
             )

@@ -3,10 +3,11 @@
 import json
 import re
 from collections import Counter
+from itertools import dropwhile
 
 import pytest
 from daemons import wait_until
-from gpus import CUT_FLAG_BYTES, announcement, events, held, needs_cuda, simulating
+from gpus import CUT_FLAG_BYTES, PARAMETER_BYTES, announcement, events, held, needs_cuda, simulating
 from programs import BUILD, ROOT, SANITIZED, noise, only_line, run, small_video
 from wire import Client
 
@@ -137,9 +138,25 @@ def test_through_the_daemon_only_planes_and_pictures_cross_the_bus(start_daemon,
         assert held(log) > baseline
 
     assert Counter(event for event, _ in during) == {"up": 3, "graph": 3, "down": 3, "wait": 3}
-    assert all(0 < size - len(pixels + motion) < 1024 for event, size in during if event == "up")
+    assert all(size == len(pixels + motion) + PARAMETER_BYTES for event, size in during if event == "up")
     assert all(size == len(pixels) + CUT_FLAG_BYTES for event, size in during if event == "down")
     wait_until(lambda: held(log) == baseline and held(log, "pin", "unpin") == 0)
+
+
+def test_a_rendered_frame_stays_on_the_device_to_be_interpolated(release, weights, tmp_path):
+    log, frame_bytes = tmp_path / "log", 64 * 32 * 4
+    frames = ["--raw", "rgba", "--size", "64x32", "--warmup", 0, "--scene-cut", 0]
+    between = ["--interpolate", 3, "--interpolation-model", weights("generation")]
+    result = release.pipe(noise(2 * frame_bytes), *CUDA, *frames, *between, env=simulating(120, log=log))
+    during = list(dropwhile(lambda each: each[0] != "instantiate", events(log)))
+    up, down = (sum(size for event, size in during if event.endswith(way)) for way in ("up", "down"))
+    assert (up // frame_bytes, down // frame_bytes) == (2, 4) and len(result.stdout) >= 4 * frame_bytes
+
+
+def test_a_convolution_that_fails_its_test_is_never_used(release, weights):
+    arguments = [*CUDA, "--interpolate", 2, "--interpolation-model", weights("generation")]
+    log = announcement(release, *arguments, env=simulating(120, broken="convolve32_common"), status=1)
+    assert "a convolution on the GPU misses" in only_line(log)
 
 
 def test_the_bundle_is_small_and_times_a_gpu(weights, tmp_path):
@@ -153,12 +170,17 @@ def test_the_bundle_is_small_and_times_a_gpu(weights, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("multiply", "targets"), [("fp8", {"89", "120"}), ("half", {"75", "80", "86", "90"})]
+    ("module", "count", "targets"),
+    [
+        ("fp8", 14, {"89", "120"}),
+        ("half", 14, {"75", "80", "86", "90"}),
+        ("common", 14, {"75", "80", "86", "90", "120"}),
+    ],
 )
-def test_no_fast_kernel_spills_or_has_local_memory(multiply, targets):
-    report = (BUILD / "fatbins" / f"{multiply}.report").read_text()
+def test_no_fast_kernel_spills_or_has_local_memory(module, count, targets):
+    report = (BUILD / "fatbins" / f"{module}.report").read_text()
     kernels = re.findall(r"entry function '(\w+)' for 'sm_(\d+)'\n.*\n +(.*)", report)
-    assert {target for _, target, _ in kernels} == targets and len(kernels) == 22 * len(targets)
+    assert {target for _, target, _ in kernels} == targets and len(kernels) == count * len(targets)
     for name, target, memory in kernels:
         assert memory == "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads", (name, target)
 

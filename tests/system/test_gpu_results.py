@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from footage import noisy, panning, photo, with_cuts
-from gpus import ALL_EXACT, ALL_FAST, EACH_BACKEND, EXACT, FAST, VULKAN_FAST
+from gpus import ALL_EXACT, ALL_FAST, EACH_BACKEND, EXACT, FAST, OTHER_CONVOLUTIONS, VULKAN_FAST
 from programs import BUILD, ROOT, THOROUGH, UNHIDDEN, run
 from test_frames import CASES, MOTION, render, score
 from test_network import (
@@ -146,6 +146,21 @@ def test_fast_meets_the_frame_vectors(release, gpu):
 def test_every_pass_around_the_network_gives_the_cpus_bytes(gpu, program):
     result = run(BUILD / "tests" / program, cwd=ROOT, env={**gpu.env, "NR_TEST_BACKEND": gpu.backend})
     assert "PASSED" in result.log
+
+
+def interpolation_passes(gpu, *names):
+    variables = {**gpu.env, "NR_TEST_BACKEND": gpu.backend, "NR_TEST_KERNELS": gpu.kernels}
+    return "PASSED" in run(BUILD / "tests/test_interpolation", *names, cwd=ROOT, env=variables).log
+
+
+@pytest.mark.parametrize("gpu", EACH_BACKEND)
+def test_pictures_between_frames_are_right(gpu):
+    assert interpolation_passes(gpu)
+
+
+@pytest.mark.parametrize("gpu", OTHER_CONVOLUTIONS)
+def test_frame_generation_meets_its_vectors(gpu):
+    assert interpolation_passes(gpu, "frame_generation_meets_its_vectors")
 
 
 def test_real_gpus_pass_the_check(release):

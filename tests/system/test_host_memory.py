@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from daemons import Daemon, wait_until
-from gpus import CUT_FLAG_BYTES, EXACT, events, held
+from gpus import CUT_FLAG_BYTES, EXACT, PARAMETER_BYTES, events, held
 from programs import BUILD, noise, run, y4m
 from wire import Client, memfd
 
@@ -67,7 +67,7 @@ def test_pipe_mode_stages_no_pixel(release, weights, gpu, tmp_path):
     first = [event for event, _ in events(log)].index("register")
     sums = totals(events(log)[first:])
     assert sums["direct_up"] - len(mask) * len(frames) == sums["direct_down"] == sum(map(len, frames))
-    assert sums["up"] < 1024 * len(frames) and sums["down"] == CUT_FLAG_BYTES * len(frames)
+    assert sums["up"] == PARAMETER_BYTES * len(frames) and sums["down"] == CUT_FLAG_BYTES * len(frames)
     assert sums["register"] == sums["unregister"]
 
 

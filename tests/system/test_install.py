@@ -11,6 +11,7 @@ import pytest
 from programs import BUILD, CLIP, ROOT, body, ffmpeg, only_line, outside_make, run, searching, small_video
 from recipes import follow, recipe
 from skimage.metrics import peak_signal_noise_ratio
+from webs import Web
 
 
 def make(*arguments):
@@ -55,8 +56,18 @@ def test_the_file_commands_and_the_plugins_are_installed(root, tmp_path):
     (tmp_path / "out.png").rename(tmp_path / "1.png")
     run(root / "usr/bin/nr-client", "batch", "#.png", "out/#.png", "--threads", 1, cwd=tmp_path)
     assert (tmp_path / "out/1.png").read_bytes().startswith(b"\x89PNG")
-    for file in ("lib/frei0r-1/nr_server.so", "share/nr-server/nr-server.lua"):
+    layer = ("lib/nr-server/libVkLayer_nr_server.so", "lib/nr-server/vulkan/implicit_layer.d/nr_server.json")
+    for file in ("lib/frei0r-1/nr_server.so", "share/nr-server/nr-server.lua", *layer):
         assert (root / "usr" / file).exists()
+
+
+def test_the_installed_page_renders_its_sample_with_nothing_else_running(root, tmp_path):
+    environment = {**searching(tmp_path), "XDG_DATA_HOME": str(tmp_path)}
+    with Web(None, build=root / "usr/bin", env=environment) as web:
+        sample = web.json("POST", "/api/files/sample", status=201)
+        job = web.json("POST", f"/api/files/{sample['id']}/jobs?duration=0.01&warmup=0", status=201)
+        assert web.finish(job)["frames"] == 1 and b"main.js" in web.request("GET", "/").body
+    assert (tmp_path / "nr-server/web/jobs" / job["id"] / "output.mp4").exists()
 
 
 def test_the_example_builds_with_pkg_config_and_runs(root, start_daemon, tmp_path):
@@ -198,9 +209,12 @@ def repository(tmp_path_factory):
 def test_the_python_package_restores_a_clip_in_a_fresh_environment_with_no_daemon(
     release, repository, tmp_path, source
 ):
-    """CUDA is left out, since its kernels take a minute to compile. Vulkan stands for both."""
+    """CUDA is left out, since its kernels take a minute to compile. Vulkan stands for both. The two
+    builds have most of their objects in common, which ccache compiles once."""
     environment = {
         **outside_make(searching(tmp_path)),
+        "CC": "ccache cc",
+        "CCACHE_DIR": str(BUILD / "cache/ccache"),
         "NVCC": "",
         **({} if "git" in source else {"GLSLANG": ""}),
     }

@@ -156,8 +156,8 @@ def test_bench_reports_every_figure(release, weights):
 
 def test_check_passes_on_the_cpu_and_fails_when_nothing_matches(release):
     lines = lines_of(release, "check", "--backend", "cpu")
-    assert [line.split()[:2] for line in lines[1:6]] == [
-        ["ok", name] for name in ["quick", "ranges", "small", "large", "frames"]
+    assert [line.split()[:2] for line in lines[1:7]] == [
+        ["ok", name] for name in ["quick", "ranges", "small", "large", "frames", "generation"]
     ]
-    assert "every digest is equal" in lines[9] and lines[-1] == "10 passed, 0 failed"
+    assert "every digest is equal" in lines[10] and lines[-1] == "12 passed, 0 failed"
     assert "no device or kernels match" in release.model("check", "--device", "abacus", status=1).log

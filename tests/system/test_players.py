@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import json
 import os
+import random
 import re
 import socket
 import subprocess
@@ -320,9 +321,9 @@ def source(name, format, width=64, height=48, count=20):
 PAN = panning(photo(), (2, 1), 20, (64, 48))
 
 
-def vspipe(studio, expression, *arguments, **options):
+def vspipe(studio, expression, *arguments, before="", **options):
     load = f"core.std.LoadPlugin({str(BUILD / 'vapoursynth/nr_server.so')!r})"
-    (studio.folder / "test.vpy").write_text(f"{SOURCES}\n{load}\n({expression}).set_output()")
+    (studio.folder / "test.vpy").write_text(f"{SOURCES}\n{load}\n{before}\n({expression}).set_output()")
     return run("vspipe", *arguments, "test.vpy", "-", cwd=studio.folder, env=studio.env, **options)
 
 
@@ -449,3 +450,88 @@ def test_pythons_sessions(studio):
         folder / "mask",
     ]
     assert (folder / "checked").read_bytes() == studio.stream(PAN[:2].tobytes(), *guides, *options.split())
+
+
+# Frames between frames
+
+
+def between_frames(weights, frames, factor):
+    """What nr-client mlxdlss makes from RGB floats, with the frames themselves and the last one held."""
+    size = ["--width", 64, "--height", 48, "--format", "f32", "--factor", factor]
+    command = [BUILD / "nr-client", "mlxdlss", "framegen-stream", "--weights", weights("generation"), *size]
+    made = np.frombuffer(run(*command, data=frames.tobytes()).stdout, "<f4").reshape(
+        -1, factor - 1, 48, 64, 3
+    )
+    pairs = np.concatenate([frames[:-1, None], made], 1).reshape(-1, 48, 64, 3)
+    return np.concatenate([pairs, frames[-1:].repeat(factor, 0)])
+
+
+VAPOURSYNTH_CHECKS = """
+import random
+clip = source("colour", vs.RGBS).std.AssumeFPS(fpsnum=24000, fpsden=1001)
+clip = clip[:10] + clip[10:].std.SetFrameProps(_DurationNum=3, _DurationDen=50, _AbsoluteTime=7.0)
+smooth = core.nr.Render(clip, interpolate=3, no_render=True, interpolation_model=MODEL)
+assert (len(smooth), str(smooth.fps)) == (60, "72000/1001")
+for n in (0, 29, 30, 32, 59):
+    props = smooth.get_frame(n).props
+    assert (props._DurationNum, props._DurationDen) == ((1001, 72000) if n < 30 else (1, 50))
+    assert n < 30 or abs(props._AbsoluteTime - 7 - n % 3 / 50) < 1e-9
+smooth.std.SetVideoCache(0)
+order = [*range(60), *range(59, -1, -1), *random.Random(1).sample(range(60), 60)]
+"""
+
+
+@needs_vapoursynth
+def test_vapoursynth_multiplies_the_rate_and_gives_the_same_frames_in_any_order(studio, weights):
+    PAN.transpose(0, 3, 1, 2).tofile(studio.folder / "colour")
+    script = VAPOURSYNTH_CHECKS.replace("MODEL", repr(str(weights("generation"))))
+    found = vspipe(studio, "core.std.Splice([smooth[n] for n in order])", before=script).stdout
+    order = [*range(60), *range(59, -1, -1), *random.Random(1).sample(range(60), 60)]
+    found = np.frombuffer(found, "<f4").reshape(-1, 3, 48, 64)[:, [2, 0, 1]].transpose(0, 2, 3, 1)
+    assert np.array_equal(found, between_frames(weights, PAN, 3)[order])
+
+
+@needs_vapoursynth
+@pytest.mark.parametrize("factor", [2, 16])
+def test_vapoursynth_renders_each_frame_once_while_it_interpolates(studio, factor):
+    PAN.transpose(0, 3, 1, 2).tofile(studio.folder / "colour")
+    found = vspipe(studio, f"core.nr.Render(source('colour', vs.RGBS)[:5], interpolate={factor})").stdout
+    assert studio.daemon.status()["devices"][0]["frames"] == 5
+    found = np.frombuffer(found, "<f4").reshape(5, factor, 3, 48, 64)[:, 0, [2, 0, 1]].transpose(0, 2, 3, 1)
+    assert found.tobytes() == studio.stream(PAN[:5].tobytes(), "--raw", "rgbf32le", "--size", "64x48")
+
+
+PYTHON_INTERPOLATION = """
+import sys, nrclient, numpy as np, pytest
+from PIL import Image
+
+frames, wanted, model = np.load("frames.npy"), np.load("wanted.npy"), {"interpolation_model": sys.argv[1]}
+with nrclient.Session(64, 48, dtype="f", interpolate=4, no_render=True, **model) as session:
+    assert np.array_equal([each for frame in frames for each in session.interpolate(frame)], wanted[:-3])
+    assert np.array_equal(session.interpolate(frames[0], [0.25, 0.5], reset=True), frames[[2, 0, 0]])
+    pytest.raises(ValueError, session.process, frames[0]).match("call interpolate")
+    pytest.raises(nrclient.Error, session.interpolate, frames[0], [0.5] * 4).match("at least 5")
+
+a, b = frames[:2]
+assert np.array_equal(nrclient.interpolate(a, b, **model), wanted[2])
+assert np.array_equal(nrclient.interpolate(a, b, np.tile([0.75, 0.25], 9), **model), wanted[[3, 1] * 9])
+grey = [Image.fromarray((255 * frame[..., 1]).astype("u1")) for frame in (a, b)]
+assert nrclient.interpolate(*grey).mode == "L" and nrclient.interpolate(a, b, []) == []
+pytest.raises(ValueError, nrclient.interpolate, a, b[1:]).match("differ")
+pytest.raises(nrclient.Error, nrclient.interpolate, a, b, 1).match("phase 1 is not between")
+pytest.raises(ValueError, nrclient.render, a, interpolate=2).match("cannot interpolate")
+"""
+
+
+def test_python_interpolates(studio, weights):
+    np.save(studio.folder / "frames", PAN[:3])
+    np.save(studio.folder / "wanted", between_frames(weights, PAN[:3], 4))
+    environment = {**studio.env, "PYTHONPATH": str(ROOT / "clients/python"), "LD_LIBRARY_PATH": str(BUILD)}
+    example = recipe("players.md", "python", "# smooth.py") + "assert np.array_equal(doubled[1], halfway)"
+    run(sys.executable, "-c", example, cwd=studio.folder, env=environment)
+    run(sys.executable, "-c", PYTHON_INTERPOLATION, weights("generation"), cwd=studio.folder, env=environment)
+
+
+def test_mpv_refuses_to_interpolate(studio):
+    command = ["nr-mpv", "--vo=null", "--script-opts=nr-server-interpolate=2", "in.mp4"]
+    assert "cannot interpolate" in run(*command, cwd=studio.folder, env=studio.env, status=2).stdout.decode()

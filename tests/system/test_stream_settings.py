@@ -170,6 +170,18 @@ def test_the_views(build):
     np.testing.assert_allclose(view("difference"), 0.5 + 4 * (result - FRAMES), atol=1e-6)
 
 
+def test_a_mask_is_shown_whole_and_a_strict_one_keeps_the_change_inside(build, tmp_path):
+    mask = np.zeros(FRAMES.shape[1:], "<f4")
+    mask[5:20, 11:30] = (1, 0.5, 0.75)
+    mask.tofile(tmp_path / "mask")
+    masked = [*PLAIN, "--mask", tmp_path / "mask", "--processing-scale", 0.5]
+    assert (rendered(build, FRAMES, *masked, "--view", "mask") == mask).all()
+    spread = rendered(build, FRAMES, *masked)
+    wanted = np.where(mask > 0, spread, FRAMES)
+    assert (spread != wanted).any()
+    assert (rendered(build, FRAMES, *masked, "--strict-mask") == wanted).all()
+
+
 def test_a_view_replaces_the_samples_of_yuv(build):
     shown = build.pipe(y4m("W16 H8", [noise(192)]), "--view", "confidence").stdout
     assert shown.endswith(b"FRAME\n" + bytes([16] * 128 + [128] * 64))

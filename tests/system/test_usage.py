@@ -51,8 +51,12 @@ def test_wrong_usage_is_one_sentence_and_status_2(build, line, words, tmp_path):
 
 COMMANDS = [
     "nr-server",
-    *(f"nr-client {c}" for c in ("video", "batch", "submit", "stream", "status", "compare")),
+    *(
+        f"nr-client {c}"
+        for c in ("video", "web", "batch", "submit", "stream", "play", "adjust", "status", "compare")
+    ),
     *(f"nr-client bundle {c}" for c in ("make", "check")),
+    *(f"nr-client mlxdlss {c}" for c in ("stream", "framegen-stream")),
     *(
         f"nr-model {c}"
         for c in ["inspect", "export", "synth", "digests", "drift", "bench", "devices", "check"]
@@ -73,7 +77,9 @@ def options_in(text):
     }
 
 
-@pytest.mark.parametrize("line", [*COMMANDS, "nr-client", "nr-client bundle", "nr-model"])
+@pytest.mark.parametrize(
+    "line", [*COMMANDS, "nr-client", "nr-client bundle", "nr-client mlxdlss", "nr-model"]
+)
 def test_help_opens_with_examples_and_describes_every_option(build, line):
     text = help_of(build, line)
     usage, examples = text.split("\n\n")[:2]
@@ -84,7 +90,7 @@ def test_help_opens_with_examples_and_describes_every_option(build, line):
     for name, words in options.items():
         assert len(words.split()) >= 3 and not words.startswith(("-", "of ", "default")), name
     for example in examples if line in COMMANDS else []:
-        assert set(re.findall(r" (-\S+)", example.split(line)[1].split("|")[0])) <= set(options)
+        assert set(re.findall(r" (-\S+)", example.split(line)[1].split("|")[0])) <= {*options, "--"}
 
 
 def test_help_lists_only_what_a_command_takes(release):

@@ -276,3 +276,13 @@ def test_memory_does_not_grow_with_the_video(release, start_daemon):
 
     # The frames have 54 MiB, and the sound 11.
     assert peak_kib(120) - peak_kib(12) < 6 * 1024
+
+
+def test_an_unfinished_y4m_result_begins_anew(release):
+    make("in.mkv", "-c:v", "ffv1", seconds=2)
+    video(release, "in.mkv", "whole.y4m")
+    whole, words = Path("whole.y4m").read_bytes(), command(release, "in.mkv", "out.y4m")
+    limited = subprocess.run(["prlimit", f"--fsize={len(whole) // 2}", *words], capture_output=True)
+    assert limited.returncode != 0 and not os.path.exists("out.y4m") and frames_kept() == 0
+    run(*words)
+    assert Path("out.y4m").read_bytes() == whole

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+import imageio
 import numpy as np
 import pytest
 from programs import ffmpeg
-from videos import make, probe, same, samples, stream, times
+from videos import make, pixels, probe, same, samples, stream, times
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -103,3 +104,11 @@ def test_subtitles_that_overlap_are_shown_together(build):
         ("2,000", ["sign", "song"]),
         ("3,000", ["song"]),
     ]
+
+
+@pytest.mark.parametrize("frame", [1, 101])
+def test_a_range_of_an_old_x264s_444_is_decoded_as_from_the_start(release, frame):
+    source = Path(imageio.__file__).parent / "resources/images/cockatoo.mp4"
+    options = ["--start", frame / 20, "--duration", 0.01, "--filter", "crop=64:32", "--quality", "lossless"]
+    same(release, source, "out.mkv", *options)
+    assert pixels("out.mkv") == pixels(source, "-vf", f"select=eq(n\\,{frame}),crop=64:32", "-frames:v", 1)

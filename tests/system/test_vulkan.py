@@ -10,6 +10,7 @@ from gpus import (
     CHIPS,
     CUT_FLAG_BYTES,
     LAVAPIPE,
+    PARAMETER_BYTES,
     SHAPES,
     announcement,
     events,
@@ -133,8 +134,8 @@ def test_the_pipeline_cache_is_reused_unless_it_is_damaged(release, tmp_path):
     def cached_bytes():
         log = tmp_path / "log"
         log.write_text("")
-        # Pipelines are built at once, and this device then has no room for a self-test.
-        environment = {**watching(log=log, allocations=1), "XDG_CACHE_HOME": str(tmp_path / "new/cache")}
+        # Pipelines are built for the self-test's plan, and this device then has no room for it.
+        environment = {**watching(log=log, allocations=2), "XDG_CACHE_HOME": str(tmp_path / "new/cache")}
         announcement(release, *PLAIN, env=environment, status=1)
         return sum(amounts(log, "cached"))
 
@@ -201,7 +202,7 @@ def test_sessions_stay_separate_and_only_planes_and_pictures_cross_the_bus(on_bo
     pictures, during = play(gpu)
     counts = Counter(event for event, _ in during)
     assert counts.pop("work") >= len(frames) and counts == dict.fromkeys(["up", "down", "wait"], len(frames))
-    assert all(0 < size - len(payload(0)) < 1024 for event, size in during if event == "up")
+    assert all(size == len(payload(0)) + PARAMETER_BYTES for event, size in during if event == "up")
     assert all(size == WIDTH * HEIGHT * 4 + CUT_FLAG_BYTES for event, size in during if event == "down")
     wait_until(lambda: held(log) == baseline)
     assert pictures == play(cpu)[0] and len(set(pictures.values())) == len(frames)

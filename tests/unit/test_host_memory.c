@@ -67,7 +67,7 @@ static uint64_t play(const nr_engine *engine, uint8_t *block, const arrangement 
     settings.warmup = 1;
     settings.scene_cut = 0.1F;
     nr_stream *stream = NULL;
-    assert_int_equal(nr_stream_open(engine->network, size, &settings, &stream, NULL), 0);
+    assert_int_equal(nr_stream_open(engine->networks, size, &settings, &stream, NULL), 0);
     if (engine == &tested)
         nr_stream_register_memory(stream, block + 1, MEMORY_BYTES - 1);
     nr_frame_report report = {0};
@@ -143,7 +143,7 @@ static int open_engine(nr_engine *engine, nr_backend_kind backend)
     nr_model *model = NULL;
     bool failed = nr_devices_list(backend, &list, NULL) || nr_model_synthesise(&recipe, &model, NULL) ||
                   nr_device_open_untested(&options, &engine->device, NULL) ||
-                  nr_network_load(engine->device, model, &engine->network, NULL);
+                  nr_network_load(engine->device, model, &engine->networks.renderer, NULL);
     nr_model_close(model);
     return failed;
 }

@@ -16,7 +16,8 @@ typedef struct clip {
 
 static nr_format random_format(uint32_t round)
 {
-    static const nr_layout layouts[] = {NR_YUV, NR_RGBA, NR_YUV, NR_YUVA, NR_YUV, NR_RGB, NR_YUV, NR_GREY};
+    static const nr_layout layouts[] = {NR_YUV, NR_RGBA, NR_YUV,  NR_YUVA, NR_YUV,
+                                        NR_RGB, NR_YUV,  NR_GREY, NR_BGRA};
     nr_format format = {layouts[round % NR_COUNT(layouts)], random_below(2), .range = random_below(2)};
     format.bits = format.type == NR_U8 ? 8 : 9 + random_below(8);
     format.transfer = random_below(6) ? NR_SDR : NR_PQ;
@@ -89,7 +90,7 @@ static uint8_t *play(nr_network *network, const clip *given, size_t *bytes)
     uint8_t *all = scratch(*bytes = FRAMES * each + nr_history_bytes(&given->settings, given->size));
     nr_error error;
     nr_stream *stream = NULL;
-    SUCCEEDS(nr_stream_open(network, given->size, &given->settings, &stream, &error));
+    SUCCEEDS(nr_stream_open((nr_networks){network}, given->size, &given->settings, &stream, &error));
     for (size_t i = 0; i < FRAMES; i++) {
         nr_picture output = nr_picture_packed(format, given->size, all + i * each);
         SUCCEEDS(nr_stream_process(stream, &given->frames[i], &output, NULL, &error));
@@ -112,7 +113,7 @@ static nr_engine engine_on(const char *set, bool conditioned)
     SUCCEEDS(
         nr_model_synthesise(&(nr_synth_recipe){.depths = {{1, 1}}, .seed = 3, .tame = true}, &model, &error));
     SUCCEEDS(nr_device_open(&device, &engine.device, &error));
-    SUCCEEDS(nr_network_load(engine.device, model, &engine.network, &error));
+    SUCCEEDS(nr_network_load(engine.device, model, &engine.networks.renderer, &error));
     nr_model_close(model);
     return engine;
 }
@@ -127,7 +128,7 @@ TEST(every_instruction_set_gives_the_shared_sources_pictures_and_history)
                 continue;
             nr_engine engine = engine_on(set->name, round % 12 == 2);
             size_t bytes;
-            const uint8_t *got = play(engine.network, &given, &bytes);
+            const uint8_t *got = play(engine.networks.renderer, &given, &bytes);
             nr_engine_close(&engine);
             expect(!first || memcmp(got, first, bytes) == 0, "%s differs in stream %u", set->name, round);
             first = first ? first : got;

@@ -1,5 +1,6 @@
 /* The core on the mock device, with no socket. The test turns the loop itself, so the order of events is
  * certain. */
+#include "protocol/compression.h"
 #include "server/core/devices.h"
 #include "server/core/scheduler.h"
 #include "tests/mock/backend.h"
@@ -13,6 +14,7 @@ static nr_core core;
 typedef struct client {
     nr_peer peer;
     nr_session *session;
+    bool compresses;
     uint32_t sent, answered;
     struct {
         uint32_t index, runs; /* that had started by then */
@@ -46,9 +48,9 @@ static void start_core(const char *device)
                                  .max_queued_bytes = 1 << 20,
                                  .max_device_bytes = 1 << 30,
                                  .live_burst = 8},
-                                .model_count = 1,
                                 .device_count = 1,
-                                .models = {{"default", "builtin"}}}};
+                                .models = {{1, {{"default", "builtin"}}},
+                                           {1, {{"default", "builtin", .purpose = NR_INTERPOLATION}}}}}};
     snprintf(core.config.devices[0].device, sizeof core.config.devices[0].device, "%s", device);
     nr_mock_runs = 0;
     assert_int_equal(uv_loop_init(&loop), 0);
@@ -76,29 +78,50 @@ static void stop_core(client *clients, size_t count)
     nr_buffers_free_spares(&core.memory.buffers);
 }
 
-static void open_session(client *self, nr_class class, uint32_t warmup, uint32_t passes)
+static void open_with(client *self, nr_class class, nr_stream_settings settings)
 {
-    nr_session_options options = {.size = {SIDE, SIDE}, nr_default_stream_settings(false), class, 8, -1};
-    options.settings.warmup = warmup;
-    options.settings.passes = passes;
+    nr_session_options options = {.size = {SIDE, SIDE}, settings, class, 8, -1};
     *self = (client){.peer.reply = on_reply};
     self->session = nr_session_open(&core, &self->peer, &options, &(nr_failure){0});
     expect(self->session, "the session was refused");
 }
 
+static void open_session(client *self, nr_class class, uint32_t warmup, uint32_t passes)
+{
+    nr_stream_settings settings = nr_default_stream_settings(false);
+    settings.warmup = warmup;
+    settings.passes = passes;
+    open_with(self, class, settings);
+}
+
+static void open_interpolating(client *self, uint32_t factor)
+{
+    nr_stream_settings settings = nr_default_stream_settings(true);
+    settings.interpolate = factor;
+    open_with(self, NR_BATCH, settings);
+}
+
+/* It asks for all the pictures that the session can give. */
 static void send_frame(client *self, uint32_t style)
 {
+    const uint32_t pictures = self->session->settings.interpolate;
     nr_request *request = nr_request_create(&core, &self->peer);
     expect(request, "no memory");
     request->type = NR_FRAME;
     request->frame =
         (nr_frame_request){nr_default_frame(nr_picture_packed(&(nr_format){NR_RGBA, NR_U8, 8},
                                                               self->session->size, (uint8_t[BYTES]){0})),
-                           .pieces = {{.bytes = BYTES}}, .output.bytes = BYTES, .in_place = true};
+                           .pieces = {{.bytes = BYTES}},
+                           .output.bytes = (size_t)pictures * BYTES,
+                           .picture_bytes = BYTES,
+                           .compress_output = self->compresses,
+                           .in_place = pictures == 1};
+    request->frame.frame.between = nr_evenly_between(pictures);
     request->frame.frame.index = self->sent++;
     nr_change(&request->frame.changes, nr_setting_find("style_index"), style);
     nr_request_set_session(request, self->session);
-    nr_request_lay_out(request, BYTES, 0, 0);
+    nr_request_lay_out(request, BYTES, self->compresses ? request->frame.output.bytes : 0,
+                       pictures * nr_compression_bound(BYTES));
     assert_true(nr_request_admit(request));
     nr_schedule(request);
 }
@@ -117,6 +140,26 @@ TEST(a_live_frame_waits_for_one_run_of_a_warm_up)
         finish_work();
         assert_int_equal(live->replies[0].runs, 2);
         assert_int_equal(slow->replies[0].runs, 17 * 8 + 1);
+        stop_core(both, NR_COUNT(both));
+    }
+}
+
+TEST(a_live_frame_waits_for_one_picture_to_be_made_or_compressed)
+{
+    for (size_t i = 0; i < NR_COUNT(devices) * 2; i++) {
+        client both[2], *slow = &both[0], *live = &both[1];
+        start_core(devices[i / 2]);
+        open_interpolating(slow, 6);
+        open_session(live, NR_LIVE, 0, 1);
+        slow->compresses = i % 2;
+        send_frame(slow, 0);
+        while (!slow->answered) {
+            send_frame(live, 0);
+            while (live->answered < live->sent)
+                uv_run(&loop, UV_RUN_ONCE);
+        }
+        /* The last picture is made, and the first compressed, in one turn. */
+        assert_int_equal(live->answered, slow->compresses ? 11 : 6);
         stop_core(both, NR_COUNT(both));
     }
 }
@@ -178,6 +221,11 @@ TEST(clients_may_die_at_any_step)
         for (size_t i = 0; i < NR_COUNT(all); i++)
             open_session(&all[i], round % 3 ? NR_BATCH : (nr_class)random_below(NR_CLASSES), random_below(3),
                          1 + random_below(2));
+        for (size_t i = 0; round % 5 < 2 && i < NR_COUNT(all); i++) {
+            nr_abandon_peer(&core, &all[i].peer);
+            open_interpolating(&all[i], 2 + random_below(3));
+            all[i].compresses = random_below(2);
+        }
         for (size_t frame = 0; frame < 4 * NR_COUNT(all); frame++)
             send_frame(&all[frame % NR_COUNT(all)], random_below(2) * CUT_STYLE);
         for (size_t i = 1; i < NR_COUNT(all); i++) {
@@ -197,6 +245,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_live_frame_waits_for_one_run_of_a_warm_up),
+        cmocka_unit_test(a_live_frame_waits_for_one_picture_to_be_made_or_compressed),
         cmocka_unit_test(batch_sessions_take_turns_by_the_run),
         cmocka_unit_test(a_dead_clients_frame_ends_with_the_run_in_progress),
         cmocka_unit_test(a_cut_is_warmed_up_and_the_frames_behind_it_keep_their_order),

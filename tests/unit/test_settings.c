@@ -77,7 +77,7 @@ TEST(the_defaults_state_only_what_version_1_did)
     nr_controls controls = nr_profile_controls(NR_PROFILE_STANDARD);
     nr_stream_settings settings = nr_default_stream_settings(false);
     assert_int_equal(__builtin_popcountll(nr_changes_to(&controls, &settings).given), 17);
-    assert_int_equal(nr_state_version(&controls), 1);
+    assert_int_equal(nr_state_version(&(nr_state){.controls = controls}), 1);
     assert_int_equal(nr_controls_check(&controls, NULL), 0);
     assert_int_equal(nr_stream_settings_check(&settings, (nr_size){1, 1}, NULL), 0);
 }
@@ -90,7 +90,7 @@ TEST(controls_come_back_from_each_version_of_the_state_that_holds_them)
                           nr_bare_stream_settings(),
                           .controls = nr_controls_changed(nr_profile_controls(0), &changes)},
                  read;
-        for (uint32_t version = nr_state_version(&saved.controls); version <= 2; version++) {
+        for (uint32_t version = nr_state_version(&saved); version <= 2; version++) {
             uint8_t *bytes = scratch(nr_state_bytes(&saved.settings, saved.size) + NR_STATE_TEXT_BYTES);
             assert_int_equal(nr_state_read(&read, bytes, nr_state_seal(&saved, version, bytes), NULL), 0);
             expect_same(&(nr_settings){.controls = read.controls},

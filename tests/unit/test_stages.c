@@ -79,6 +79,12 @@ TEST(profiles_controls_and_masks_become_features)
     expect_control_features(run, (float[6]){0.5F, 0.375F, 0.5F, -1, -1});
     run.frame.guides[NR_MASK] = (nr_plane){(uint8_t[]){9, 255, 0, 9}, NR_U8, 4, {1, 1}, {0}, 4};
     expect_control_features(run, (float[6]){0.5F, 0.75F, 0, -1, -1});
+    run.mask_is_skin = true;
+    run.frame.controls.skin = 1.5F;
+    run.frame.guides[NR_MASK] = float_plane((nr_size){1, 1}, 3, (float[]){1, 1, 0.5F});
+    expect_control_features(run, (float[6]){0.5F, 0.75F, 1, 0.75F, 0.125F});
+    run.frame.controls.auto_mask = false;
+    expect_control_features(run, (float[6]){0.5F, 0.75F, 0.125F, -1, -1});
 }
 
 static void reference_grade(const float *t, uint32_t style, double w, double *x)

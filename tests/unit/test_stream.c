@@ -11,7 +11,7 @@ static nr_stream_settings settings;
 static nr_stream *open_stream(void)
 {
     nr_stream *stream = NULL;
-    assert_int_equal(nr_stream_open(shared_network(), size, &settings, &stream, NULL), 0);
+    assert_int_equal(nr_stream_open((nr_networks){shared_network()}, size, &settings, &stream, NULL), 0);
     return stream;
 }
 
@@ -110,7 +110,8 @@ TEST(other_streams_may_run_between_the_runs_of_a_frame)
         busy.view = round == 3 ? NR_VIEW_FLOW : NR_VIEW_RESULT;
         nr_stream *streams[3], **alone = &streams[0], **paused = &streams[1], **other = &streams[2];
         for (size_t i = 0; i < NR_COUNT(streams); i++)
-            assert_int_equal(nr_stream_open(shared_network(), size, &busy, &streams[i], NULL), 0);
+            assert_int_equal(nr_stream_open((nr_networks){shared_network()}, size, &busy, &streams[i], NULL),
+                             0);
         const nr_reset resets[] = {NR_RESET_FIRST_FRAME, NR_RESET_NONE, NR_RESET_CUT, NR_RESET_NONE};
         for (uint32_t index = 0, others = 0; index < NR_COUNT(resets); index++) {
             nr_frame frame =
@@ -138,9 +139,11 @@ TEST(other_streams_may_run_between_the_runs_of_a_frame)
 TEST(oversized_streams_are_refused)
 {
     nr_stream *stream = NULL;
+    assert_int_equal(nr_stream_open((nr_networks){shared_network()}, (nr_size){1, NR_MAX_SIDE + 1}, &settings,
+                                    &stream, NULL),
+                     -EINVAL);
     assert_int_equal(
-        nr_stream_open(shared_network(), (nr_size){1, NR_MAX_SIDE + 1}, &settings, &stream, NULL), -EINVAL);
-    assert_int_equal(nr_stream_open(shared_network(), (nr_size){0, 1}, &settings, &stream, NULL), -EINVAL);
+        nr_stream_open((nr_networks){shared_network()}, (nr_size){0, 1}, &settings, &stream, NULL), -EINVAL);
     assert_null(stream);
 }
 
@@ -149,7 +152,7 @@ TEST(a_cancelled_device_fails_its_frames)
     nr_engine engine;
     nr_stream *stream = NULL;
     assert_int_equal(nr_engine_open(&engine, &(nr_engine_options){0}, NULL), 0);
-    assert_int_equal(nr_stream_open(engine.network, size, &settings, &stream, NULL), 0);
+    assert_int_equal(nr_stream_open(engine.networks, size, &settings, &stream, NULL), 0);
     nr_device_cancel(engine.device);
     nr_frame frame = frame_at(0, random_floats(VALUES, 0, 1));
     nr_picture output = float_picture(size, scratch(BYTES));

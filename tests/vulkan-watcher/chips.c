@@ -14,7 +14,7 @@
 
 #define TWINS NR_SPIRV "/../vulkan-watcher/twins"
 
-enum { MOST_WORDS = 1 << 18, MOST_EXTENSIONS = 32, HEADER_WORDS = 5, OP_FUNCTION = 54 };
+enum { MOST_WORDS = 1 << 18, MOST_EXTENSIONS = 32, HEADER_WORDS = 5, OP_FUNCTION = 54, LAVAPIPE_SIDE = 8 };
 
 static VkShaderModule swapped; /* the last module made, if it was */
 
@@ -181,12 +181,13 @@ REPLACE(VkResult, vkCreateShaderModule)
     return result;
 }
 
-/* A twin needs no size of subgroup, and has the chip as one more constant. */
+/* A twin needs no size of subgroup, and has the chip as one more constant. Other shaders with matrices assume
+ * no layout, so they get lavapipe's own subgroups and shape. */
 REPLACE(VkResult, vkCreateComputePipelines)
 (VkDevice device, VkPipelineCache cache, uint32_t count, const VkComputePipelineCreateInfo *asked,
  const VkAllocationCallbacks *allocator, VkPipeline *pipelines)
 {
-    if (asked->stage.module != swapped)
+    if (!is_on() || !(asked->stage.flags & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT))
         return real_vkCreateComputePipelines(device, cache, count, asked, allocator, pipelines);
     uint32_t constants[ID_COUNT + 1] = {[ID_COUNT] = chip()};
     VkSpecializationMapEntry entries[ID_COUNT + 1];
@@ -195,7 +196,13 @@ REPLACE(VkResult, vkCreateComputePipelines)
         entries[id] = (VkSpecializationMapEntry){id, id * sizeof *constants, sizeof *constants};
     VkComputePipelineCreateInfo info = *asked;
     info.stage.pNext = NULL;
-    info.stage.flags = 0;
+    if (asked->stage.module == swapped) {
+        info.stage.flags = 0;
+    } else {
+        constants[ID_THREADS] = constants[ID_WARPS] * LAVAPIPE_SIDE;
+        constants[ID_WARP_SIZE] = constants[ID_MATRIX_ROWS] = constants[ID_MATRIX_COLUMNS] =
+            constants[ID_MATRIX_DEPTH] = LAVAPIPE_SIDE;
+    }
     info.stage.pSpecializationInfo =
         &(VkSpecializationInfo){ID_COUNT + 1, entries, sizeof constants, constants};
     return real_vkCreateComputePipelines(device, cache, 1, &info, allocator, pipelines);

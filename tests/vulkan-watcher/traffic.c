@@ -9,7 +9,7 @@
 /* What is known of a buffer, an allocation or a command buffer. */
 typedef struct object {
     const void *handle;
-    bool on_device;
+    bool on_device, is_foreign; /* another process has exported it */
     const uint8_t *imported;
     uint64_t bytes, up, down, direct_up, direct_down, dispatches;
 } object;
@@ -37,6 +37,7 @@ static object *renew(const void *handle)
 {
     object *found = about(handle);
     found->imported = NULL;
+    found->is_foreign = false;
     found->bytes = found->up = found->down = found->direct_up = found->direct_down = found->dispatches = 0;
     return found;
 }
@@ -55,11 +56,11 @@ static bool is_lost(void)
     return frames >= setting("FRAMES_UNTIL_LOST", UINT64_MAX);
 }
 
-static const uint8_t *imported_pointer(const VkMemoryAllocateInfo *info)
+static const void *find_link(const VkMemoryAllocateInfo *info, VkStructureType type)
 {
     for (const VkBaseInStructure *link = info->pNext; link; link = link->pNext)
-        if (link->sType == VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT)
-            return ((const VkImportMemoryHostPointerInfoEXT *)link)->pHostPointer;
+        if (link->sType == type)
+            return link;
     return NULL;
 }
 
@@ -67,7 +68,17 @@ REPLACE(VkResult, vkAllocateMemory)
 (VkDevice device, const VkMemoryAllocateInfo *info, const VkAllocationCallbacks *allocator,
  VkDeviceMemory *memory)
 {
-    const uint8_t *imported = imported_pointer(info);
+    if (find_link(info, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR)) {
+        VkResult result = real_vkAllocateMemory(device, info, allocator, memory);
+        if (result == VK_SUCCESS) {
+            renew(*memory)->is_foreign = true;
+            log_event("import", about(*memory)->bytes = info->allocationSize);
+        }
+        return result;
+    }
+    const VkImportMemoryHostPointerInfoEXT *host =
+        find_link(info, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT);
+    const uint8_t *imported = host ? host->pHostPointer : NULL;
     if (imported && registered + info->allocationSize > setting("REGISTRABLE_MIB", 8192) << 20) {
         log_event("refuse", info->allocationSize);
         return VK_ERROR_INVALID_EXTERNAL_HANDLE;
@@ -88,8 +99,9 @@ REPLACE(void, vkFreeMemory)(VkDevice device, VkDeviceMemory memory, const VkAllo
     const object *freed = about(memory);
     if (freed->imported)
         check_release(freed->imported, freed->bytes);
-    *(freed->imported ? &registered : &allocated) -= freed->bytes;
-    log_event(freed->imported ? "unregister" : "free", freed->bytes);
+    if (!freed->is_foreign)
+        *(freed->imported ? &registered : &allocated) -= freed->bytes;
+    log_event(freed->is_foreign ? "release" : freed->imported ? "unregister" : "free", freed->bytes);
     real_vkFreeMemory(device, memory, allocator);
 }
 
@@ -98,6 +110,7 @@ REPLACE(VkResult, vkBindBufferMemory)
 {
     if (about(memory)->imported)
         about(buffer)->imported = about(memory)->imported + offset;
+    about(buffer)->on_device |= about(memory)->is_foreign;
     return real_vkBindBufferMemory(device, buffer, memory, offset);
 }
 

@@ -15,11 +15,12 @@ enum { MOST_FRAMES = 1000, LEAST_FRAMES = 3, SECONDS_WANTED = 5 };
 typedef struct arguments {
     nr_size size;
     uint32_t frames;
-    bool json;
+    bool json, interpolation;
 } arguments;
 
 typedef struct results {
     nr_device_info device;
+    const nr_family *family;
     nr_depths depths;
     nr_size size, padded;
     uint32_t frames;
@@ -35,6 +36,8 @@ static const nr_option options[] = {
     {"--frames", "N", nr_read_count, offsetof(arguments, frames),
      .help = "how many frames to time (default: at least three, for five seconds)", .low = 1,
      .high = MOST_FRAMES},
+    {"--interpolation", NULL, nr_read_switch, offsetof(arguments, interpolation),
+     .help = "take builtin to mean the built-in interpolation"},
     {"--json", NULL, nr_read_switch, offsetof(arguments, json), .help = "print the figures as JSON"},
     {0},
 };
@@ -154,7 +157,18 @@ static const nr_format format = {.layout = NR_YUV, .bits = 8, .chroma_shift_x = 
 
 static size_t memory_for(nr_size size)
 {
-    return (1 + NR_MAX_IN_FLIGHT) * nr_picture_packed_bytes(&format, size);
+    return (2 + NR_MAX_IN_FLIGHT) * nr_picture_packed_bytes(&format, size);
+}
+
+static bool interpolates(const results *r)
+{
+    return r->family->purpose == NR_INTERPOLATION;
+}
+
+/* The rate of an interpolation leaves out what any frame costs, such as looking for a cut. */
+static double gflops_of(const results *r)
+{
+    return r->gflop / (interpolates(r) ? r->stage_seconds[NR_INTERPOLATION_STAGE] : r->frame_seconds);
 }
 
 static int run_stream(nr_stream *stream, uint8_t *pixels, const arguments *given, results *out,
@@ -165,6 +179,8 @@ static int run_stream(nr_stream *stream, uint8_t *pixels, const arguments *given
                    nr_default_frame(nr_picture_packed(&format, given->size, pixels))};
     for (size_t i = 0; i < NR_MAX_IN_FLIGHT; i++)
         run.outputs[i] = nr_picture_packed(&format, given->size, pixels + (1 + i) * bytes);
+    run.frame.between = nr_evenly_between(interpolates(out) ? 2 : 1);
+    run.frame.between.pictures = pixels + (1 + NR_MAX_IN_FLIGHT) * bytes;
     nr_stream_register_memory(stream, pixels, memory_for(given->size));
     draw_test_pattern(&run.frame.colour);
 
@@ -178,9 +194,11 @@ static int run_stream(nr_stream *stream, uint8_t *pixels, const arguments *given
     return status ? status : (is_gpu(out) ? time_gpu : time_cpu)(&run, given, out, error);
 }
 
-static void count_work(const nr_graph *graph, results *out)
+static void count_work(const nr_graph *graph, nr_size size, results *out)
 {
-    out->size = graph->picture;
+    if (out->family->multiply_adds)
+        out->gflop = out->stage_gflop[NR_INTERPOLATION_STAGE] = 2 * out->family->multiply_adds(size) / 1e9;
+    out->size = size;
     out->padded = graph->padded;
     for (const nr_step *step = graph->steps; step < graph->steps + graph->step_count; step++) {
         double gflop = 2 * nr_step_multiply_adds(step) / 1e9;
@@ -189,25 +207,51 @@ static void count_work(const nr_graph *graph, results *out)
     }
 }
 
+/* An interpolation is timed with frames that are not rendered. */
+static int open_engine(nr_engine *engine, nr_engine_options setup, const arguments *given, nr_error *error)
+{
+    if (!given->interpolation) {
+        nr_model *model = NULL;
+        *engine = (nr_engine){0};
+        int status = nr_open_model(&setup, &model, error);
+        bool renders = status || nr_model_purpose(model) == NR_RENDERING;
+        if (!status && renders && !(status = nr_device_open(&setup.device, &engine->device, error))) {
+            if (*nr_device_describe(engine->device)->warning.message)
+                nr_say("warning: %s", nr_device_describe(engine->device)->warning.message);
+            status = nr_network_load(engine->device, model, &engine->networks.renderer, error);
+        }
+        nr_model_close(model);
+        if (renders)
+            return status;
+    }
+    setup.interpolation_model = setup.model;
+    setup.model = NULL;
+    return nr_open_engine(engine, &setup, error);
+}
+
 static int measure(const nr_engine_options *setup, const arguments *given, results *out, nr_error *error)
 {
     double start = nr_now();
-    const nr_stream_settings settings = nr_default_stream_settings(true);
+    nr_stream_settings settings = nr_default_stream_settings(true);
     nr_engine engine;
     nr_stream *stream = NULL;
     uint8_t *pixels = NULL;
-    int status = nr_open_engine(&engine, setup, error);
+    int status = open_engine(&engine, *setup, given, error);
+    settings.no_render = engine.networks.interpolator;
+    settings.interpolate = settings.no_render ? 2 : 1;
+    const nr_network *timed = settings.no_render ? engine.networks.interpolator : engine.networks.renderer;
     if (!status)
-        status = nr_stream_open(engine.network, given->size, &settings, &stream, error);
+        status = nr_stream_open(engine.networks, given->size, &settings, &stream, error);
     if (!status && !(pixels = nr_pages_allocate(memory_for(given->size))))
         status = nr_fail_memory(error, "the frames");
     if (!status) {
         out->startup_seconds = nr_now() - start;
         out->device = *nr_device_describe(engine.device);
-        out->depths = engine.network->depths;
-        nr_footprint held = nr_network_footprint(engine.network, given->size, &settings);
-        out->device_mib = (double)(held.weights + held.shared + held.stream) / (1 << 20);
-        count_work(&engine.network->plans->graph, out);
+        out->family = timed->family;
+        out->depths = timed->depths;
+        nr_footprint held = nr_stream_footprint(engine.networks, given->size, &settings);
+        out->device_mib = (double)(nr_network_bytes(timed) + held.shared + held.stream) / (1 << 20);
+        count_work(&engine.networks.renderer->plans->graph, given->size, out);
         status = run_stream(stream, pixels, given, out, error);
     }
     nr_stream_close(stream);
@@ -216,15 +260,33 @@ static int measure(const nr_engine_options *setup, const arguments *given, resul
     return status;
 }
 
+static bool is_shown(const results *r, int stage)
+{
+    if (stage == NR_INTERPOLATION_STAGE)
+        return interpolates(r);
+    return r->family->build_graph || stage == NR_FRAME_STAGE || stage == NR_FLOW_STAGE;
+}
+
 static void print_text(const results *r)
 {
-    double rate = r->gflop / r->frame_seconds;
+    double rate = gflops_of(r);
     printf("Device       %s\n", nr_device_format(&r->device).text);
-    printf("Network      %s, depths %s\n", nr_depths_name(&r->depths), nr_depths_format(&r->depths).text);
-    printf("Size         %ux%u on a %ux%u field, %.1f GFLOP\n", r->size.width, r->size.height,
-           r->padded.width, r->padded.height, r->gflop);
+    if (r->family->build_graph) {
+        printf("Network      %s, depths %s\n", nr_depths_name(&r->depths), nr_depths_format(&r->depths).text);
+        printf("Size         %ux%u on a %ux%u field, %.1f GFLOP\n", r->size.width, r->size.height,
+               r->padded.width, r->padded.height, r->gflop);
+    } else {
+        printf("Network      %s\nSize         %ux%u, %.1f GFLOP\n", r->family->name, r->size.width,
+               r->size.height, r->gflop);
+    }
     printf("Start-up     %.3f s\n", r->startup_seconds);
-    printf("Frame        %.2f ms (median of %u), %.1f GFLOP/s\n", 1e3 * r->frame_seconds, r->frames, rate);
+    if (interpolates(r))
+        printf("Made frame   %.2f ms (median of %u), %.1f GFLOP/s\nWhole pair   %.2f ms, with the search for "
+               "a cut\n",
+               1e3 * r->stage_seconds[NR_INTERPOLATION_STAGE], r->frames, rate, 1e3 * r->frame_seconds);
+    else
+        printf("Frame        %.2f ms (median of %u), %.1f GFLOP/s\n", 1e3 * r->frame_seconds, r->frames,
+               rate);
     if (is_gpu(r))
         printf("On the GPU   %.2f ms without the copies, in %.0f MiB\nStreaming    %.2f ms a frame, with %u "
                "in flight\n",
@@ -232,12 +294,14 @@ static void print_text(const results *r)
     if (is_gpu(r))
         printf("Copies       %s\n",
                r->pinned_mib > 0 ? "in place, from pinned memory" : "staged on the host");
-    if (r->sgemm_gflops > 0)
+    if (r->sgemm_gflops > 0 && r->gflop > 0)
         printf("sgemm        %.1f GFLOP/s (OpenBLAS, %s); the frame runs at %.2f of that\n", r->sgemm_gflops,
                r->sgemm.core, rate / r->sgemm_gflops);
-    printf("Peak memory  %.0f MiB\n\n%-8s %9s %9s\n", r->peak_mib, "Stage", "ms", "GFLOP/s");
+    printf("Peak memory  %.0f MiB\n\n%-13s %9s %9s\n", r->peak_mib, "Stage", "ms", "GFLOP/s");
     for (int stage = 0; stage < NR_TIMED_STAGES; stage++) {
-        printf("%-8s %9.2f", nr_stage_name(stage), 1e3 * r->stage_seconds[stage]);
+        if (!is_shown(r, stage))
+            continue;
+        printf("%-13s %9.2f", nr_stage_name(stage), 1e3 * r->stage_seconds[stage]);
         if (r->stage_gflop[stage] > 0)
             printf(" %9.1f", r->stage_gflop[stage] / r->stage_seconds[stage]);
         printf("\n");
@@ -251,14 +315,16 @@ static cJSON *to_json(const results *r)
     cJSON_AddStringToObject(root, "device", r->device.name);
     cJSON_AddNumberToObject(root, "threads", r->device.threads);
     cJSON_AddStringToObject(root, "precision", nr_precision_name(r->device.precision));
-    cJSON_AddStringToObject(root, "depths", nr_depths_format(&r->depths).text);
+    cJSON_AddStringToObject(root, "family", r->family->name);
+    if (r->family->build_graph)
+        cJSON_AddStringToObject(root, "depths", nr_depths_format(&r->depths).text);
     cJSON_AddNumberToObject(root, "width", r->size.width);
     cJSON_AddNumberToObject(root, "height", r->size.height);
     cJSON_AddNumberToObject(root, "frames", r->frames);
     cJSON_AddNumberToObject(root, "startup_seconds", r->startup_seconds);
     cJSON_AddNumberToObject(root, "frame_seconds", r->frame_seconds);
     cJSON_AddNumberToObject(root, "frame_gflop", r->gflop);
-    cJSON_AddNumberToObject(root, "gflops", r->gflop / r->frame_seconds);
+    cJSON_AddNumberToObject(root, "gflops", gflops_of(r));
     cJSON_AddNumberToObject(root, "peak_memory_mib", r->peak_mib);
     if (is_gpu(r)) {
         cJSON_AddStringToObject(root, "kernels", r->device.kernels);
@@ -270,10 +336,12 @@ static cJSON *to_json(const results *r)
     if (r->sgemm_gflops > 0) {
         cJSON_AddNumberToObject(root, "sgemm_gflops", r->sgemm_gflops);
         cJSON_AddStringToObject(root, "sgemm_core", r->sgemm.core);
-        cJSON_AddNumberToObject(root, "share_of_sgemm", r->gflop / r->frame_seconds / r->sgemm_gflops);
+        cJSON_AddNumberToObject(root, "share_of_sgemm", gflops_of(r) / r->sgemm_gflops);
     }
     cJSON *stages = cJSON_AddArrayToObject(root, "stages");
     for (int stage = 0; stages && stage < NR_TIMED_STAGES; stage++) {
+        if (!is_shown(r, stage))
+            continue;
         cJSON *entry = cJSON_CreateObject();
         cJSON_AddStringToObject(entry, "name", nr_stage_name(stage));
         cJSON_AddNumberToObject(entry, "seconds", r->stage_seconds[stage]);
@@ -290,7 +358,8 @@ int nr_command_bench(int argc, char **argv)
     nr_command_line line = {"Usage: nr-model bench MODEL --size WxH [OPTIONS]\n"
                             "Times whole frames, and on the CPU compares their rate with OpenBLAS's sgemm.",
                             "nr-model bench builtin --size 1920x1080\n"
-                            "nr-model bench nvngx_dlssnr.dll --size 1280x720 --backend vulkan --json",
+                            "nr-model bench nvngx_dlssnr.dll --size 1280x720 --backend vulkan --json\n"
+                            "nr-model bench nvngx_dlssg.dll --size 1920x1080",
                             {{"Model", nr_model_arguments, &setup},
                              {"Options", options, &given},
                              {"Device", nr_device_option_table, &setup}}};

@@ -21,7 +21,7 @@ static const nr_option options[] = {
     {"--kernels", "NAME", nr_read_text, AT(wanted.kernels),
      .help = "test only these kernels: exact, one of a GPU's sets, or the CPU's fast"},
     {"--quick", NULL, nr_read_switch, AT(quick),
-     .help = "leave out the long tests: the full-size vectors and the whole frames"},
+     .help = "leave out the long tests: the full-size vectors, the whole frames and interpolation"},
     {0},
 };
 
@@ -43,8 +43,12 @@ static void run_tests(examination *all, nr_device *device)
     }
     for (const nr_vector *vector = nr_vectors; vector < nr_vectors + (all->quick ? 1 : NR_VECTORS); vector++)
         record(all, vector->name, nr_check_vector(device, all->cpu, vector, &finding), &finding);
-    if (!all->quick)
-        record(all, "frames", nr_check_frames(device, all->cpu, &finding), &finding);
+    if (all->quick)
+        return;
+    record(all, "frames", nr_check_frames(device, all->cpu, &finding), &finding);
+    record(all, "generation", nr_check_generation(device, &finding), &finding);
+    if (device->info.backend != NR_BACKEND_CPU)
+        record(all, "flow", nr_check_flow_interpolation(device, all->cpu, &finding), &finding);
 }
 
 static void check_kernels(examination *all, const nr_device_listing *listing, const char *kernels)

@@ -79,7 +79,7 @@ int nr_command_digests(int argc, char **argv)
     nr_engine engine;
     status = nr_open_engine(&engine, &given.engine, &error);
     if (!status)
-        status = print_digests(engine.network, &given, &error);
+        status = print_digests(engine.networks.renderer, &given, &error);
     nr_engine_close(&engine);
     return nr_program_end(status, &error);
 }
@@ -114,8 +114,8 @@ int nr_command_drift(int argc, char **argv)
     if (!status)
         status = nr_open_engine(&exact, &reference, &error);
     if (!status)
-        status = nr_measure_drift(exact.network, subject.network, given.size, given.padded, print_drift, NULL,
-                                  &error);
+        status = nr_measure_drift(exact.networks.renderer, subject.networks.renderer, given.size,
+                                  given.padded, print_drift, NULL, &error);
     nr_engine_close(&exact);
     nr_engine_close(&subject);
     return nr_program_end(status, &error);

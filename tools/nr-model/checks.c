@@ -150,7 +150,7 @@ static int render(nr_network *network, uint32_t in_flight, footage *all, clip re
 {
     nr_stream *stream = NULL;
     const nr_stream_settings settings = nr_default_stream_settings(true);
-    int status = nr_stream_open(network, (nr_size){WIDTH, HEIGHT}, &settings, &stream, error);
+    int status = nr_stream_open((nr_networks){network}, (nr_size){WIDTH, HEIGHT}, &settings, &stream, error);
     /* The motion is left to be staged, so that both ways of copying are checked. */
     if (!status)
         nr_stream_register_memory(stream, all, offsetof(footage, exact));

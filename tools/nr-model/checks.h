@@ -20,3 +20,7 @@ int nr_check_vector(nr_device *device, nr_device *cpu, const nr_vector *vector, 
 
 /* Frames with motion and a mask, two at a time where the device allows. */
 int nr_check_frames(nr_device *device, nr_device *cpu, nr_error *finding);
+
+/* The frame generation network against a vector, and a GPU's built-in interpolation against the CPU's. */
+int nr_check_generation(nr_device *device, nr_error *finding);
+int nr_check_flow_interpolation(nr_device *device, nr_device *cpu, nr_error *finding);

@@ -28,3 +28,6 @@ int nr_print_json(cJSON *document, nr_error *error);
 /* These print the warnings too. */
 int nr_open_model(const nr_engine_options *options, nr_model **model, nr_error *error);
 int nr_open_engine(nr_engine *engine, const nr_engine_options *options, nr_error *error);
+
+/* As one file: the vendor's container for Neural Rendering, and safetensors for any other family. */
+int nr_write_model(const nr_model *model, const char *path, nr_error *error);

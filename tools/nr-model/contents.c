@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/util.h"
+#include "engine/families/family.h"
 #include "engine/model/package/fatbin.h"
 #include "engine/model/package/safetensors.h"
 
@@ -11,11 +12,12 @@
 
 typedef struct tally {
     double least, most, sum, squares;
-    size_t finite, zeros;
+    size_t count, finite, zeros;
 } tally;
 
 static void count_value(tally *all, float value, size_t times)
 {
+    all->count += times;
     if (!times || !isfinite(value))
         return;
     all->least = all->finite ? fmin(all->least, value) : value;
@@ -43,31 +45,54 @@ static tally tally_of(const nr_logical_tensor *tensor)
     return all;
 }
 
-static cJSON *describe_tensor(const nr_logical_tensor *tensor)
+static cJSON *describe_tensor(const char *name, const nr_shape *shape, const char *stored, tally all)
 {
-    tally all = tally_of(tensor);
     double finite = (double)NR_MAX(all.finite, 1);
-    bool is_coded = tensor->block->layout.parts[tensor->part].type == NR_E4M3_MATRIX;
     cJSON *entry = cJSON_CreateObject();
-    cJSON_AddStringToObject(entry, "name", tensor->name);
-    nr_shape_add_to_json(entry, &tensor->shape);
-    cJSON_AddStringToObject(entry, "stored", is_coded ? "e4m3" : tensor->is_float ? "f32" : "f16");
+    cJSON_AddStringToObject(entry, "name", name);
+    nr_shape_add_to_json(entry, shape);
+    cJSON_AddStringToObject(entry, "stored", stored);
     cJSON_AddNumberToObject(entry, "min", all.least);
     cJSON_AddNumberToObject(entry, "max", all.most);
     cJSON_AddNumberToObject(entry, "mean", all.sum / finite);
     cJSON_AddNumberToObject(entry, "rms", sqrt(all.squares / finite));
     cJSON_AddNumberToObject(entry, "zeros", (double)all.zeros);
-    cJSON_AddNumberToObject(entry, "not_finite", (double)(tensor->count - all.finite));
+    cJSON_AddNumberToObject(entry, "not_finite", (double)(all.count - all.finite));
     return entry;
+}
+
+static void describe_exported(const nr_model *model, cJSON *array)
+{
+    nr_mapping file = {0};
+    nr_safetensors tensors = {0};
+    if (model->family->export(model, &file.data, &file.bytes, NULL) == 0)
+        nr_safetensors_parse(file.data, file.bytes, &tensors, NULL);
+    const cJSON *entry;
+    cJSON_ArrayForEach (entry, tensors.header) {
+        const nr_stored_tensor tensor = nr_safetensors_find(&tensors, entry->string);
+        tally all = {0};
+        for (size_t i = 0; i < tensor.bytes / (tensor.is_float ? 4 : 2); i++)
+            count_value(&all, nr_stored_value(&tensor, i), 1);
+        if (tensor.values)
+            cJSON_AddItemToArray(
+                array, describe_tensor(entry->string, &tensor.shape, tensor.is_float ? "f32" : "f16", all));
+    }
+    cJSON_Delete(tensors.header);
+    free(file.data);
 }
 
 cJSON *nr_describe_tensors(const nr_model *model)
 {
     cJSON *array = cJSON_CreateArray();
+    if (array && !model->container.data)
+        describe_exported(model, array);
     for (uint32_t block = 0; array && block < model->block_count; block++) {
         nr_logical_tensors all = nr_logical_tensors_of(model, block);
-        for (size_t i = 0; i < all.count; i++)
-            cJSON_AddItemToArray(array, describe_tensor(&all.at[i]));
+        for (const nr_logical_tensor *each = all.at; each < all.at + all.count; each++) {
+            bool is_coded = each->block->layout.parts[each->part].type == NR_E4M3_MATRIX;
+            const char *stored = is_coded ? "e4m3" : each->is_float ? "f32" : "f16";
+            cJSON_AddItemToArray(array, describe_tensor(each->name, &each->shape, stored, tally_of(each)));
+        }
     }
     return array;
 }

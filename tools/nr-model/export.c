@@ -15,12 +15,14 @@ static int write_model(const nr_model *model, const char *output, nr_error *erro
     const char *extension = strrchr(name.text, '.');
     bool is_package = extension && strcasecmp(extension, ".dlssmodel") == 0;
 
+    if (is_package && !model->container.data)
+        return nr_fail(error, -EINVAL,
+                       "only Neural Rendering is written as a package; name a .safetensors file");
     struct stat existing;
     if (stat(name.text, &existing) == 0 &&
         (is_package || S_ISREG(existing.st_mode) || S_ISDIR(existing.st_mode)))
         return nr_fail(error, -EEXIST, "%s exists; remove it, or choose another name", output);
-    return is_package ? nr_dlssmodel_write(name.text, model, error)
-                      : nr_write_file(output, model->container.data, model->container.bytes, error);
+    return is_package ? nr_dlssmodel_write(name.text, model, error) : nr_write_model(model, output, error);
 }
 
 int nr_command_export(int argc, char **argv)
@@ -34,7 +36,8 @@ int nr_command_export(int argc, char **argv)
     nr_command_line line = {"Usage: nr-model export MODEL OUT [OPTIONS]\n"
                             "Writes a model in another format. It never overwrites.",
                             "nr-model export nvngx_dlssnr.dll large.dlssmodel\n"
-                            "nr-model export nvngx_dlssnr.dll small.bin --network small",
+                            "nr-model export nvngx_dlssnr.dll small.bin --network small\n"
+                            "nr-model export nvngx_dlssg.dll generation.safetensors",
                             {{"Model", nr_model_arguments, &engine}, {"Output", options, &output}}};
     nr_error error;
     int status = nr_options_parse(&line, argc, argv, &error);

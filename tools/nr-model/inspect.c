@@ -1,3 +1,4 @@
+#include "engine/families/family.h"
 #include "engine/model/package/safetensors.h"
 #include "tools/nr-model/commands.h"
 #include "tools/nr-model/contents.h"
@@ -62,6 +63,11 @@ static void print_fatbins(const nr_model *model)
 
 static void print_text(const nr_model *model, const nr_sha256 *digest)
 {
+    if (!model->container.data) {
+        printf("Network   %s\nSource    %s\nSHA-256   %s\n", model->family->name, model->origin, digest->hex);
+        print_tensors(model);
+        return;
+    }
     const char *vendor = nr_vendor_network(digest);
     printf("Network   %s, depths %s, %u blocks\n", nr_depths_name(&model->depths),
            nr_depths_format(&model->depths).text, model->block_count);
@@ -84,19 +90,16 @@ static void print_text(const nr_model *model, const nr_sha256 *digest)
     print_fatbins(model);
 }
 
-static cJSON *to_json(const nr_model *model, const nr_sha256 *digest)
+static void add_container(cJSON *root, const nr_model *model, const nr_sha256 *digest)
 {
-    cJSON *root = cJSON_CreateObject();
     cJSON_AddStringToObject(root, "network", nr_depths_name(&model->depths));
     cJSON_AddStringToObject(root, "depths", nr_depths_format(&model->depths).text);
     cJSON_AddNumberToObject(root, "blocks", model->block_count);
-    cJSON_AddStringToObject(root, "source", model->origin);
     if (model->resource)
         cJSON_AddStringToObject(root, "resource", model->resource);
     else
         cJSON_AddNullToObject(root, "resource");
     cJSON_AddNumberToObject(root, "bytes", (double)model->container.bytes);
-    cJSON_AddStringToObject(root, "sha256", digest->hex);
     cJSON_AddBoolToObject(root, "known_vendor_resource", nr_vendor_network(digest) != NULL);
 
     cJSON *records = cJSON_AddArrayToObject(root, "records");
@@ -111,6 +114,16 @@ static cJSON *to_json(const nr_model *model, const nr_sha256 *digest)
             cJSON_AddItemToArray(records, entry);
         }
     }
+}
+
+static cJSON *to_json(const nr_model *model, const nr_sha256 *digest)
+{
+    cJSON *root = cJSON_CreateObject();
+    cJSON_AddStringToObject(root, "family", model->family->name);
+    cJSON_AddStringToObject(root, "source", model->origin);
+    cJSON_AddStringToObject(root, "sha256", digest->hex);
+    if (model->container.data)
+        add_container(root, model, digest);
     cJSON_AddItemToObject(root, "tensors", nr_describe_tensors(model));
     cJSON_AddItemToObject(root, "fatbinaries", nr_describe_fatbins(model));
     return root;

@@ -1,8 +1,12 @@
+#include "engine/families/family.h"
+#include "engine/model/model.h"
 #include "tools/nr-model/commands.h"
+
+#include <stdlib.h>
 
 const nr_option nr_model_arguments[] = {
     {"MODEL", NULL, nr_read_text, offsetof(nr_engine_options, model),
-     .help = "your nvngx_dlssnr.dll, a file or package made from it, or builtin"},
+     .help = "your nvngx_dlssnr.dll or nvngx_dlssg.dll, a file or package made from either, or builtin"},
     {"--network", "large|small", nr_read_choice, offsetof(nr_engine_options, network),
      .help = "which network to take from a DLL that has both (default large)", .low = NR_NETWORK_LARGE},
     {0},
@@ -21,9 +25,21 @@ int nr_print_json(cJSON *document, nr_error *error)
 
 int nr_open_model(const nr_engine_options *options, nr_model **model, nr_error *error)
 {
-    int status = nr_model_open(options->model, options->network, model, error);
+    int status = nr_model_open(options->model, NR_ANY_PURPOSE, options->network, model, error);
     if (!status && *nr_model_warning(*model))
         nr_say("warning: %s", nr_model_warning(*model));
+    return status;
+}
+
+int nr_write_model(const nr_model *model, const char *path, nr_error *error)
+{
+    if (model->container.data)
+        return nr_write_file(path, model->container.data, model->container.bytes, error);
+    nr_mapping file = {0};
+    int status = model->family->export(model, &file.data, &file.bytes, error);
+    if (!status)
+        status = nr_write_file(path, file.data, file.bytes, error);
+    free(file.data);
     return status;
 }
 

@@ -2,6 +2,7 @@
 starts a server of its own.
 
     restored = nrclient.render(PIL.Image.open("photo.jpg"))
+    halfway = nrclient.interpolate(one_frame, the_next)
 
     with nrclient.Session(1280, 720, model="nvngx_dlssnr.dll") as session:
         for frame in frames:
@@ -9,8 +10,8 @@ starts a server of its own.
 """
 
 from ._library import library as _loaded
-from ._pictures import render
+from ._pictures import interpolate, render
 from ._session import Error, Session
 
-__all__ = ["Error", "Session", "render"]
+__all__ = ["Error", "Session", "interpolate", "render"]
 __version__: str = _loaded.nrc_version().decode()

@@ -53,7 +53,7 @@ class Options(Structure):
         *_fields(c_char_p, "motion black_bars view"),
         *_fields(c_int, "warmup passes"),
         *_fields(c_float, _STRENGTHS),
-        ("settings", c_char_p),
+        *_fields(c_char_p, "settings interpolation_model"),
     )
 
 
@@ -88,6 +88,8 @@ class Frame(Structure):
         *_fields(c_float * 2, "motion_scale jitter"),
         *_fields(c_bool, "closest_depth depth_inverted"),
         ("settings", c_char_p),
+        ("phases", POINTER(c_float)),
+        ("phase_count", c_size_t),
     )
 
 
@@ -100,6 +102,8 @@ class Result(Structure):
         ("reset", c_char_p),
         *_fields(c_double, "wait_ms render_ms"),
         ("waited_for", c_uint32),
+        ("between", c_void_p),
+        ("between_count", c_size_t),
     )
 
 

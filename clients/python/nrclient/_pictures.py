@@ -1,5 +1,6 @@
-"""One picture, in one call."""
+"""A picture, or those between two, in one call."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _Sample = TypeVar("_Sample", bound=np.generic)
+_Picture = TypeVar("_Picture", bound="NDArray[Any] | Image")
+_MOST_PHASES = 15
+_EXIF_ORIENTATION = 0x112
 _GUIDES = ("mask", "confidence", "depth")
 
 # Resampling overshoots 1 a little. Floats from 0 to 255 would come out white.
@@ -38,50 +42,58 @@ def _check_array(picture: NDArray[Any], transfer: str) -> None:
         )
 
 
-def _render_array(picture: NDArray[Any], options: dict[str, Any]) -> NDArray[Any]:
-    _check_array(picture, options.get("transfer", "srgb"))
-    height, width = picture.shape[:2]
-    channels = picture.size // (height * width)
-    dtype = picture.dtype.newbyteorder("=")
-    frame = picture.reshape(height, width, channels).astype(np.float32 if dtype == np.float64 else dtype)
-    if channels < 3:
-        frame = frame[..., [0, 0, 0, 1][: channels + 2]]
+def _in_plain_mode(image: "Image") -> "Image":
+    if image.mode not in (*_PLAIN_MODES, "1", "P", "PA"):
+        raise ValueError(f"an image of the mode {image.mode} must be converted first, as to RGB")
+    if "transparency" in image.info and image.mode in ("1", "L", "P", "RGB") or image.mode == "PA":
+        return image.convert("RGBA")
+    if image.mode == "P":
+        return image.convert(image.palette.mode if image.palette else "RGB")
+    return image.convert("L") if image.mode == "1" else image
 
-    per_frame = {
-        key: options.pop(key)
-        for key in list(options)
-        if key in _GUIDES or library.nrc_is_control(key.encode())
-    }
-    per_frame |= {key: _as_guide(per_frame[key]) for key in _GUIDES if per_frame.get(key) is not None}
-    with Session(
-        width, height, dtype=frame.dtype, alpha=channels % 2 == 0, **{"live": False, **options}
-    ) as session:
-        result = session.process(frame, **per_frame)
-    # Grey takes the green, as in nr-client batch.
-    result = result[..., [1, 3][:channels]] if channels < 3 else result
-    return np.ascontiguousarray(result.reshape(picture.shape), picture.dtype)
+
+class _Frame:
+    """A caller's picture as the RGB or RGBA that a session takes, and the way back."""
+
+    def __init__(self, picture: "NDArray[Any] | Image", options: dict[str, Any]) -> None:
+        if not isinstance(picture, np.ndarray) and not hasattr(picture, "getbands"):
+            raise TypeError(f"the picture must be a NumPy array or a PIL image, not {type(picture).__name__}")
+        self.image = None if isinstance(picture, np.ndarray) else _in_plain_mode(picture)
+        self.array = np.asarray(picture if self.image is None else self.image)
+        _check_array(self.array, options.get("transfer", "srgb"))
+        self.height, self.width = self.array.shape[:2]
+        self.channels = self.array.size // (self.height * self.width)
+        dtype = self.array.dtype.newbyteorder("=")
+        pixels = self.array.reshape(self.height, self.width, self.channels)
+        pixels = pixels.astype(np.float32 if dtype == np.float64 else dtype)
+        self.pixels = pixels[..., [0, 0, 0, 1][: self.channels + 2]] if self.channels < 3 else pixels
+
+    def open_session(self, options: dict[str, Any]) -> Session:
+        return Session(
+            self.width,
+            self.height,
+            dtype=self.pixels.dtype,
+            alpha=self.channels % 2 == 0,
+            **{"live": False, **options},
+        )
+
+    def like_the_picture(self, result: NDArray[Any]) -> "NDArray[Any] | Image":
+        # Grey takes the green, as in nr-client batch.
+        result = result[..., [1, 3][: self.channels]] if self.channels < 3 else result
+        array = np.ascontiguousarray(result.reshape(self.array.shape), self.array.dtype)
+        if self.image is None:
+            return array
+        from PIL.Image import fromarray
+
+        image = fromarray(array)
+        image.info.update(self.image.info)
+        return image
 
 
 def _as_guide(guide: "NDArray[Any] | Image") -> NDArray[Any]:
     if isinstance(guide, np.ndarray):
         return guide
     return np.asarray(guide if guide.mode in ("L", "I;16", "F") else guide.convert("RGB"))
-
-
-def _render_image(image: "Image", options: dict[str, Any]) -> "Image":
-    from PIL.Image import fromarray
-
-    if image.mode not in (*_PLAIN_MODES, "1", "P", "PA"):
-        raise ValueError(f"an image of the mode {image.mode} must be converted first, as to RGB")
-    if "transparency" in image.info and image.mode in ("1", "L", "P", "RGB") or image.mode == "PA":
-        image = image.convert("RGBA")
-    elif image.mode == "P":
-        image = image.convert(image.palette.mode if image.palette else "RGB")
-    elif image.mode == "1":
-        image = image.convert("L")
-    result = fromarray(_render_array(np.asarray(image), options))
-    result.info.update(image.info)
-    return result
 
 
 @overload
@@ -92,10 +104,55 @@ def render(picture: "NDArray[Any] | Image", **options: Any) -> "NDArray[Any] | I
     """Renders one array or PIL image, and returns a new one of the same kind, as nr-client video would.
 
     An array is grey or RGB, with or without alpha, of uint8, uint16 or floats. A palette becomes RGB or RGBA.
-    The options are the keywords of Session and of Session.process, such as model, intensity and mask.
+    The options are the keywords of Session and of Session.process, such as model, intensity and mask_from.
     """
-    if isinstance(picture, np.ndarray):
-        return _render_array(picture, options)
-    if not hasattr(picture, "getbands"):
-        raise TypeError(f"the picture must be a NumPy array or a PIL image, not {type(picture).__name__}")
-    return _render_image(picture, options)
+    if options.get("interpolate") not in (None, 1):
+        raise ValueError(
+            "render gives one picture, so it cannot interpolate; see nrclient.interpolate and Session"
+        )
+    frame = _Frame(picture, options)
+    if options.get("mask_from") and not isinstance(picture, np.ndarray):
+        options.setdefault("orientation", picture.getexif().get(_EXIF_ORIENTATION, 1))
+    per_frame = {
+        key: options.pop(key)
+        for key in list(options)
+        if key in _GUIDES or library.nrc_is_control(key.encode())
+    }
+    per_frame |= {key: _as_guide(per_frame[key]) for key in _GUIDES if per_frame.get(key) is not None}
+    with frame.open_session(options) as session:
+        return frame.like_the_picture(session.process(frame.pixels, **per_frame))
+
+
+@overload
+def interpolate(a: _Picture, b: _Picture, phase: float = 0.5, **options: Any) -> _Picture: ...
+@overload
+def interpolate(a: _Picture, b: _Picture, phase: Iterable[float], **options: Any) -> list[_Picture]: ...
+def interpolate(a: Any, b: Any, phase: float | Iterable[float] = 0.5, **options: Any) -> Any:
+    """Makes the picture between two frames at a phase, where 0 would be `a` and 1 `b`.
+
+    Several phases give a list. The frames are of one size and kind, as for render, and are not rendered. If
+    they are too unlike to be of one shot, the nearer is repeated, unless scene_cut is 0. The options are the
+    keywords of Session, such as interpolation_model.
+    """
+    first, second = _Frame(a, options), _Frame(b, options)
+    if (first.pixels.shape, first.pixels.dtype, first.channels) != (
+        second.pixels.shape,
+        second.pixels.dtype,
+        second.channels,
+    ):
+        raise ValueError(
+            f"the frames differ: one is {first.array.dtype} {first.array.shape}, "
+            f"and the other {second.array.dtype} {second.array.shape}"
+        )
+    if "interpolate" in options:
+        raise TypeError("give the phases, as in [0.25, 0.5, 0.75], in place of interpolate")
+    phases = list(phase) if isinstance(phase, Iterable) else [phase]
+    made: list[NDArray[Any]] = []
+    factor = min(len(phases), _MOST_PHASES) + 1
+    with first.open_session({"no_render": True, "interpolate": factor, **options}) as session:
+        for start in range(0, len(phases), _MOST_PHASES):
+            session.index = 0
+            session.interpolate(first.pixels, [])
+            made += session.interpolate(second.pixels, phases[start : start + _MOST_PHASES])[:-1]
+    pictures = [first.like_the_picture(each) for each in made]
+    return pictures if isinstance(phase, Iterable) else pictures[0]

@@ -1,75 +1,41 @@
 #include "clients/video/input/filter.h"
 
-#include "base/symbols.h"
 #include "base/util.h"
+#include "clients/video/lavfi.h"
 
-#include <dlfcn.h>
-#include <libavfilter/buffersink.h>
-#include <libavfilter/buffersrc.h>
 #include <libavutil/opt.h>
-
-#define FUNCTIONS(X)                   \
-    X(av_buffersink_get_frame)         \
-    X(av_buffersink_get_frame_rate)    \
-    X(av_buffersink_get_time_base)     \
-    X(av_buffersrc_add_frame)          \
-    X(av_buffersrc_close)              \
-    X(avfilter_get_by_name)            \
-    X(avfilter_graph_alloc)            \
-    X(avfilter_graph_config)           \
-    X(avfilter_graph_create_filter)    \
-    X(avfilter_graph_free)             \
-    X(avfilter_graph_parse2)           \
-    X(avfilter_graph_set_auto_convert) \
-    X(avfilter_inout_free)             \
-    X(avfilter_link)                   \
-    X(avfilter_pad_get_type)
-
-/* libavfilter is loaded only for --filter, since its many libraries would add a third to every start. */
-static struct {
-    FUNCTIONS(NR_FUNCTION_POINTER)
-} lavfi;
-
-static int load_library(nr_error *error)
-{
-#define SYMBOL(name) {#name, &lavfi.name},
-    static const nr_symbol symbols[] = {FUNCTIONS(SYMBOL)};
-    void *library = dlopen("libavfilter.so." AV_STRINGIFY(LIBAVFILTER_VERSION_MAJOR), RTLD_LAZY);
-    if (!library || nr_find_symbols(library, symbols, NR_COUNT(symbols)))
-        return nr_fail(error, -EINVAL, "--filter needs FFmpeg's libavfilter %d; install it",
-                       LIBAVFILTER_VERSION_MAJOR);
-    return 0;
-}
 
 static bool is_one_video(const AVFilterInOut *end, bool is_input)
 {
     return end && !end->next &&
-           lavfi.avfilter_pad_get_type(is_input ? end->filter_ctx->input_pads : end->filter_ctx->output_pads,
-                                       end->pad_idx) == AVMEDIA_TYPE_VIDEO;
+           nr_lavfi.avfilter_pad_get_type(is_input ? end->filter_ctx->input_pads
+                                                   : end->filter_ctx->output_pads,
+                                          end->pad_idx) == AVMEDIA_TYPE_VIDEO;
 }
 
 /* Parses the text, and links it to the filter's own ends, if it has any. */
 static int parse(nr_filter *filter, nr_error *error)
 {
     AVFilterInOut *in = NULL, *out = NULL;
-    int code = filter->graph ? lavfi.avfilter_graph_parse2(filter->graph, filter->text, &in, &out) : -ENOMEM;
+    int code =
+        filter->graph ? nr_lavfi.avfilter_graph_parse2(filter->graph, filter->text, &in, &out) : -ENOMEM;
     int status = code < 0 || (is_one_video(in, true) && is_one_video(out, false))
                      ? 0
                      : nr_fail(error, -EINVAL, "--filter takes a graph with one video in and one out");
     if (code >= 0 && !status && filter->in &&
-        (code = lavfi.avfilter_link(filter->in, 0, in->filter_ctx, (unsigned)in->pad_idx)) >= 0)
-        code = lavfi.avfilter_link(out->filter_ctx, (unsigned)out->pad_idx, filter->out, 0);
-    lavfi.avfilter_inout_free(&in);
-    lavfi.avfilter_inout_free(&out);
+        (code = nr_lavfi.avfilter_link(filter->in, 0, in->filter_ctx, (unsigned)in->pad_idx)) >= 0)
+        code = nr_lavfi.avfilter_link(out->filter_ctx, (unsigned)out->pad_idx, filter->out, 0);
+    nr_lavfi.avfilter_inout_free(&in);
+    nr_lavfi.avfilter_inout_free(&out);
     return code < 0 ? nr_av_fail(error, code, "--filter %s", filter->text) : status;
 }
 
 int nr_filter_check(const char *text, nr_error *error)
 {
     nr_av_start();
-    if (load_library(error))
+    if (nr_lavfi_load("--filter", error))
         return -EINVAL;
-    nr_filter filter = {text, lavfi.avfilter_graph_alloc()};
+    nr_filter filter = {text, nr_lavfi.avfilter_graph_alloc()};
     int status = parse(&filter, error);
     nr_filter_close(&filter);
     return status ? -EINVAL : 0;
@@ -80,7 +46,7 @@ int nr_filter_check(const char *text, nr_error *error)
 static int guard_scalers(nr_filter *filter, const AVFrame *first, nr_error *error)
 {
     if (nr_is_float(first->format))
-        lavfi.avfilter_graph_set_auto_convert(filter->graph, (unsigned)AVFILTER_AUTO_CONVERT_NONE);
+        nr_lavfi.avfilter_graph_set_auto_convert(filter->graph, (unsigned)AVFILTER_AUTO_CONVERT_NONE);
     for (unsigned i = 0; i < filter->graph->nb_filters; i++) {
         AVFilterContext *each = filter->graph->filters[i];
         int64_t interlacing = 0;
@@ -105,23 +71,23 @@ static int make_graph(nr_filter *filter, const AVFrame *first, nr_error *error)
 #if LIBAVFILTER_VERSION_MAJOR >= 10
     nr_append(shape, sizeof shape, ":colorspace=%d:range=%d", first->colorspace, first->color_range);
 #endif
-    AVFilterGraph *graph = filter->graph = lavfi.avfilter_graph_alloc();
+    AVFilterGraph *graph = filter->graph = nr_lavfi.avfilter_graph_alloc();
     if (!graph ||
-        lavfi.avfilter_graph_create_filter(&filter->in, lavfi.avfilter_get_by_name("buffer"), "frames", shape,
-                                           NULL, graph) < 0 ||
-        lavfi.avfilter_graph_create_filter(&filter->out, lavfi.avfilter_get_by_name("buffersink"), "results",
-                                           NULL, NULL, graph) < 0)
+        nr_lavfi.avfilter_graph_create_filter(&filter->in, nr_lavfi.avfilter_get_by_name("buffer"), "frames",
+                                              shape, NULL, graph) < 0 ||
+        nr_lavfi.avfilter_graph_create_filter(&filter->out, nr_lavfi.avfilter_get_by_name("buffersink"),
+                                              "results", NULL, NULL, graph) < 0)
         return nr_fail_memory(error, "the filter");
     av_opt_set(graph, "scale_sws_opts", "interl=-1", 0);
     int status = parse(filter, error);
     if (status || (status = guard_scalers(filter, first, error)))
         return status;
-    int code = lavfi.avfilter_graph_config(graph, NULL);
+    int code = nr_lavfi.avfilter_graph_config(graph, NULL);
     if (code < 0)
         return nr_av_fail(error, code, "--filter %s", filter->text);
-    AVRational rate = lavfi.av_buffersink_get_frame_rate(filter->out);
+    AVRational rate = nr_lavfi.av_buffersink_get_frame_rate(filter->out);
     filter->rate = rate.num > 0 && rate.den > 0 ? rate : filter->given_rate;
-    filter->time_base = lavfi.av_buffersink_get_time_base(filter->out);
+    filter->time_base = nr_lavfi.av_buffersink_get_time_base(filter->out);
     filter->was_rgb = nr_is_rgb(first->format);
     return 0;
 }
@@ -134,13 +100,13 @@ int nr_filter_push(nr_filter *filter, AVFrame *frame, AVRational time_base, AVRa
     filter->given_time_base = time_base;
     filter->given_rate = rate;
     int status = filter->graph ? 0 : make_graph(filter, frame, error);
-    int code = status ? 0 : lavfi.av_buffersrc_add_frame(filter->in, frame);
+    int code = status ? 0 : nr_lavfi.av_buffersrc_add_frame(filter->in, frame);
     return code < 0 && code != AVERROR_EOF ? nr_av_fail(error, code, "--filter %s", filter->text) : status;
 }
 
 int nr_filter_end(nr_filter *filter, int64_t time, nr_error *error)
 {
-    int code = filter->graph ? lavfi.av_buffersrc_close(filter->in, time, 0) : 0;
+    int code = filter->graph ? nr_lavfi.av_buffersrc_close(filter->in, time, 0) : 0;
     return code < 0 && code != AVERROR_EOF ? nr_av_fail(error, code, "--filter %s", filter->text) : 0;
 }
 
@@ -160,7 +126,7 @@ int nr_filter_pull(nr_filter *filter, AVFrame **frame, nr_error *error)
 {
     if (!filter->graph)
         return -EAGAIN;
-    int code = (*frame = av_frame_alloc()) ? lavfi.av_buffersink_get_frame(filter->out, *frame) : -ENOMEM;
+    int code = (*frame = av_frame_alloc()) ? nr_lavfi.av_buffersink_get_frame(filter->out, *frame) : -ENOMEM;
     if (code >= 0) {
         describe(filter, *frame);
         return 1;
@@ -176,5 +142,5 @@ int nr_filter_pull(nr_filter *filter, AVFrame **frame, nr_error *error)
 void nr_filter_close(nr_filter *filter)
 {
     if (filter->graph)
-        lavfi.avfilter_graph_free(&filter->graph);
+        nr_lavfi.avfilter_graph_free(&filter->graph);
 }

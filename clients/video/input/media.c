@@ -72,6 +72,37 @@ static int open_decoder(nr_media *media, nr_error *error)
     return code < 0 ? nr_av_fail(error, code, "cannot decode %s", media->path) : 0;
 }
 
+/* Only the first packet names the x264 that made a stream, and the decoder must know that to read the 4:4:4
+ * of older ones. Returns whether it has read any packet. */
+static bool show_first_packet(nr_media *media)
+{
+    const AVPixFmtDescriptor *pixels = av_pix_fmt_desc_get(media->stream->codecpar->format);
+    AVPacket *packet = av_packet_alloc();
+    bool is_needed =
+        packet && media->decoder->codec_id == AV_CODEC_ID_H264 && pixels && !pixels->log2_chroma_w;
+    for (bool is_sent = !is_needed; !is_sent && av_read_frame(media->file, packet) >= 0;
+         av_packet_unref(packet))
+        if ((is_sent = packet->stream_index == media->stream->index))
+            avcodec_send_packet(media->decoder, packet);
+    av_packet_free(&packet);
+    if (is_needed)
+        avcodec_flush_buffers(media->decoder);
+    return is_needed;
+}
+
+/* A seek that fails only costs time. */
+static void seek_to_range(nr_media *media)
+{
+    AVStream *stream = media->stream;
+    int64_t first = avformat_index_get_entry(stream, 0)->timestamp;
+    bool has_read = show_first_packet(media);
+    if (avformat_seek_file(media->file, stream->index, INT64_MIN,
+                           av_rescale_q(media->shift - AV_TIME_BASE, AV_TIME_BASE_Q, stream->time_base),
+                           av_rescale_q(media->shift, AV_TIME_BASE_Q, stream->time_base), 0) < 0 &&
+        has_read)
+        avformat_seek_file(media->file, stream->index, INT64_MIN, first, INT64_MAX, 0);
+}
+
 int nr_media_open(nr_media *media, const char *path, int stream, nr_span span, nr_error *error)
 {
     *media = (nr_media){.path = path, .last_time = AV_NOPTS_VALUE, .latest_sent = AV_NOPTS_VALUE};
@@ -92,15 +123,13 @@ int nr_media_open(nr_media *media, const char *path, int stream, nr_span span, n
                             span.end == INT64_MAX ? INT64_MAX : av_sat_add64(origin, span.end)};
     /* What lies just before 0 is the lead-in of sound. */
     media->shift = span.start ? media->span.start : origin < -AV_TIME_BASE ? origin : NR_MAX(origin, 0);
-    /* Without an index a seek may land after the frame that the range depends on. A failed one only costs
-     * time. */
+    if ((status = open_decoder(media, error)))
+        return status;
+    /* Without an index a seek may land after the frame that the range depends on. */
     if (span.start && avformat_index_get_entries_count(media->stream) > 0 &&
         !(file->iformat->flags & AVFMT_TS_DISCONT))
-        avformat_seek_file(
-            file, media->stream->index, INT64_MIN,
-            av_rescale_q(media->shift - AV_TIME_BASE, AV_TIME_BASE_Q, media->stream->time_base),
-            av_rescale_q(media->shift, AV_TIME_BASE_Q, media->stream->time_base), 0);
-    return open_decoder(media, error);
+        seek_to_range(media);
+    return 0;
 }
 
 void nr_media_close(nr_media *media)

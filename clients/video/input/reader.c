@@ -210,16 +210,23 @@ static int read_next(nr_reader *reader, nr_media_item *item, nr_error *error)
     return status;
 }
 
+/* Adds the next item to those that wait. */
+static int read_ahead(nr_reader *reader, nr_media_item *item, nr_error *error)
+{
+    int status = read_next(reader, item, error);
+    if (status <= 0 || av_fifo_write(reader->waiting, item, 1) >= 0)
+        return status;
+    nr_media_item_free(item);
+    return nr_fail_memory(error, "the packets that come before a frame");
+}
+
 int nr_reader_start(nr_reader *reader, nr_error *error)
 {
     int status = 0;
-    for (nr_media_item item; !reader->has_several && (status = read_next(reader, &item, error)) > 0;) {
+    for (nr_media_item item; !reader->has_several && (status = read_ahead(reader, &item, error)) > 0;) {
         reader->has_several = item.frame && reader->first;
-        if ((item.frame && !reader->first && !(reader->first = av_frame_clone(item.frame))) ||
-            av_fifo_write(reader->waiting, &item, 1) < 0) {
-            nr_media_item_free(&item);
-            return nr_fail_memory(error, "the packets that come before a frame");
-        }
+        if (item.frame && !reader->first && !(reader->first = av_frame_clone(item.frame)))
+            return nr_fail_memory(error, "a frame");
     }
     if (status < 0)
         return status;
@@ -236,6 +243,21 @@ int nr_reader_start(nr_reader *reader, nr_error *error)
 int nr_reader_read(nr_reader *reader, nr_media_item *item, nr_error *error)
 {
     return av_fifo_read(reader->waiting, item, 1) >= 0 ? 1 : read_next(reader, item, error);
+}
+
+int nr_reader_next_time(nr_reader *reader, int64_t *time, nr_error *error)
+{
+    for (size_t i = 0;; i++) {
+        nr_media_item item;
+        int status = av_fifo_peek(reader->waiting, &item, 1, i) >= 0 ? 1 : read_ahead(reader, &item, error);
+        if (status <= 0)
+            return status;
+        const nr_origin *origin = item.frame ? nr_origin_of(item.frame) : NULL;
+        if (item.frame && (!origin || origin->number == 0)) {
+            *time = item.frame->pts;
+            return 1;
+        }
+    }
 }
 
 /* A filter may remember any number of frames. */

@@ -4,6 +4,7 @@
 #include "clients/video/input/filter.h"
 #include "clients/video/input/media.h"
 #include "clients/video/input/stills.h"
+#include "clients/video/input/timing.h"
 #include "clients/video/orientation.h"
 
 #include <libavutil/fifo.h>
@@ -37,6 +38,7 @@ typedef struct nr_reader {
     AVRational time_base, rate;
     enum AVPixelFormat stored_format;
     nr_orientation orientation; /* that has been applied to a video */
+    nr_timing timing;           /* the caller opens it, if the frames go to a result */
 
     nr_frame_layout before_filter, after_filter;
     AVFifo *waiting;
@@ -55,6 +57,9 @@ int nr_reader_start(nr_reader *reader, nr_error *error);
 
 /* Returns 1, or 0 at the end, or a negative errno value. */
 int nr_reader_read(nr_reader *reader, nr_media_item *item, nr_error *error);
+
+/* Reads ahead for the time of the next frame that is no further view. Returns as nr_reader_read(). */
+int nr_reader_next_time(nr_reader *reader, int64_t *time, nr_error *error);
 
 /* May leave out the frames before an entry point that an earlier reading gave. */
 void nr_reader_skip_to(nr_reader *reader, nr_entry_point entry);

@@ -145,6 +145,7 @@ bool nr_container_takes(const nr_container *container, const AVCodecParameters *
 int nr_container_start(nr_container *container, nr_error *error)
 {
     AVFormatContext *file = container->file;
+    file->max_interleave_delta *= container->slowness;
     int code = avio_open(&file->pb, file->url, AVIO_FLAG_WRITE);
     return result_of(container, code < 0 ? code : write_header(container, file), error);
 }

@@ -73,6 +73,8 @@ static bool takes_copy(const nr_container *container, const AVStream *source)
                av_match_name(avcodec_get_name(codec->codec_id), "mjpeg,png,bmp");
     if (codec->codec_type == AVMEDIA_TYPE_ATTACHMENT)
         return av_match_name(name, "matroska");
+    if (codec->codec_type == AVMEDIA_TYPE_AUDIO && container->slowness > 1)
+        return false;
     return codec->codec_type != AVMEDIA_TYPE_VIDEO && nr_container_takes(container, codec);
 }
 
@@ -101,7 +103,8 @@ int nr_route_open(nr_route *route, nr_container *container, const AVStream *sour
     if (status == -ENOTSUP)
         return nr_leave_stream_out(container->target, source, error);
     if (!status && route->to.stream &&
-        nr_copy_stream_tags(route->to.stream, source, !route->sound && !route->subtitles))
+        nr_copy_stream_tags(route->to.stream, source,
+                            !route->sound && !route->subtitles && container->slowness == 1))
         return nr_fail_memory(error, "the tags");
     return status;
 }
@@ -128,6 +131,8 @@ int nr_route_write(nr_route *route, nr_container *container, const AVStream *sou
         return 0;
     if (route->sound)
         return nr_sound_put(route->sound, packet, error);
+    if (packet)
+        av_packet_rescale_ts(packet, nr_slowed(container, source->time_base), source->time_base);
     if (route->subtitles)
         return nr_subtitles_put(route->subtitles, packet, error);
     if (!packet || is_hidden(container, source, packet))

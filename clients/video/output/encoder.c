@@ -11,6 +11,8 @@
 
 enum { LEAST_TICKS = 10000 };
 
+#define MILLISECOND_MUXERS "matroska,webm,flv,asf"
+
 static long long in_units(AVRational value, int each)
 {
     return value.den ? av_rescale(value.num, each, value.den) : 0;
@@ -57,15 +59,17 @@ static bool is_rounded_by_clock(const nr_reader *reader)
 static void choose_time_base(nr_encoder *encoder)
 {
     const nr_reader *reader = encoder->reader;
+    const nr_timing *timing = &reader->timing;
     const char *muxer = encoder->target->muxer->name;
     enum AVCodecID id = encoder->choice.codec->id;
-    encoder->has_grid = is_rounded_by_clock(reader) && !av_match_name(muxer, "matroska,webm,flv,asf");
+    encoder->has_grid =
+        timing->input_tick && is_rounded_by_clock(reader) && !av_match_name(muxer, MILLISECOND_MUXERS);
     encoder->time_base = encoder->has_grid
-                             ? (AVRational){1, (int)nr_round_up(LEAST_TICKS, (size_t)reader->rate.num)}
-                             : reader->time_base;
+                             ? (AVRational){1, (int)nr_round_up(LEAST_TICKS, (size_t)timing->rate.num)}
+                             : timing->time_base;
     if (av_match_name(muxer, "avi,yuv4mpegpipe,ogv,mxf,dv") || id == AV_CODEC_ID_MPEG1VIDEO ||
         id == AV_CODEC_ID_MPEG2VIDEO || (id == AV_CODEC_ID_MPEG4 && encoder->time_base.den > UINT16_MAX)) {
-        encoder->time_base = av_inv_q(reader->rate);
+        encoder->time_base = av_inv_q(timing->rate);
         encoder->has_grid = false;
     }
 }
@@ -74,7 +78,7 @@ static void describe(AVCodecContext *to, const nr_encoder *encoder)
 {
     const AVFrame *sample = encoder->sample;
     to->time_base = encoder->time_base;
-    to->framerate = encoder->reader->rate;
+    to->framerate = encoder->reader->timing.rate;
     to->pix_fmt = sample->format;
     to->width = sample->width;
     to->height = sample->height;
@@ -174,6 +178,11 @@ int nr_encoder_open(nr_encoder *encoder, const nr_target *target, const nr_reade
                     nr_packet_taker *take, void *context, nr_error *error)
 {
     *encoder = (nr_encoder){target, reader, take, context, .last_time = AV_NOPTS_VALUE};
+    if (reader->timing.changes && av_q2d(reader->timing.rate) > 1000 &&
+        av_match_name(target->muxer->name, MILLISECOND_MUXERS))
+        return nr_fail(error, -EINVAL,
+                       "%s cannot hold %g frames a second; write an .mp4, or give --slow-motion",
+                       target->path, av_q2d(reader->timing.rate));
     /* Where the file cannot say how it is turned, the picture stays upright. */
     encoder->keeps_orientation = nr_is_mp4(target->muxer) && !reader->is_stills &&
                                  nr_av_side_data(reader->media.stream, AV_PKT_DATA_DISPLAYMATRIX, NULL);
@@ -182,7 +191,7 @@ int nr_encoder_open(nr_encoder *encoder, const nr_target *target, const nr_reade
         return status;
     const AVCodec *codec = encoder->choice.codec;
     choose_time_base(encoder);
-    encoder->options = nr_encoder_options(&encoder->choice, target->options, reader->rate);
+    encoder->options = nr_encoder_options(&encoder->choice, target->options, reader->timing.rate);
     if (av_match_name(codec->name, "libx264,libx264rgb,libx265"))
         set_own_parameters(&encoder->options, codec->id == AV_CODEC_ID_HEVC, reader, encoder->choice.width);
     if ((status = start(encoder, error)))
@@ -196,6 +205,9 @@ int nr_encoder_open(nr_encoder *encoder, const nr_target *target, const nr_reade
     if (av_frame_get_side_data(reader->first, AV_FRAME_DATA_A53_CC) &&
         !av_opt_find(encoder->running, "a53cc", NULL, 0, AV_OPT_SEARCH_CHILDREN))
         nr_name_loss(target, "the data for closed captions");
+    else if (av_frame_get_side_data(reader->first, AV_FRAME_DATA_A53_CC) &&
+             av_q2d(reader->timing.rate) * reader->timing.slowness < av_q2d(reader->rate))
+        nr_name_loss(target, "the closed captions of the frames that are left out");
     return 0;
 }
 
@@ -239,20 +251,21 @@ static int encode(nr_encoder *encoder, const AVFrame *frame, nr_error *error)
  */
 static int64_t in_ticks(const nr_encoder *encoder, int64_t length)
 {
-    const nr_reader *reader = encoder->reader;
-    int64_t frames = av_rescale_q(length, reader->time_base, av_inv_q(reader->rate));
+    const nr_timing *timing = &encoder->reader->timing;
+    int64_t frames = av_rescale_q(length, timing->time_base, av_inv_q(timing->rate));
     bool is_on_grid =
-        encoder->has_grid &&
-        fabs((double)frames / av_q2d(av_mul_q(reader->rate, reader->time_base)) - (double)length) < 1;
-    return is_on_grid ? av_rescale_q(frames, av_inv_q(reader->rate), encoder->time_base)
-                      : av_rescale_q(length, reader->time_base, encoder->time_base);
+        encoder->has_grid && fabs((double)frames / av_q2d(av_mul_q(timing->rate, timing->time_base)) -
+                                  (double)length) < (double)timing->input_tick;
+    return is_on_grid ? av_rescale_q(frames, av_inv_q(timing->rate), encoder->time_base)
+                      : av_rescale_q(length, timing->time_base, encoder->time_base);
 }
 
 static void retime(nr_encoder *encoder, AVFrame *frame)
 {
-    int64_t start = encoder->has_grid ? encoder->reader->first->pts : 0;
-    frame->pts = av_rescale_q(start, encoder->reader->time_base, encoder->time_base) +
-                 in_ticks(encoder, frame->pts - start);
+    const nr_timing *timing = &encoder->reader->timing;
+    int64_t start = encoder->has_grid ? timing->start * timing->input_tick : 0;
+    frame->pts =
+        av_rescale_q(start, timing->time_base, encoder->time_base) + in_ticks(encoder, frame->pts - start);
     frame->pts = encoder->last_time = NR_MAX(frame->pts, encoder->last_time + 1);
     NR_DURATION(frame) = NR_MAX(in_ticks(encoder, NR_DURATION(frame)), 1);
     encoder->recent[encoder->frames % NR_REMEMBERED_DURATIONS].time = frame->pts;

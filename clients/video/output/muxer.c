@@ -88,6 +88,9 @@ static int catch_up(nr_muxer *muxer, int64_t time, const nr_muxed_video *awaited
         }
         if (!first || next_time(first) > time || (awaited && !awaited->next))
             return 0;
+        int64_t end = av_rescale_q(av_sat_add64(first->next->pts, first->next->duration),
+                                   first->encoder.time_base, AV_TIME_BASE_Q);
+        muxer->container.picture_end = NR_MAX(muxer->container.picture_end, end);
         int status =
             nr_container_write(&muxer->container, &first->to, first->next, first->encoder.time_base, error);
         av_packet_free(&first->next);
@@ -102,7 +105,7 @@ static int add_video(nr_container *container, nr_muxed_video *video, nr_error *e
     if (nr_container_add(container, &video->to, encoder->parameters, encoder->time_base))
         return nr_fail_memory(error, "the streams");
     AVStream *stream = video->to.stream;
-    stream->avg_frame_rate = encoder->reader->rate;
+    stream->avg_frame_rate = encoder->reader->timing.rate;
     stream->codecpar->codec_tag = encoder->parameters->codec_tag;
     /* Apple's players take no other tag. */
     if (nr_is_mp4(container->target->muxer) && stream->codecpar->codec_id == AV_CODEC_ID_HEVC)
@@ -112,8 +115,9 @@ static int add_video(nr_container *container, nr_muxed_video *video, nr_error *e
                : 0;
 }
 
-static int add_streams(nr_muxer *muxer, const nr_media *media, nr_error *error)
+static int add_streams(nr_muxer *muxer, const nr_reader *main, nr_error *error)
 {
+    const nr_media *media = &main->media;
     unsigned count = media->file->nb_streams;
     if (!(muxer->routes = av_calloc(count, sizeof *muxer->routes)) ||
         !(muxer->inputs = av_memdup(media->file->streams, count * sizeof(AVStream *))))
@@ -128,8 +132,7 @@ static int add_streams(nr_muxer *muxer, const nr_media *media, nr_error *error)
             if (video->encoder.reader->media.stream->index == (int)i)
                 status = add_video(&muxer->container, video, error);
     }
-    return status || !nr_copy_file_tags(&muxer->container, media) ? status
-                                                                  : nr_fail_memory(error, "the tags");
+    return status || !nr_copy_file_tags(&muxer->container, main) ? status : nr_fail_memory(error, "the tags");
 }
 
 int nr_muxer_open(nr_muxer *muxer, const nr_target *target, const char *temporary, const nr_reader *readers,
@@ -148,12 +151,13 @@ int nr_muxer_open(nr_muxer *muxer, const nr_target *target, const char *temporar
     if (status)
         return status;
     muxer->container.video = muxer->videos[count - 1].encoder.parameters;
-    muxer->container.rate = main->rate;
+    muxer->container.rate = main->timing.rate;
+    muxer->container.slowness = main->timing.slowness;
     muxer->container.plays = main->stills.plays;
     if ((status = nr_container_check_video(&muxer->container, error)))
         return status;
     status = main->is_stills ? add_video(&muxer->container, muxer->videos, error)
-                             : add_streams(muxer, &main->media, error);
+                             : add_streams(muxer, main, error);
     return status ? status : nr_container_start(&muxer->container, error);
 }
 
@@ -200,19 +204,19 @@ int nr_muxer_put_packet(nr_muxer *muxer, AVPacket *packet, nr_error *error)
     if (index >= muxer->route_count || !muxer->routes[index].is_settled)
         return leave_late_stream_out(muxer, packet, error);
     const AVStream *source = muxer->inputs[index];
-    int status =
-        packet->dts == AV_NOPTS_VALUE
-            ? 0
-            : catch_up(muxer, av_rescale_q(packet->dts, source->time_base, AV_TIME_BASE_Q), NULL, error);
+    int status = packet->dts == AV_NOPTS_VALUE
+                     ? 0
+                     : catch_up(muxer,
+                                av_rescale_q(packet->dts, nr_slowed(&muxer->container, source->time_base),
+                                             AV_TIME_BASE_Q),
+                                NULL, error);
     return status ? status : nr_route_write(&muxer->routes[index], &muxer->container, source, packet, error);
 }
 
 int nr_muxer_finish(nr_muxer *muxer, nr_error *error)
 {
-    int status = 0;
+    int status = catch_up(muxer, INT64_MAX, NULL, error);
     for (unsigned i = 0; !status && i < muxer->route_count; i++)
         status = nr_route_write(&muxer->routes[i], &muxer->container, muxer->inputs[i], NULL, error);
-    if (status || (status = catch_up(muxer, INT64_MAX, NULL, error)))
-        return status;
-    return nr_container_finish(&muxer->container, error);
+    return status ? status : nr_container_finish(&muxer->container, error);
 }

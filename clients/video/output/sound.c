@@ -1,12 +1,17 @@
 #include "clients/video/output/sound.h"
 
 #include "base/util.h"
+#include "clients/video/output/stretcher.h"
 
 #include <libavutil/audio_fifo.h>
 #include <libswresample/swresample.h>
 
 /* For encoders that take any number of samples. */
 enum { USUAL_FRAME_SAMPLES = 1024 };
+
+/* Slow motion ends with its last frame, which is a little early. So much of the input's sound, in
+ * microseconds, waits until it is known where to cut it. */
+enum { LONGEST_CUT = AV_TIME_BASE / 4 };
 
 typedef struct sound_encoder {
     const char *name;
@@ -38,6 +43,10 @@ struct nr_sound {
     SwrContext *resampler;
     AVAudioFifo *samples;
     int64_t next_time; /* of the first of those, in samples */
+
+    /* Slow motion's. Its times are in samples too. */
+    nr_stretcher stretcher;
+    int64_t stretched_time, stretched_end;
 };
 
 /* The one itself, or else the next higher, or else the highest. */
@@ -140,6 +149,19 @@ static bool find_encoder(nr_sound *sound)
     return false;
 }
 
+static int fail(const nr_sound *sound, int code, nr_error *error)
+{
+    return nr_av_fail(error, code, "cannot convert the sound for %s", sound->container->target->path);
+}
+
+static int open_stretcher(nr_sound *sound, nr_error *error)
+{
+    if (nr_lavfi_load("the sound of --slow-motion", error))
+        return -EINVAL;
+    int code = nr_stretcher_open(&sound->stretcher, sound->encoder, sound->container->slowness);
+    return code < 0 ? fail(sound, code, error) : 0;
+}
+
 int nr_sound_open(nr_sound **opened, nr_container *container, nr_muxed_stream *to, const AVStream *source,
                   nr_error *error)
 {
@@ -147,8 +169,13 @@ int nr_sound_open(nr_sound **opened, nr_container *container, nr_muxed_stream *t
     nr_sound *sound = *opened = av_mallocz(sizeof *sound);
     if (!sound)
         return nr_fail_memory(error, "the sound");
-    *sound = (nr_sound){container, to, avcodec_alloc_context3(codec), .resampler = swr_alloc(),
-                        .next_time = AV_NOPTS_VALUE};
+    *sound = (nr_sound){container,
+                        to,
+                        avcodec_alloc_context3(codec),
+                        .resampler = swr_alloc(),
+                        .next_time = AV_NOPTS_VALUE,
+                        .stretched_time = AV_NOPTS_VALUE,
+                        .stretched_end = INT64_MAX};
     if (!sound->decoder || !sound->resampler ||
         avcodec_parameters_to_context(sound->decoder, source->codecpar) < 0)
         return nr_fail_memory(error, "the sound");
@@ -162,7 +189,9 @@ int nr_sound_open(nr_sound **opened, nr_container *container, nr_muxed_stream *t
         return -ENOTSUP;
     sound->samples =
         av_audio_fifo_alloc(sound->encoder->sample_fmt, sound->encoder->ch_layout.nb_channels, 1);
-    return sound->samples ? 0 : nr_fail_memory(error, "the sound");
+    if (!sound->samples)
+        return nr_fail_memory(error, "the sound");
+    return container->slowness > 1 ? open_stretcher(sound, error) : 0;
 }
 
 void nr_sound_close(nr_sound **sound)
@@ -173,27 +202,8 @@ void nr_sound_close(nr_sound **sound)
     avcodec_free_context(&(*sound)->encoder);
     swr_free(&(*sound)->resampler);
     av_audio_fifo_free((*sound)->samples);
+    nr_stretcher_close(&(*sound)->stretcher);
     av_freep(sound);
-}
-
-static int fail(const nr_sound *sound, int code, nr_error *error)
-{
-    return nr_av_fail(error, code, "cannot convert the sound for %s", sound->container->target->path);
-}
-
-/* As the encoder takes them. With no samples it has no buffer. */
-static AVFrame *new_frame(const nr_sound *sound, int samples)
-{
-    AVFrame *frame = av_frame_alloc();
-    if (!frame)
-        return NULL;
-    frame->format = sound->encoder->sample_fmt;
-    frame->sample_rate = sound->encoder->sample_rate;
-    frame->nb_samples = samples;
-    if (av_channel_layout_copy(&frame->ch_layout, &sound->encoder->ch_layout) < 0 ||
-        (samples && av_frame_get_buffer(frame, 0) < 0))
-        av_frame_free(&frame);
-    return frame;
 }
 
 /* NULL flushes. */
@@ -207,17 +217,46 @@ static int encode(nr_sound *sound, const AVFrame *frame, nr_error *error)
     return status || code == AVERROR(EAGAIN) || code == AVERROR_EOF ? status : fail(sound, code, error);
 }
 
+static int frame_size(const nr_sound *sound)
+{
+    return sound->encoder->frame_size > 0 ? sound->encoder->frame_size : USUAL_FRAME_SAMPLES;
+}
+
+static int64_t in_samples(const nr_sound *sound, int64_t microseconds)
+{
+    return av_rescale_q(microseconds, AV_TIME_BASE_Q, sound->encoder->time_base);
+}
+
+/* It leaves the frame empty. */
+static int encode_stretched(nr_sound *sound, AVFrame *frame, nr_error *error)
+{
+    if (sound->stretched_time == AV_NOPTS_VALUE)
+        sound->stretched_time = frame->pts * sound->container->slowness;
+    int code = nr_stretcher_push(&sound->stretcher, frame), status = 0;
+    while (!status && code >= 0 && sound->stretched_time < sound->stretched_end) {
+        int size = (int)NR_MIN(frame_size(sound), sound->stretched_end - sound->stretched_time);
+        if ((code = nr_stretcher_pull(&sound->stretcher, frame, size)) < 0)
+            break;
+        frame->pts = sound->stretched_time;
+        sound->stretched_time += size;
+        status = encode(sound, frame, error);
+        av_frame_unref(frame);
+    }
+    return code < 0 && code != AVERROR(EAGAIN) ? fail(sound, code, error) : status;
+}
+
 static int encode_waiting(nr_sound *sound, bool all, nr_error *error)
 {
-    int size = sound->encoder->frame_size > 0 ? sound->encoder->frame_size : USUAL_FRAME_SAMPLES, status = 0;
-    while (!status && av_audio_fifo_size(sound->samples) >= (all ? 1 : size)) {
-        AVFrame *frame = new_frame(sound, NR_MIN(size, av_audio_fifo_size(sound->samples)));
+    int size = frame_size(sound), status = 0;
+    int64_t least = all ? 1 : size + (sound->stretcher.graph ? in_samples(sound, LONGEST_CUT) : 0);
+    while (!status && av_audio_fifo_size(sound->samples) >= least) {
+        AVFrame *frame = nr_av_silence(sound->encoder, NR_MIN(size, av_audio_fifo_size(sound->samples)));
         if (!frame)
             return nr_fail_memory(error, "the sound");
         frame->pts = sound->next_time;
         sound->next_time +=
             av_audio_fifo_read(sound->samples, (void **)frame->extended_data, frame->nb_samples);
-        status = encode(sound, frame, error);
+        status = sound->stretcher.graph ? encode_stretched(sound, frame, error) : encode(sound, frame, error);
         av_frame_free(&frame);
     }
     return status;
@@ -243,20 +282,15 @@ static int fill_gap(nr_sound *sound, int64_t time, nr_error *error)
 {
     int rate = sound->encoder->sample_rate, status = 0;
     int64_t gap = time - sound->next_time - av_audio_fifo_size(sound->samples);
-    for (gap = gap > rate / 10 ? gap : 0; !status && gap > 0; gap -= rate) {
-        AVFrame *silence = new_frame(sound, (int)NR_MIN(gap, rate));
-        if (silence)
-            av_samples_set_silence(silence->extended_data, 0, silence->nb_samples,
-                                   silence->ch_layout.nb_channels, silence->format);
-        status = add_samples(sound, silence, error);
-    }
+    for (gap = gap > rate / 10 ? gap : 0; !status && gap > 0; gap -= rate)
+        status = add_samples(sound, nr_av_silence(sound->encoder, (int)NR_MIN(gap, rate)), error);
     return status;
 }
 
 /* NULL flushes. A broadcast changes its channels between programmes. */
 static int resample(nr_sound *sound, const AVFrame *frame, nr_error *error)
 {
-    AVFrame *converted = new_frame(sound, 0);
+    AVFrame *converted = nr_av_silence(sound->encoder, 0);
     int code = converted ? swr_convert_frame(sound->resampler, converted, frame) : -ENOMEM;
     if (code == AVERROR_INPUT_CHANGED) {
         swr_close(sound->resampler);
@@ -281,6 +315,19 @@ static int take_frame(nr_sound *sound, AVFrame *frame, nr_error *error)
     return status ? status : resample(sound, frame, error);
 }
 
+/* Sound that goes on for long after the picture is kept whole. Silence drives the last of it out of the
+ * filters. */
+static int end_stretching(nr_sound *sound, nr_error *error)
+{
+    const int64_t slowness = sound->container->slowness;
+    const int64_t picture_end = in_samples(sound, sound->container->picture_end);
+    const int64_t own_end = (sound->next_time + av_audio_fifo_size(sound->samples)) * slowness;
+    sound->stretched_end = own_end - picture_end > in_samples(sound, LONGEST_CUT) * slowness
+                               ? own_end
+                               : NR_MIN(own_end, picture_end);
+    return add_samples(sound, nr_av_silence(sound->encoder, sound->encoder->sample_rate), error);
+}
+
 /* A packet that cannot be decoded, as at the start of a recording, leaves a gap. */
 int nr_sound_put(nr_sound *sound, const AVPacket *packet, nr_error *error)
 {
@@ -293,7 +340,9 @@ int nr_sound_put(nr_sound *sound, const AVPacket *packet, nr_error *error)
     av_frame_free(&frame);
     if (status || packet || sound->next_time == AV_NOPTS_VALUE)
         return status;
-    if ((status = resample(sound, NULL, error)) || (status = encode_waiting(sound, true, error)))
+    if ((status = resample(sound, NULL, error)) ||
+        (sound->stretcher.graph && (status = end_stretching(sound, error))) ||
+        (status = encode_waiting(sound, true, error)))
         return status;
     return encode(sound, NULL, error);
 }

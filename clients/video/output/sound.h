@@ -1,4 +1,5 @@
-/* Converts sound that a container does not take as it is, so that no loss is heard. */
+/* Converts sound that a container does not take as it is, so that no loss is heard, and stretches
+ * that of slow motion. */
 #pragma once
 
 #include "clients/video/output/container.h"

@@ -87,7 +87,7 @@ static int write_back(nr_still_writer *writer, const nr_page *page, const nr_ori
                       nr_error *error)
 {
     nr_image *image = (nr_image *)(void *)origin->file->data;
-    int status = nr_exr_replace_page(image, origin->number, page, error);
+    int status = nr_exr_replace_page(image, origin->number, page, writer->reader->timing.changes, error);
     if (status || origin->number + 1 < origin->count || (status = start_file(writer, number, error)))
         return status;
     nr_mapping bytes = {0};
@@ -106,9 +106,23 @@ static int write_page(nr_still_writer *writer, nr_page *page, int32_t number, nr
     return status ? status : end_file(writer, target->codec->write(&document, writer->file, error), error);
 }
 
+/* Browsers show a frame of a hundredth of a second or less for a tenth, and a GIF counts in hundredths. */
+static int check_is_playable(const nr_still_writer *writer, const AVFrame *frame, nr_error *error)
+{
+    const nr_timing *timing = &writer->reader->timing;
+    const int most_rate = writer->target->codec == &nr_gif_codec ? 50 : 90;
+    if (!timing->changes ||
+        av_compare_ts(NR_DURATION(frame), timing->time_base, 1, (AVRational){1, most_rate}) >= 0)
+        return 0;
+    return nr_fail(error, -EINVAL, "%s would play too slowly; write a video, or give --fps %d or less",
+                   writer->target->path, most_rate);
+}
+
 static int write_to_journal(nr_still_writer *writer, const nr_page *page, const AVFrame *frame,
                             nr_error *error)
 {
+    if (check_is_playable(writer, frame, error))
+        return -EINVAL;
     const nr_plane *pixels = &page->pixels;
     nr_journal_record record = {{frame->pts, NR_DURATION(frame), pixels->size.width, pixels->size.height,
                                  pixels->type, pixels->channels, page->colours,
@@ -144,9 +158,12 @@ int nr_still_writer_put(nr_still_writer *writer, AVFrame **frame, uint64_t numbe
     const nr_reader *reader = writer->reader;
     const nr_origin *origin = nr_origin_of(*frame);
     int32_t first = reader->stills.sequence.number ? reader->stills.numbers.first : 1;
-    int32_t own = origin && reader->stills.sequence.number && !reader->filter.text
-                      ? origin->frame_number
-                      : first + (int32_t)NR_MIN(number, NR_LAST_FRAME);
+    int32_t own =
+        origin && reader->stills.sequence.number && !reader->filter.text && !reader->timing.changes
+            ? origin->frame_number
+            : first + (int32_t)NR_MIN(
+                          number / (origin && origin->file && reader->timing.changes ? origin->count : 1),
+                          NR_LAST_FRAME);
     int status = make_like_first(writer, frame, error);
     if (!status && !writer->target->codec && !(status = start_file(writer, own, error))) {
         status = nr_encoder_put(&writer->encoder, frame, error);
@@ -170,11 +187,11 @@ static nr_delay delay_of(const nr_still_writer *writer)
     int64_t ticks = writer->next.blocks[PIXELS].data ? writer->next.numbers[TIME] - own[TIME] : own[DURATION];
     if (own[DELAY_DENOMINATOR] && own[DELAY_NUMERATOR] * 100 <= own[DELAY_DENOMINATOR] &&
         writer->reader->stills.is_animation &&
-        av_rescale_q(ticks, writer->reader->time_base, (AVRational){1, 1000}) == 100)
+        av_rescale_q(ticks, writer->reader->timing.time_base, (AVRational){1, 1000}) == 100)
         return (nr_delay){(uint32_t)own[DELAY_NUMERATOR], (uint32_t)own[DELAY_DENOMINATOR]};
     AVRational seconds;
-    av_reduce(&seconds.num, &seconds.den, NR_MAX(ticks, 0) * writer->reader->time_base.num,
-              writer->reader->time_base.den, UINT16_MAX);
+    av_reduce(&seconds.num, &seconds.den, NR_MAX(ticks, 0) * writer->reader->timing.time_base.num,
+              writer->reader->timing.time_base.den, UINT16_MAX);
     return (nr_delay){(uint32_t)seconds.num, (uint32_t)NR_MAX(seconds.den, 1)};
 }
 

@@ -31,9 +31,22 @@ int nr_copy_stream_tags(AVStream *target, const AVStream *source, bool same_pack
     return 0;
 }
 
-static int copy_chapters(AVFormatContext *output, const nr_media *media)
+/* In microseconds. Slow motion ends with its last frame, which is shown only once. */
+static int64_t slowed_length(const nr_container *container, const nr_media *media)
 {
     const AVFormatContext *input = media->file;
+    if (container->slowness == 1 || input->duration <= 0)
+        return INT64_MAX;
+    int64_t end = av_sat_add64(input->start_time == AV_NOPTS_VALUE ? 0 : input->start_time, input->duration);
+    return av_rescale(av_sat_sub64(NR_MIN(end, media->span.end), media->shift), container->slowness, 1) -
+           av_rescale_q(container->slowness - 1, av_inv_q(media->rate), AV_TIME_BASE_Q);
+}
+
+static int copy_chapters(const nr_container *container, const nr_media *media)
+{
+    AVFormatContext *output = container->file;
+    const AVFormatContext *input = media->file;
+    const int64_t length = slowed_length(container, media);
     if (input->nb_chapters && !(output->chapters = av_calloc(input->nb_chapters, sizeof(AVChapter *))))
         return -ENOMEM;
     for (unsigned i = 0; i < input->nb_chapters; i++) {
@@ -43,8 +56,11 @@ static int copy_chapters(AVFormatContext *output, const nr_media *media)
             cut.end = NR_MIN(cut.end, av_rescale_q(media->span.end, AV_TIME_BASE_Q, cut.time_base));
         if (cut.end < cut.start || (media->span.start != INT64_MIN && cut.end <= shift))
             continue;
-        AVChapter *copy = av_memdup(
-            &(AVChapter){cut.id, cut.time_base, NR_MAX(cut.start - shift, 0), cut.end - shift}, sizeof cut);
+        int64_t start = av_rescale(NR_MAX(cut.start - shift, 0), container->slowness, 1);
+        int64_t end = av_rescale(cut.end - shift, container->slowness, 1);
+        if (length != INT64_MAX)
+            end = NR_MAX(NR_MIN(end, av_rescale_q(length, AV_TIME_BASE_Q, cut.time_base)), start);
+        AVChapter *copy = av_memdup(&(AVChapter){cut.id, cut.time_base, start, end}, sizeof cut);
         if (!copy)
             return -ENOMEM;
         output->chapters[output->nb_chapters++] = copy;
@@ -73,6 +89,34 @@ static void shift_timecode(AVDictionary **tags, const nr_media *media)
                 av_timecode_make_string(&timecode, text, (int)NR_MIN(frames, INT32_MAX / 2)), 0);
 }
 
+/* Its last field counts the frames of a second. Only the rates of television drop numbers. */
+static void change_timecode_rate(AVDictionary **tags, AVRational from, AVRational to)
+{
+    const AVDictionaryEntry *own = av_dict_get(*tags, "timecode", NULL, 0);
+    if (!own || av_cmp_q(from, to) == 0 || strlen(own->value) <= strlen("00:00:00:"))
+        return;
+    const char *last = own->value + strlen("00:00:00");
+    char text[32];
+    snprintf(text, sizeof text, "%.8s%c%02d", own->value, to.den == 1001 && to.num % 30000 == 0 ? *last : ':',
+             (int)(av_clip64(strtol(last + 1, NULL, 10), 0, 999) * fmin(av_q2d(to) / av_q2d(from), 999)));
+    av_dict_set(tags, "timecode", text, 0);
+}
+
+/* QuickTime's track counts a second's frames in one byte. */
+static bool outruns_timecode(const nr_reader *reader)
+{
+    return reader->timing.changes && av_q2d(reader->timing.rate) > UINT8_MAX;
+}
+
+static void move_timecode(AVDictionary **tags, const nr_reader *reader)
+{
+    shift_timecode(tags, &reader->media);
+    if (outruns_timecode(reader))
+        av_dict_set(tags, "timecode", NULL, 0);
+    else if (reader->timing.changes)
+        change_timecode_rate(tags, reader->media.rate, reader->timing.rate);
+}
+
 static int copy_hdr_metadata(AVStream *target, const nr_reader *reader)
 {
     const void *display = nr_hdr_metadata(reader, AV_PKT_DATA_MASTERING_DISPLAY_METADATA);
@@ -94,7 +138,7 @@ int nr_copy_video_tags(const nr_container *container, AVStream *target, const nr
     if (!own)
         return 0;
     int status = nr_copy_stream_tags(target, own, false) | copy_hdr_metadata(target, reader);
-    shift_timecode(&target->metadata, &reader->media);
+    move_timecode(&target->metadata, reader);
     for (size_t i = 0; i < NR_COUNT(kept) - !keeps_orientation; i++) {
         size_t bytes = 0;
         const uint8_t *data = nr_av_side_data(own, kept[i], &bytes);
@@ -122,14 +166,18 @@ static bool has_cover(const AVFormatContext *file)
     return false;
 }
 
-int nr_copy_file_tags(nr_container *container, const nr_media *media)
+int nr_copy_file_tags(nr_container *container, const nr_reader *reader)
 {
+    const nr_media *media = &reader->media;
     AVFormatContext *file = container->file;
     for (const AVDictionaryEntry *tag = NULL;
          (tag = av_dict_get(media->file->metadata, "", tag, AV_DICT_IGNORE_SUFFIX));)
         if (!av_match_name(tag->key, FILE_TAGS) && av_dict_set(&file->metadata, tag->key, tag->value, 0) < 0)
             return -ENOMEM;
-    shift_timecode(&file->metadata, media);
+    if (outruns_timecode(reader) && (av_dict_get(file->metadata, "timecode", NULL, 0) ||
+                                     av_dict_get(media->stream->metadata, "timecode", NULL, 0)))
+        nr_name_loss(container->target, "a timecode at that rate");
+    move_timecode(&file->metadata, reader);
     bool has_others =
         nr_is_mp4(file->oformat) &&
         has_tags_beyond(file->metadata, USUAL_TAGS,
@@ -138,7 +186,7 @@ int nr_copy_file_tags(nr_container *container, const nr_media *media)
     container->has_own_tags = has_others && !has_cover(file);
     if (has_others && !container->has_own_tags)
         nr_name_loss(container->target, "the unusual tags beside its cover art");
-    return copy_chapters(file, media);
+    return copy_chapters(container, media);
 }
 
 void nr_name_lost_tags(const nr_target *target, const nr_media *media)

@@ -11,7 +11,7 @@ int nr_copy_video_tags(const nr_container *container, AVStream *target, const nr
                        bool keeps_orientation);
 
 /* The file's tags and chapters, cut to the range, once it has all its streams. */
-int nr_copy_file_tags(nr_container *container, const nr_media *media);
+int nr_copy_file_tags(nr_container *container, const nr_reader *reader);
 
 /* Names those of them that a target has no place for. */
 void nr_name_lost_tags(const nr_target *target, const nr_media *media);

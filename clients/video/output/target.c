@@ -132,7 +132,7 @@ static int fit_frames(nr_target *target, const nr_reader *reader, nr_error *erro
     target->is_document = target->holds & NR_HOLDS_ANIMATION &&
                           (reader->stills.is_animation || !av_match_ext(target->path, "png"));
     if (target->is_document && target->codec == &nr_gif_codec && !reader->stills.is_animation &&
-        av_q2d(reader->rate) > MOST_GIF_RATE)
+        !reader->timing.changes && av_q2d(reader->rate) > MOST_GIF_RATE)
         return nr_fail(error, -EINVAL, "%s would play too slowly; write a .webp, or give --filter fps=%d",
                        target->path, MOST_GIF_RATE);
     target->takes_first_frame = !target->is_document;

@@ -3,6 +3,8 @@
 #include "engine/cpu/kernels/rows_coding.h"
 #include "engine/cpu/kernels/rows_comparison.h"
 #include "engine/cpu/kernels/rows_history.h"
+#include "engine/cpu/kernels/rows_pair.h"
+#include "engine/cpu/kernels/rows_two_blocks.h"
 #include "engine/graph/geometry.h"
 #include "engine/model/topology.h"
 #include "shaders/common/compose.h"
@@ -33,6 +35,9 @@ ROW_OF(compare_row, compare_pixel(p, a, x, y))
 ROW_OF(tally_row, tally(p, a, x, y))
 ROW_OF(analysis_row, run_analysis_pass(p, a, a.kind, x, y))
 ROW_OF(finishing_row, run_finishing_pass(p, a, a.kind, x, y))
+ROW_OF(interpolation_row, run_interpolation_pass(p, a, a.kind, x, y))
+ROW_OF(tracking_row,
+       a.kind == PASS_OVERLAP ? overlap_tile(p, a, x, y) : run_tracking_pass(p, a, a.kind, x, y))
 
 #ifdef NR_SET_portable
 enum { RUNS_PIECES = false };
@@ -57,6 +62,21 @@ static bool run_piece(const frame_parameters *p, const pass_arguments *pass, pie
         restore_bars_piece(p, pass, at);
     else if (pass->kind == PASS_PACK && packs_in_pieces(p))
         pack_piece(p, at);
+    else if (pass->kind == PASS_KEEP || pass->kind == PASS_REPEAT)
+        copy_piece(p, pass->kind == PASS_KEEP ? &p->target : &p->later,
+                   pass->kind == PASS_KEEP ? &p->later : &p->target, at);
+    else if (pass->kind == PASS_POOL_PAIR && pools_in_pieces(p))
+        pool_pair_piece(p, pass, at);
+    else if (pass->kind == PASS_SMOOTH_DIFFERENCE)
+        smooth_difference_piece(pass, at);
+    else if (pass->kind == PASS_FIRST_INPUT)
+        fill_first_input_piece(p, pass, at);
+    else if (pass->kind == PASS_SECOND_INPUT)
+        fill_second_input_piece(p, pass, at);
+    else if (pass->kind == PASS_FIELD)
+        finish_field_piece(pass, at);
+    else if (pass->kind == PASS_WARP)
+        warp_piece(p, pass, at);
     else
         return false;
     return true;
@@ -75,9 +95,11 @@ static void run_pass(const frame_parameters *frame, const pass_arguments *pass, 
         [PASS_SEARCH] = search_row,   [PASS_REMEMBER] = remember_row,   [PASS_HALVE] = halve_row,
         [PASS_DENSIFY] = densify_row, [PASS_SPREAD] = spread_row,       [PASS_COMPARE] = compare_row,
         [PASS_TALLY] = tally_row};
-    (pass->kind >= PASS_WEIGH ? finishing_row
-     : own[pass->kind]        ? own[pass->kind]
-                              : analysis_row)(frame, pass, y);
+    (pass->kind >= PASS_FILL_LEVEL ? tracking_row
+     : pass->kind >= PASS_KEEP     ? interpolation_row
+     : pass->kind >= PASS_WEIGH    ? finishing_row
+     : own[pass->kind]             ? own[pass->kind]
+                                   : analysis_row)(frame, pass, y);
 }
 
 static void features(const frame_parameters *restrict frame, int left, int top, nr_values *restrict out,
@@ -85,11 +107,15 @@ static void features(const frame_parameters *restrict frame, int left, int top, 
 {
     enum { NOISE_FEATURES = 3 };
     const int first = tile * NR_TILE;
+    /* No feature of a conditioned model takes the mask, so it need not be gathered. */
+    frame_parameters p = *frame;
+    if (p.conditioned)
+        p.mask.plane.type = SAMPLE_ABSENT;
     for (int t = 0; t < NR_TILE; t++) {
-        feature_sources sources = gather_sources(*frame, left + t % NR_TILE_SIDE, top + t / NR_TILE_SIDE);
+        feature_sources sources = gather_sources(p, left + t % NR_TILE_SIDE, top + t / NR_TILE_SIDE);
 #pragma GCC unroll 16
         for (int i = NOISE_FEATURES; i < NR_FEATURES; i++)
-            out->at[i][first + t] = feature_source(*frame, sources, i);
+            out->at[i][first + t] = feature_source(p, sources, i);
     }
     for (int t = 0; t < NR_TILE; t++) {
         pixel_noise noise = noise_at(left + t % NR_TILE_SIDE, top + t / NR_TILE_SIDE, frame->index);

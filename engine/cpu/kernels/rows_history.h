@@ -114,7 +114,27 @@ static void reproject_piece(const frame_parameters *p, piece at)
 
 NR_SHARED bool composes_in_pieces(const frame_parameters *p)
 {
-    return p->mask.plane.type == SAMPLE_ABSENT && !p->graded;
+    return !p->graded;
+}
+
+/* A control, times a channel of the mask. A found mask has bytes, and the frame's size. */
+static void masked_piece(const frame_parameters *p, piece at, float control, int channel, float *restrict out)
+{
+    const guide_view mask = p->mask;
+    if (mask.plane.type == SAMPLE_ABSENT) {
+        for (int i = 0; i < at.count; i++)
+            out[i] = 1;
+    } else if (mask.plane.type == SAMPLE_U8 && mask.map.across.extent == mask.map.across.pixels) {
+        const uint8_t *bytes =
+            (const uint8_t *)mask.plane.data + pixel_offset(mask.plane, mask.map, at.x, at.y);
+        for (int i = 0; i < at.count; i++)
+            out[i] = (float)bytes[i * mask.plane.pixel_stride + channel] * (1.0F / 255.0F);
+    } else {
+        for (int i = 0; i < at.count; i++)
+            out[i] = load_mask(mask, at.x + i, at.y, channel);
+    }
+    for (int i = 0; i < at.count; i++)
+        out[i] = sat(control * out[i]);
 }
 
 /* `head` is the four outputs apart. Nothing reads the result's fourth component. */
@@ -124,9 +144,11 @@ static void compose_piece(const frame_parameters *p, piece at, const float head[
     const float *colour = floats_of(p->colour, p->width, at),
                 *original = floats_of(p->original, p->width, at);
     const float *past = has_history ? floats_of(p->past, p->width, at) : colour;
-    const float blend_scale = p->blend_scale, structure = sat(p->structure), strength = sat(p->intensity);
+    const float blend_scale = p->blend_scale;
     float *result = floats_of(p->result, p->width, at);
-    alignas(64) float shares[PIECE], kept[4 * PIECE], shown[4 * PIECE];
+    alignas(64) float shares[PIECE], structure[PIECE], strength[PIECE], kept[4 * PIECE], shown[4 * PIECE];
+    masked_piece(p, at, sat(p->structure), 2, structure);
+    masked_piece(p, at, p->intensity, 0, strength);
     for (int i = 0; i < at.count; i++)
         shares[i] = clamp_float(chosen(isnan(head[3][i]), 0, head[3][i]), -40, 40);
     for (int i = 0; i < at.count; i++) /* the rest of sigmoid() */
@@ -139,9 +161,9 @@ static void compose_piece(const frame_parameters *p, piece at, const float head[
             const float was = original[4 * i + c], residual = chosen(isnan(head[c][i]), 0, head[c][i]);
             const float now = sat(colour[4 * i + c] + residual * 0.25F);
             const float t = chosen(has_history, mixed(now, past[4 * i + c], blend), now);
-            const float eased = chosen(conditioned, mixed(was, t, structure), t);
+            const float eased = chosen(conditioned, mixed(was, t, structure[i]), t);
             kept[4 * i + c] = t;
-            shown[4 * i + c] = chosen(is_last, mixed(was, eased, strength), t);
+            shown[4 * i + c] = chosen(is_last, mixed(was, eased, strength[i]), t);
         }
         kept[4 * i + 3] = shown[4 * i + 3] = 1;
     }

@@ -1,6 +1,7 @@
 /* MLX-DLSS's package: a manifest and a safetensors file. */
+#include "engine/families/family.h"
 #include "engine/model/package/folders.h"
-#include "engine/model/package/import.h"
+#include "engine/model/package/safetensors.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,13 +16,25 @@ static const char *type_name(bool is_float)
     return is_float ? "float32" : "float16";
 }
 
+/* MLX-DLSS was once NeuralRenderKit. */
+static const nr_family *family_of(const cJSON *manifest)
+{
+    const char *name = nr_member_text(manifest, "architecture");
+    if (strncmp(name, "mlxdlss.", 8) != 0 && strncmp(name, "nrk.", 4) != 0)
+        return NULL;
+    const nr_family *const *family = nr_families;
+    while (*family &&
+           !((*family)->architecture && strcmp(strchr(name, '.') + 1, (*family)->architecture) == 0))
+        family++;
+    return *family;
+}
+
 static int check_heading(const cJSON *manifest, nr_error *error)
 {
     size_t version = 0;
     if (!nr_json_count(nr_member(manifest, "schemaVersion"), &version) || version != 1)
         return nr_fail(error, -EINVAL, NR_MANIFEST " must have schemaVersion 1");
-    const char *architecture = nr_member_text(manifest, "architecture");
-    if (strcmp(architecture, "mlxdlss." ARCHITECTURE) != 0 && strcmp(architecture, "nrk." ARCHITECTURE) != 0)
+    if (!family_of(manifest))
         return nr_fail(error, -EINVAL, "the package's architecture is not mlxdlss." ARCHITECTURE);
     const cJSON *state = nr_member(manifest, "state");
     if (strcmp(nr_member_text(state, "kind"), "stateless") != 0)
@@ -69,9 +82,11 @@ int nr_dlssmodel_open(const char *folder, const cJSON *manifest, nr_model **mode
     if (!status)
         status = nr_safetensors_parse(file.data, file.bytes, &tensors, error);
     if (!status)
+        status = nr_safetensors_check(&tensors, error);
+    if (!status)
         status = check_listing(nr_member(weights, "tensors"), &tensors, error);
     if (!status)
-        status = nr_model_import(&tensors, model, error);
+        status = family_of(manifest)->import(&tensors, model, error);
     if (!status)
         (*model)->origin = ".dlssmodel package";
     cJSON_Delete(tensors.header);

@@ -93,9 +93,12 @@ static int fill(const nr_safetensors *file, nr_model *model, nr_error *error)
 
 int nr_model_import(const nr_safetensors *file, nr_model **result, nr_error *error)
 {
+    int status = nr_safetensors_check_format(file, error);
+    if (status || (status = nr_safetensors_check(file, error)))
+        return status;
     nr_depths depths = infer_depths(file);
     nr_model *model = NULL;
-    int status = nr_model_blank(&depths, &model, error);
+    status = nr_model_blank(&depths, &model, error);
     if (!status)
         status = fill(file, model, error);
     if (status) {

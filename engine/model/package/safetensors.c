@@ -1,10 +1,10 @@
 #include "engine/model/package/safetensors.h"
 
+#include "base/numbers.h"
 #include "base/util.h"
 
 #include <stdlib.h>
 
-#define METADATA "__metadata__"
 #define FORMAT "dlssnr-logical-v18"
 
 enum { LENGTH_BYTES = 8, LARGEST_HEADER = 4 << 20, MOST_TENSORS = NR_MAX_BLOCKS * NR_MAX_BLOCK_TENSORS };
@@ -52,11 +52,12 @@ static bool read_entry(const cJSON *entry, nr_stored_tensor *tensor, size_t *sta
     return offsets.sides[1] >= *start && offsets.sides[1] - *start == tensor->bytes;
 }
 
-static int check_format(const cJSON *metadata, nr_error *error)
+int nr_safetensors_check_format(const nr_safetensors *file, nr_error *error)
 {
+    const cJSON *metadata = nr_member(file->header, NR_SAFETENSORS_METADATA);
     const char *format = nr_member_text(metadata, "format");
     if (strncmp(format, "dlssnr-", 7) != 0 || !nr_is_printable(format))
-        return nr_fail(error, -EINVAL, "this safetensors file holds no Neural Rendering model");
+        return nr_fail(error, -ENOENT, "this safetensors file holds no Neural Rendering model");
     if (strcmp(format, FORMAT) != 0)
         return nr_fail(error, -EINVAL,
                        "the format is %.64s, and only " FORMAT " is read; convert the DLL again", format);
@@ -65,7 +66,7 @@ static int check_format(const cJSON *metadata, nr_error *error)
     return 0;
 }
 
-static int check_entry(const nr_safetensors *file, const cJSON *entry, size_t data_bytes, nr_error *error)
+static int check_entry(const nr_safetensors *file, const cJSON *entry, nr_error *error)
 {
     const char *name = entry->string, *type = nr_member_text(entry, "dtype");
     nr_stored_tensor tensor;
@@ -78,7 +79,7 @@ static int check_entry(const nr_safetensors *file, const cJSON *entry, size_t da
         return nr_fail(error, -EINVAL, "tensor %.64s is neither F16 nor F32", name);
     if (!read_entry(entry, &tensor, &start))
         return nr_fail(error, -EINVAL, "the safetensors file is damaged: the sizes of %.64s disagree", name);
-    if (start + tensor.bytes > data_bytes)
+    if (start + tensor.bytes > file->data_bytes)
         return nr_fail(error, -EINVAL,
                        "the safetensors file is cut short, at %.64s; copy or download it again", name);
     return 0;
@@ -96,16 +97,20 @@ int nr_safetensors_parse(const uint8_t *file, size_t bytes, nr_safetensors *resu
     result->data = file + LENGTH_BYTES + length;
     if (!result->header)
         return nr_fail(error, -EINVAL, "the safetensors file is damaged: its header is not a JSON object");
+    result->data_bytes = bytes - LENGTH_BYTES - length;
+    result->count = (size_t)cJSON_GetArraySize(result->header) -
+                    (nr_member(result->header, NR_SAFETENSORS_METADATA) != NULL);
+    return 0;
+}
 
-    const cJSON *entry, *metadata = nr_member(result->header, METADATA);
-    if (check_format(metadata, error))
-        return -EINVAL;
-    cJSON_ArrayForEach (entry, result->header) {
-        if (entry != metadata && ++result->count > MOST_TENSORS)
-            return nr_fail(error, -EINVAL, "the safetensors file holds more than %d tensors", MOST_TENSORS);
-        if (entry != metadata && check_entry(result, entry, bytes - LENGTH_BYTES - length, error))
+int nr_safetensors_check(const nr_safetensors *file, nr_error *error)
+{
+    if (file->count > MOST_TENSORS)
+        return nr_fail(error, -EINVAL, "the safetensors file holds more than %d tensors", MOST_TENSORS);
+    const cJSON *entry, *metadata = nr_member(file->header, NR_SAFETENSORS_METADATA);
+    cJSON_ArrayForEach (entry, file->header)
+        if (entry != metadata && check_entry(file, entry, error))
             return -EINVAL;
-    }
     return 0;
 }
 
@@ -113,9 +118,42 @@ nr_stored_tensor nr_safetensors_find(const nr_safetensors *file, const char *nam
 {
     nr_stored_tensor tensor = {0};
     size_t start;
-    if (strcmp(name, METADATA) != 0 && read_entry(nr_member(file->header, name), &tensor, &start))
+    if (strcmp(name, NR_SAFETENSORS_METADATA) != 0 &&
+        read_entry(nr_member(file->header, name), &tensor, &start) &&
+        start + tensor.bytes <= file->data_bytes)
         tensor.values = file->data + start;
     return tensor;
+}
+
+float nr_stored_value(const nr_stored_tensor *tensor, size_t index)
+{
+    return tensor->is_float ? nr_bits_float((uint32_t)nr_load_le(tensor->values + 4 * index, 4))
+                            : nr_half_to_float((uint16_t)nr_load_le(tensor->values + 2 * index, 2));
+}
+
+void nr_safetensors_list(cJSON *header, const char *name, const nr_shape *shape, bool is_float, size_t offset,
+                         size_t bytes)
+{
+    cJSON *entry = cJSON_AddObjectToObject(header, name);
+    cJSON_AddStringToObject(entry, "dtype", is_float ? "F32" : "F16");
+    nr_shape_add_to_json(entry, shape);
+    add_counts(entry, "data_offsets", (const size_t[]){offset, offset + bytes}, 2);
+}
+
+uint8_t *nr_safetensors_begin(cJSON *header, size_t data_bytes, uint8_t **file, size_t *bytes)
+{
+    char *text = cJSON_PrintUnformatted(header);
+    cJSON_Delete(header);
+    size_t length = text ? nr_round_up(strlen(text), LENGTH_BYTES) : 0;
+    *bytes = LENGTH_BYTES + length + data_bytes;
+    *file = text ? malloc(*bytes) : NULL;
+    if (*file) {
+        nr_store_le(*file, length, LENGTH_BYTES);
+        memset(*file + LENGTH_BYTES, ' ', length);
+        memcpy(*file + LENGTH_BYTES, text, strlen(text)); // NOLINT(bugprone-not-null-terminated-result)
+    }
+    cJSON_free(text);
+    return *file ? *file + LENGTH_BYTES + length : NULL;
 }
 
 static size_t lay_out_type(const nr_model *model, bool is_float, size_t offset, cJSON *header, uint8_t *data)
@@ -125,16 +163,12 @@ static size_t lay_out_type(const nr_model *model, bool is_float, size_t offset, 
         for (const nr_logical_tensor *tensor = all.at; tensor < all.at + all.count; tensor++) {
             if (tensor->is_float != is_float)
                 continue;
-            const size_t offsets[2] = {offset, offset + nr_logical_bytes(tensor)};
-            if (data) {
+            if (data)
                 nr_logical_read(tensor, data + offset);
-            } else {
-                cJSON *entry = cJSON_AddObjectToObject(header, tensor->name);
-                cJSON_AddStringToObject(entry, "dtype", tensor->is_float ? "F32" : "F16");
-                nr_shape_add_to_json(entry, &tensor->shape);
-                add_counts(entry, "data_offsets", offsets, 2);
-            }
-            offset = offsets[1];
+            else
+                nr_safetensors_list(header, tensor->name, &tensor->shape, is_float, offset,
+                                    nr_logical_bytes(tensor));
+            offset += nr_logical_bytes(tensor);
         }
     }
     return offset;
@@ -149,22 +183,13 @@ static size_t lay_out(const nr_model *model, cJSON *header, uint8_t *data)
 
 int nr_safetensors_build(const nr_model *model, uint8_t **file, size_t *bytes, nr_error *error)
 {
-    cJSON *header = cJSON_CreateObject(), *metadata = cJSON_AddObjectToObject(header, METADATA);
+    cJSON *header = cJSON_CreateObject(),
+          *metadata = cJSON_AddObjectToObject(header, NR_SAFETENSORS_METADATA);
     cJSON_AddStringToObject(metadata, "format", FORMAT);
     cJSON_AddStringToObject(metadata, "fully_logical", "true");
-    size_t data_bytes = lay_out(model, header, NULL);
-    char *text = cJSON_PrintUnformatted(header);
-    cJSON_Delete(header);
-
-    size_t length = text ? nr_round_up(strlen(text), LENGTH_BYTES) : 0;
-    *bytes = LENGTH_BYTES + length + data_bytes;
-    *file = text ? malloc(*bytes) : NULL;
-    if (*file) {
-        nr_store_le(*file, length, LENGTH_BYTES);
-        memset(*file + LENGTH_BYTES, ' ', length);
-        memcpy(*file + LENGTH_BYTES, text, strlen(text)); // NOLINT(bugprone-not-null-terminated-result)
-        lay_out(model, NULL, *file + LENGTH_BYTES + length);
-    }
-    cJSON_free(text);
-    return *file ? 0 : nr_fail_memory(error, "the safetensors file");
+    uint8_t *data = nr_safetensors_begin(header, lay_out(model, header, NULL), file, bytes);
+    if (!data)
+        return nr_fail_memory(error, "the safetensors file");
+    lay_out(model, NULL, data);
+    return 0;
 }

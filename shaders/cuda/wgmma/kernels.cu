@@ -1,4 +1,5 @@
-/* Every kernel for Hopper, whose tensor cores take E4M3 only from a warpgroup: window32_wgmma, and so on. */
+/* The transformer for Hopper, whose tensor cores take E4M3 only from a warpgroup: window32_wgmma, and so on.
+ */
 #ifdef __CUDACC__
 #include "shaders/cuda/wgmma/hardware.cuh"
 #endif
@@ -28,7 +29,7 @@ DEVICE void run_instructions(const launch_arguments &all)
     KERNEL(name##_wgmma, (most_warpgroups)*WARPGROUP_THREADS, 1, start_##name)
 NR_WGMMA_KERNELS(DEFINE_NETWORK)
 
-#define DEFINE_PIXELS(name, warps, least_blocks, ...)     \
+#define DEFINE_MERGE(name, warps, least_blocks, ...)      \
     DEVICE void start_##name(const launch_arguments &all) \
     {                                                     \
         let_next_kernel_start();                          \
@@ -36,4 +37,4 @@ NR_WGMMA_KERNELS(DEFINE_NETWORK)
         run_##name(all);                                  \
     }                                                     \
     KERNEL(name##_wgmma, (warps)*LANES, least_blocks, start_##name)
-NR_PIXEL_KERNELS(DEFINE_PIXELS)
+NR_MERGE_KERNEL(DEFINE_MERGE)

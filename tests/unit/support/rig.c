@@ -18,16 +18,16 @@ static void close_engines(void)
 static nr_network *network_of(nr_engine *engine, nr_device_options device)
 {
     nr_error error;
-    if (!engine->network) {
+    if (!engine->networks.renderer) {
         static const nr_synth_recipe recipe = {.depths = {{1, 1, 2}}, .seed = 3, .tame = true};
         nr_model *model = NULL;
         SUCCEEDS(nr_model_synthesise(&recipe, &model, &error));
         SUCCEEDS(nr_device_open(&device, &engine->device, &error));
-        SUCCEEDS(nr_network_load(engine->device, model, &engine->network, &error));
+        SUCCEEDS(nr_network_load(engine->device, model, &engine->networks.renderer, &error));
         nr_model_close(model);
         atexit(close_engines);
     }
-    return engine->network;
+    return engine->networks.renderer;
 }
 
 static nr_network *network_on(const nr_instruction_set *set)
@@ -90,11 +90,12 @@ static void run_on(nr_network *network, rig_run *run)
     void *plan = probe.plan->state;
 
     run->output = nr_picture_packed(format, size, scratch(nr_picture_packed_bytes(format, size)));
-    const nr_stream_settings bare = nr_bare_stream_settings();
+    nr_stream_settings bare = nr_bare_stream_settings();
+    bare.mask_is_skin = run->mask_is_skin;
     const size_t history_bytes = nr_size_area(size) * NR_HISTORY_PIXEL_BYTES;
     nr_buffer before, after;
-    SUCCEEDS(backend->make_buffer(plan, nr_history_bytes(&bare, size), &before, &error));
-    SUCCEEDS(backend->make_buffer(plan, nr_history_bytes(&bare, size), &after, &error));
+    SUCCEEDS(backend->make_buffer(network->device->state, nr_history_bytes(&bare, size), &before, &error));
+    SUCCEEDS(backend->make_buffer(network->device->state, nr_history_bytes(&bare, size), &after, &error));
     to_halves(probe.host, size.width, 4, run->history, size, 3);
     SUCCEEDS(backend->copy_buffer(before.state, probe.host, history_bytes, NR_TO_DEVICE, &error));
 
@@ -106,7 +107,8 @@ static void run_on(nr_network *network, rig_run *run)
                                       before.address,
                                       after.address,
                                       run->history != NULL,
-                                      run->history != NULL};
+                                      run->history != NULL,
+                                      .renderer = network};
     nr_submission whole;
     nr_submission_prepare(&whole, &context, 0, true);
     whole.uploads = true;
@@ -116,6 +118,7 @@ static void run_on(nr_network *network, rig_run *run)
 
     nr_submission half = whole;
     half.list.count = network_at + 1;
+    half.list.delivers = false;
     half.list.passes[network_at] =
         (pass_arguments){.kind = PASS_FEATURES, .columns = (int)padded.width, .rows = (int)padded.height};
     run_passes(backend, plan, &half, NULL);
@@ -125,6 +128,7 @@ static void run_on(nr_network *network, rig_run *run)
     to_halves(probe.host, padded.width, NR_OUTPUTS, run->head, size, NR_OUTPUTS);
     SUCCEEDS(nr_probe_write(&probe, probe.graph->head, probe.host, &error));
     half.list.count = whole.list.count - network_at - 1;
+    half.list.delivers = true;
     memcpy(half.list.passes, whole.list.passes + network_at + 1, half.list.count * sizeof(pass_arguments));
     run_passes(backend, plan, &half, &context);
     SUCCEEDS(backend->copy_buffer(after.state, probe.host, history_bytes, NR_TO_HOST, &error));

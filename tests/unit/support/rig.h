@@ -13,6 +13,7 @@ typedef struct rig_run {
     nr_frame frame;
     nr_size size;
     float blend_scale;
+    bool mask_is_skin;
     const float *history; /* RGB, or NULL for none */
     const float *head;    /* four channels, or NULL for zeros */
 
