@@ -3,7 +3,7 @@
 # make check    set up, and run the quick tests: two minutes at most after an edit
 # make test     set up, build, and run every test
 # make install [PREFIX=/usr/local] [DESTDIR=]
-# make deb | gpu-bundle | gpu-report | arm64 | train | test-train | test-layer | test-newest | test-arm64 | test-web | masks | test-masks | lint | format | bench | bench-layer | bench-farm | bench-web | quality | fuzz | clean
+# make deb | gpu-bundle | gpu-report | arm64 | arm64-all | train | test-train | test-layer | test-newest | test-arm64 | test-web | masks | test-masks | lint | format | bench | bench-layer | bench-farm | bench-web | quality | fuzz | clean
 
 BUILD ?= build
 PREFIX ?= /usr/local
