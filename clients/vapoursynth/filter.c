@@ -14,9 +14,18 @@
 #include <VSHelper4.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/queue.h>
 
 enum { COLOUR, MOTION, MASK, CLIPS };
 enum { MOST_AHEAD = 128, SPARE_AHEAD = 4, MOST_RECENT = MOST_AHEAD + 2 * NR_MAX_INTERPOLATION };
+
+/* A request that waits for its sources. Its thread may stall for any number of later frames, so it holds its
+ * output itself if another request renders that. */
+typedef struct waiting_request {
+    int number, first_source;
+    const VSFrame *frame;
+    LIST_ENTRY(waiting_request) link;
+} waiting_request;
 
 typedef struct filter {
     const VSAPI *api;
@@ -35,6 +44,7 @@ typedef struct filter {
         int number;
         const VSFrame *frame;
     } recent[MOST_RECENT];
+    LIST_HEAD(, waiting_request) waiting;
 } filter;
 
 static const VSFrame *recall(const filter *self, int number)
@@ -49,6 +59,9 @@ static void remember(filter *self, int number, const VSFrame *frame)
     self->api->freeFrame(self->recent[place].frame);
     self->recent[place].number = number;
     self->recent[place].frame = frame;
+    for (waiting_request *each = LIST_FIRST(&self->waiting); each; each = LIST_NEXT(each, link))
+        if (each->number == number && !each->frame)
+            each->frame = self->api->addFrameRef(frame);
 }
 
 /* Makes the output `number`, which lies in the time of the source frame `like`. */
@@ -175,20 +188,36 @@ static const VSFrame *catch_up(filter *self, int first, int number, VSFrameConte
     return recall(self, number);
 }
 
+static waiting_request *begin_waiting(filter *self, int number, VSFrameContext *context)
+{
+    waiting_request *request = malloc(sizeof *request);
+    if (!request) {
+        self->api->setFilterError("nr.Render: there is not enough memory", context);
+        return NULL;
+    }
+    *request = (waiting_request){number, request_sources(self, number, context)};
+    LIST_INSERT_HEAD(&self->waiting, request, link);
+    return request;
+}
+
 static const VSFrame *VS_CC get_frame(int number, int reason, void *instance, void **note,
                                       VSFrameContext *context, VSCore *core, const VSAPI *api)
 {
-    (void)api;
     filter *self = instance;
-    if (reason == arError)
-        return NULL;
-    const VSFrame *frame = recall(self, number);
-    if (frame)
+    if (reason == arInitial) {
+        const VSFrame *frame = recall(self, number);
+        *note = frame ? NULL : begin_waiting(self, number, context);
         return frame;
-    if (reason != arInitial)
-        return catch_up(self, (int)nr_load_le(note, sizeof(int)), number, context, core);
-    memcpy(note, &(int){request_sources(self, number, context)}, sizeof(int));
-    return NULL;
+    }
+    waiting_request *waited = *note;
+    const waiting_request request = *waited;
+    LIST_REMOVE(waited, link);
+    free(waited);
+    if (reason == arError) {
+        api->freeFrame(request.frame);
+        return NULL;
+    }
+    return request.frame ? request.frame : catch_up(self, request.first_source, number, context, core);
 }
 
 static void VS_CC destroy(void *instance, VSCore *core, const VSAPI *api)

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from daemons import wait_until
 from footage import panning, photo
-from programs import BUILD, CLIP, ROOT, TIMEOUT, body, ffmpeg, run, searching, with_settings, y4m
+from programs import BUILD, CLIP, ROOT, TIMEOUT, body, ffmpeg, preloading, run, searching, with_settings, y4m
 from recipes import follow, recipe
 
 pytestmark = pytest.mark.players
@@ -353,6 +353,17 @@ def test_vapoursynth_renders_deep_hdr_in_order_on_many_threads_and_after_a_seek(
             y4m("W64 H48 C420p10", frames[first:]), "--transfer", "pq", "--passes", 2, "--first-index", first
         )
         assert body(vspipe(studio, clip, "-c", "y4m", "-s", first).stdout) == body(wanted)
+
+
+@needs_vapoursynth
+def test_vapoursynth_renders_the_same_though_a_thread_stalls(studio):
+    PAN.transpose(0, 3, 1, 2).tofile(studio.folder / "colour")
+    clip = "core.nr.Render(source('colour', vs.RGBS))"
+    wanted = vspipe(studio, clip).stdout
+    studio.env.update(preloading("stalled_thread", studio.folder))
+    for turn in (4, 5, 6):
+        studio.env["STALLED_TURN"] = str(turn)
+        assert vspipe(studio, clip).stdout == wanted
 
 
 @needs_vapoursynth
