@@ -18,7 +18,7 @@ static int run_test_launch(void *context, const nr_launch *launch, nr_error *err
     const nr_vulkan_launch placed = {launch->kernel, nr_vulkan_grid(launch),
                                      region->buffer.address + NR_INSTRUCTION_TEST_BYTES,
                                      .pass = launch->arguments.pass};
-    nr_vulkan_need_pipeline(&calls, region->device, launch->kernel);
+    nr_vulkan_need_pipelines(&calls, region->device, nr_set_of(launch->kernel));
     nr_vulkan_copy(&calls, region->device, &region->buffer, NR_INSTRUCTION_TEST_BYTES,
                    (void *)&launch->arguments, sizeof launch->arguments, NR_TO_DEVICE);
     return calls.status ? calls.status : nr_vulkan_run(region->device, &placed, 1, error);
@@ -42,9 +42,12 @@ static int test_instructions(void *device, nr_error *finding, nr_error *error)
     if (!region.device->pipelines[NR_KERNEL_instructions])
         nr_vulkan_build_pipeline(&calls, device, VK_NULL_HANDLE, NR_KERNEL_instructions);
     const nr_instruction_test_target target = open_target(&calls, &region);
-    int status = calls.status ? calls.status : nr_run_instruction_test(&target, finding, error);
+    if (!calls.status)
+        calls.status = nr_run_instruction_test(&target, finding, error);
     nr_vulkan_release_region(&region);
-    return status;
+    /* A driver that cannot compile the passes of a frame fails here, and no live frame waits for them. */
+    nr_vulkan_need_pipelines(&calls, device, nr_set_of(NR_KERNEL_finishing + 1) - nr_set_of(NR_KERNEL_unpack));
+    return calls.status;
 }
 
 static nr_convolution_form convolution_form(const nr_vulkan_device *device)
@@ -107,6 +110,15 @@ static void place_launches(nr_vulkan_calls *calls, nr_vulkan_plan *plan)
     free(table);
 }
 
+static nr_kernel_set network_kernels(const nr_vulkan_plan *plan)
+{
+    nr_kernel_set kernels = 0;
+    const uint32_t *first = plan->first_launches;
+    for (uint32_t i = first[0]; i < first[plan->schedule.graph->step_count]; i++)
+        kernels |= nr_set_of(plan->launches[i].kernel);
+    return kernels;
+}
+
 static int make_plan(void *device, void *weights, const nr_graph *graph, void **result, nr_error *error)
 {
     nr_vulkan_plan *plan = *result = calloc(1, sizeof *plan);
@@ -117,15 +129,14 @@ static int make_plan(void *device, void *weights, const nr_graph *graph, void **
     nr_schedule_init(&plan->schedule, graph, model ? &model->parts : NULL);
 
     nr_vulkan_calls calls = nr_vulkan_begin(device, error);
-    if (graph->step_count) {
-        nr_vulkan_build_pipelines(&calls, device);
+    if (graph->step_count)
         nr_vulkan_allocate(&calls, device, NR_ON_DEVICE, plan->schedule.placement.arena_bytes,
                            &plan->arena.buffer);
-    }
     plan->schedule.arena = plan->arena.buffer.address;
     if (!calls.status)
         place_launches(&calls, plan);
     nr_vulkan_prepare_frames(&calls, plan);
+    nr_vulkan_need_pipelines(&calls, device, network_kernels(plan));
     return calls.status;
 }
 

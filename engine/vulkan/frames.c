@@ -55,10 +55,18 @@ static void record_pass(const recorder *to, const pass_arguments *pass)
     }
     nr_launch launch = nr_schedule_pass(&plan->schedule, pass);
     double work = (double)pass->columns * pass->rows * thread_work(pass);
-    nr_vulkan_need_pipeline(to->calls, plan->device, launch.kernel);
     nr_vulkan_launch placed = {launch.kernel, nr_vulkan_grid(&launch), plan->launches[0].arguments, work,
                                *pass};
     record_launches(to, nr_pass_stage(pass), &placed, 1);
+}
+
+static nr_kernel_set pass_kernels(const nr_vulkan_plan *plan, const nr_pass_list *list)
+{
+    nr_kernel_set kernels = 0;
+    for (const pass_arguments *pass = list->passes; pass < list->passes + list->count; pass++)
+        if (pass->kind != PASS_NETWORK)
+            kernels |= nr_set_of(nr_schedule_pass(&plan->schedule, pass).kernel);
+    return kernels;
 }
 
 /* The slot must have no submission running. */
@@ -71,6 +79,7 @@ static nr_vulkan_routine *routine_of(nr_vulkan_calls *calls, const nr_vulkan_pla
     nr_vulkan_recording *recording = &to.routine->recording;
     if (known && recording->count)
         return to.routine;
+    nr_vulkan_need_pipelines(calls, plan->device, pass_kernels(plan, list));
     if (!nr_recording_start(calls, plan->device, recording) && slot->query_pool)
         vkCmdResetQueryPool(nr_recording_batch(recording), slot->query_pool, 0, NR_MAX_TIMESTAMPS);
     to.routine->timestamps.count = 0;

@@ -180,26 +180,17 @@ void nr_vulkan_make_pipeline_layout(nr_vulkan_calls *calls, nr_vulkan_device *de
     NR_VULKAN(calls, vkCreatePipelineLayout, device->handle, &layout, NULL, &device->layout);
 }
 
-static void build_missing(nr_vulkan_calls *calls, nr_vulkan_device *device, nr_kernel first, nr_kernel last)
+void nr_vulkan_need_pipelines(nr_vulkan_calls *calls, nr_vulkan_device *device, nr_kernel_set wanted)
 {
-    while (first <= last && device->pipelines[first])
-        first++;
-    if (calls->status || first > last)
+    for (nr_kernel kernel = 0; kernel < NR_KERNEL_COUNT; kernel++)
+        if (device->pipelines[kernel])
+            wanted &= ~nr_set_of(kernel);
+    if (calls->status || !wanted)
         return;
     nr_pipeline_cache cache;
     nr_pipeline_cache_open(&cache, device, nr_vulkan_path_names[device->path]);
-    for (nr_kernel kernel = first; kernel <= last && !calls->status; kernel++)
-        if (!device->pipelines[kernel])
+    for (nr_kernel kernel = 0; kernel < NR_KERNEL_COUNT && !calls->status; kernel++)
+        if (wanted & nr_set_of(kernel))
             nr_vulkan_build_pipeline(calls, device, cache.handle, kernel);
     nr_pipeline_cache_close(&cache, device);
-}
-
-void nr_vulkan_build_pipelines(nr_vulkan_calls *calls, nr_vulkan_device *device)
-{
-    build_missing(calls, device, 0, NR_KERNEL_finishing);
-}
-
-void nr_vulkan_need_pipeline(nr_vulkan_calls *calls, nr_vulkan_device *device, nr_kernel kernel)
-{
-    build_missing(calls, device, kernel, kernel);
 }

@@ -13,10 +13,16 @@ void nr_vulkan_make_pipeline_layout(nr_vulkan_calls *calls, nr_vulkan_device *de
 int nr_vulkan_build_pipeline(nr_vulkan_calls *calls, nr_vulkan_device *device, VkPipelineCache cache,
                              nr_kernel kernel);
 
-/* These two build what is missing, through the cache on disk: all that render, which the self-test's plan
- * asks for, or one. */
-void nr_vulkan_build_pipelines(nr_vulkan_calls *calls, nr_vulkan_device *device);
-void nr_vulkan_need_pipeline(nr_vulkan_calls *calls, nr_vulkan_device *device, nr_kernel kernel);
+typedef uint32_t nr_kernel_set;
+_Static_assert(NR_KERNEL_COUNT <= 32, "each kernel has a bit");
+
+static inline nr_kernel_set nr_set_of(nr_kernel kernel)
+{
+    return 1U << kernel;
+}
+
+/* Builds those that are missing, through the cache on disk. */
+void nr_vulkan_need_pipelines(nr_vulkan_calls *calls, nr_vulkan_device *device, nr_kernel_set wanted);
 
 /* The workgroups of a launch. */
 nr_grid nr_vulkan_grid(const nr_launch *launch);

@@ -36,6 +36,8 @@ def watching(**settings):
     return {
         **os.environ,
         "LD_LIBRARY_PATH": str(WATCHER),
+        # Lavapipe compiles in every process, and huge pages save it a sixth of that time.
+        "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
         "VK_ICD_FILENAMES": drivers,
         "VK_DRIVER_FILES": drivers,
         "VK_LAYER_PATH": str(LAVAPIPE / "share/vulkan/explicit_layer.d"),

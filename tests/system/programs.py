@@ -1,7 +1,10 @@
 """Runs the built programs, and makes small streams for them."""
 
+import functools
 import json
 import os
+import re
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,8 +36,20 @@ os.environ.update(CUDA_VISIBLE_DEVICES="", VK_ICD_FILENAMES="/dev/null", VK_DRIV
 os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
 
 
+@functools.cache
+def quick_start(program):
+    """Debian's FFmpeg spends most of a short run looking for symbols in 200 libraries. It starts twice as fast
+    with those that have the most at the front."""
+    linked = run("ldd", shutil.which(program)).stdout.decode()
+    names = r"c|m|openblas|crypto|epoxy|stdc\+\+|glib|gio|avutil|srt|asound|nettle|gnutls|flite|mbedcrypto"
+    first = re.findall(rf"=> (\S*/lib(?:{names})[-.]\S*)", linked)
+    return {"LD_PRELOAD": " ".join(first), "OPENBLAS_NUM_THREADS": "1"}
+
+
 def run(*command, data=None, status=0, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    if command[0] in ("ffmpeg", "ffprobe") and "env" not in options:
+        options["env"] = {**os.environ, **quick_start(command[0])}
     if "stdin" not in options:
         options["input"] = data or b""
     result = subprocess.run([str(word) for word in command], timeout=TIMEOUT, **options)

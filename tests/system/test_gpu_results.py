@@ -141,26 +141,25 @@ def test_fast_meets_the_frame_vectors(release, gpu):
     assert score(render(release, *MOTION, *gpu.arguments, model=release.tame, env=gpu.env), "plain") <= 0.10
 
 
+def passes(gpu, program, *names):
+    variables = {**gpu.env, "NR_TEST_BACKEND": gpu.backend, "NR_TEST_KERNELS": gpu.kernels}
+    return "PASSED" in run(BUILD / "tests" / program, *names, cwd=ROOT, env=variables).log
+
+
 @pytest.mark.parametrize("program", ["test_stages", "test_formats", "test_reprojection"])
 @pytest.mark.parametrize("gpu", EACH_BACKEND)
 def test_every_pass_around_the_network_gives_the_cpus_bytes(gpu, program):
-    result = run(BUILD / "tests" / program, cwd=ROOT, env={**gpu.env, "NR_TEST_BACKEND": gpu.backend})
-    assert "PASSED" in result.log
-
-
-def interpolation_passes(gpu, *names):
-    variables = {**gpu.env, "NR_TEST_BACKEND": gpu.backend, "NR_TEST_KERNELS": gpu.kernels}
-    return "PASSED" in run(BUILD / "tests/test_interpolation", *names, cwd=ROOT, env=variables).log
+    assert passes(gpu, program)
 
 
 @pytest.mark.parametrize("gpu", EACH_BACKEND)
 def test_pictures_between_frames_are_right(gpu):
-    assert interpolation_passes(gpu)
+    assert passes(gpu, "test_interpolation")
 
 
 @pytest.mark.parametrize("gpu", OTHER_CONVOLUTIONS)
 def test_frame_generation_meets_its_vectors(gpu):
-    assert interpolation_passes(gpu, "frame_generation_meets_its_vectors")
+    assert passes(gpu, "test_interpolation", "frame_generation_meets_its_vectors")
 
 
 def test_real_gpus_pass_the_check(release):

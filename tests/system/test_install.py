@@ -210,12 +210,13 @@ def test_the_python_package_restores_a_clip_in_a_fresh_environment_with_no_daemo
     release, repository, tmp_path, source
 ):
     """CUDA is left out, since its kernels take a minute to compile. Vulkan stands for both. The two
-    builds have most of their objects in common, which ccache compiles once."""
+    builds have most of their objects in common, which ccache compiles once, and -Og spares most of that."""
     environment = {
         **outside_make(searching(tmp_path)),
         "CC": "ccache cc",
         "CCACHE_DIR": str(BUILD / "cache/ccache"),
         "NVCC": "",
+        "VARIANT": "-Og",
         **({} if "git" in source else {"GLSLANG": ""}),
     }
     run(sys.executable, "-m", "venv", tmp_path / "venv")

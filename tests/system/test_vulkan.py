@@ -1,6 +1,7 @@
 """The Vulkan backend's host side, on lavapipe: devices, limits, failures, and what crosses the bus."""
 
 import json
+import os
 import re
 from collections import Counter
 
@@ -130,21 +131,27 @@ def test_a_slow_path_at_4k_is_cut_into_many_submissions(release, weights, tmp_pa
 
 
 @with_plain
-def test_the_pipeline_cache_is_reused_unless_it_is_damaged(release, tmp_path):
-    def cached_bytes():
+def test_the_pipeline_cache_is_reused_unless_it_is_damaged(tmp_path):
+    def reads():
         log = tmp_path / "log"
         log.write_text("")
-        # Pipelines are built for the self-test's plan, and this device then has no room for it.
-        environment = {**watching(log=log, allocations=2), "XDG_CACHE_HOME": str(tmp_path / "new/cache")}
-        announcement(release, *PLAIN, env=environment, status=1)
-        return sum(amounts(log, "cached"))
+        # This has no self-test, and so few kernels. Lavapipe's own cache stays where it is.
+        variables = {
+            "NR_TEST_BACKEND": "vulkan",
+            "NR_TEST_KERNELS": "plain",
+            "XDG_CACHE_HOME": str(tmp_path / "new/cache"),
+            "MESA_SHADER_CACHE_DIR": os.environ["XDG_CACHE_HOME"],
+        }
+        command = [BUILD / "tests/test_interpolation", "the_network_takes_the_smallest_frames"]
+        run(*command, cwd=ROOT, env={**watching(log=log), **variables})
+        return len(amounts(log, "cached"))
 
-    assert cached_bytes() == 0
+    of_its_own_writing = reads()
     (file,) = (tmp_path / "new/cache/nr-server").iterdir()
     whole = file.read_bytes()
-    assert cached_bytes() > 0
+    assert reads() == of_its_own_writing + 1
     file.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
-    assert cached_bytes() == 0 and file.read_bytes() == whole
+    assert reads() == of_its_own_writing and file.read_bytes() == whole
 
 
 WIDTH, HEIGHT = 40, 24

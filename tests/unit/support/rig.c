@@ -22,7 +22,8 @@ static nr_network *network_of(nr_engine *engine, nr_device_options device)
         static const nr_synth_recipe recipe = {.depths = {{1, 1, 2}}, .seed = 3, .tame = true};
         nr_model *model = NULL;
         SUCCEEDS(nr_model_synthesise(&recipe, &model, &error));
-        SUCCEEDS(nr_device_open(&device, &engine->device, &error));
+        SUCCEEDS(nr_devices_list(device.backend, &(nr_device_list){0}, &error));
+        SUCCEEDS(nr_device_open_untested(&device, &engine->device, &error));
         SUCCEEDS(nr_network_load(engine->device, model, &engine->networks.renderer, &error));
         nr_model_close(model);
         atexit(close_engines);
@@ -32,7 +33,7 @@ static nr_network *network_of(nr_engine *engine, nr_device_options device)
 
 static nr_network *network_on(const nr_instruction_set *set)
 {
-    return network_of(&engines[set - nr_instruction_sets], (nr_device_options){.device = set->name});
+    return network_of(&engines[set - nr_instruction_sets], (nr_device_options){.backend = NR_BACKEND_CPU, .device = set->name});
 }
 
 nr_network *shared_network(void)
@@ -158,8 +159,9 @@ void run_rig(rig_run *run)
             check_same_on(network_on(set), run);
     for (nr_backend_kind kind = NR_BACKEND_CUDA; kind <= NR_BACKEND_VULKAN; kind++) {
         const char *wanted = getenv("NR_TEST_BACKEND");
+        const nr_device_options gpu = {.backend = kind, .device = "0", .kernels = getenv("NR_TEST_KERNELS")};
         if (wanted && strcmp(wanted, nr_backend_name(kind)) == 0)
-            check_same_on(network_of(&engines[MOST_SETS], (nr_device_options){.backend = kind}), run);
+            check_same_on(network_of(&engines[MOST_SETS], gpu), run);
     }
 }
 

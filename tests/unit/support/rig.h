@@ -24,8 +24,8 @@ typedef struct rig_run {
 /* The built-in model on the best device, opened once. */
 nr_network *shared_network(void);
 
-/* Runs on each of the CPU's instruction sets, and on the backend that NR_TEST_BACKEND names, and checks that
- * they agree. */
+/* Runs on each of the CPU's instruction sets, and on the GPU that NR_TEST_BACKEND and NR_TEST_KERNELS name,
+ * and checks that they agree. */
 void run_rig(rig_run *run);
 
 nr_picture float_picture(nr_size size, const float *rgb);
