@@ -11,12 +11,18 @@ EXR_FLAGS = -std=c++17 -I. $(HOST_INCLUDES) $(filter-out %-prototypes,$(WARNINGS
 EXR_SOURCES = $(wildcard clients/images/*.cc)
 IMAGES = $(call objects,clients/images/*.c) $(EXR_SOURCES:%.cc=$(BUILD)/obj/%.o)
 IMAGE_LIBRARIES = $(shell pkg-config --libs $(IMAGE_PACKAGES)) -lgif
-IMAGES_TIDY = $(EXR_SOURCES:%=tidy-exr/%)
+IMAGES_TIDY = $(EXR_SOURCES:%=tidy-exr/%) tidy-exr/tests/bench/exr_copy.cc
 LINK_CXX = $(CXX) $(CFLAGS) $(VARIANT) $(LDFLAGS) -pthread
 
 $(BUILD)/obj/%.o: %.cc make/images.mk
 	@mkdir -p $(@D)
 	$(CXX) $(EXR_FLAGS) $(CFLAGS) $(VARIANT) $(CPPFLAGS) -fPIC -pthread -MMD -MP -c $< -o $@
+
+bench: $(BUILD)/tests/exr_copy
+
+$(BUILD)/tests/exr_copy: $(BUILD)/obj/tests/bench/exr_copy.o
+	@mkdir -p $(@D)
+	$(LINK_CXX) -o $@ $^ $(shell pkg-config --libs OpenEXR)
 
 tidy-exr/%:
 	@tools/quietly clang-tidy --quiet $* -- $(EXR_FLAGS)

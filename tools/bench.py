@@ -9,6 +9,7 @@ from bench_layer import bench_layer
 from bench_masks import bench_masks
 from checkpoints import bench_checkpoints
 from compare import compare, mock_daemon
+from sizing import bench_exr
 
 
 def bench(build: Path, model: Path, size: str, *options: str) -> dict[str, float]:
@@ -70,14 +71,16 @@ def main() -> None:
     layer = bench_layer(build.resolve())
     checkpoints = bench_checkpoints(build.resolve())
     masks = bench_masks(build.resolve())
+    exr = bench_exr(build.resolve())
     share = fast["share_of_sgemm"]
     rows = [
-        ("fast at 512x512, share of sgemm", share, "at least 0.70, aim 1.0"),
+        ("fast at 512x512, share of sgemm", share, "at least 1.7 with AVX-512, 1.1 with AVX2"),
         ("the share at 1080p, relative to that", full["share_of_sgemm"] / share, "at least 0.90"),
-        ("exact, time relative to fast", exact["frame_seconds"] / fast["frame_seconds"], "at most 10, aim 5"),
-        ("peak memory at 1080p, MiB", full["peak_memory_mib"], "at most 900, aim 500"),
+        ("exact, time relative to fast", exact["frame_seconds"] / fast["frame_seconds"], "at most 5, aim 4"),
+        ("peak memory at 1080p, MiB", full["peak_memory_mib"], "under 450"),
         ("start to first computation, s", full["startup_seconds"], "at most 1, aim 0.3"),
         *generation,
+        ("an EXR through batch, relative to OpenEXR", exr, "at most 1.3"),
         ("1080p RGBA on a socket, share of an echo", serving["share_of_echo"], "at least 0.7"),
         ("added a frame in shared memory, ms", serving["shared_added_ms"], "under 1"),
         ("the same, 99th percentile", serving["shared_added_p99_ms"], ""),

@@ -1,7 +1,8 @@
-"""Times nr-client batch on 1080p multilayer EXR through a daemon over TLS, and counts the bytes sent."""
+"""Times nr-client batch on 1080p multilayer EXR: beside OpenEXR alone, and through a daemon over TLS."""
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -9,9 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import OpenImageIO as oiio
+from compare import mock_daemon
 
 ROOM = Path(__file__).resolve().parents[1] / "tests/data/blender/room/noisy_0008.exr"
 WIDTH, HEIGHT = 1920, 1080
+ROUNDS = 5
 
 
 def write_frame(path: Path) -> None:
@@ -27,6 +30,41 @@ def write_frame(path: Path) -> None:
     target.close()
 
 
+def write_frames(folder: Path, count: int) -> None:
+    write_frame(folder / "1.exr")
+    for number in range(2, count + 1):
+        os.link(folder / "1.exr", folder / f"{number}.exr")
+
+
+def batch_seconds(build: Path, folder: Path, name: str, frames: int, *server: str | Path) -> float:
+    """Of one frame, without the start."""
+    files = [folder / "#.exr", folder / name / "#.exr"]
+    options = ["--frames", f"1-{frames}", "--warmup", "0", "--json", "--quiet"]
+    output = subprocess.check_output([build / "nr-client", "batch", *files, *options, *server])
+    first, *_, last = (
+        event for event in map(json.loads, output.splitlines()) if event["event"] == "progress"
+    )
+    return float((last["seconds"] - first["seconds"]) / (last["frames"] - first["frames"]))
+
+
+def bench_exr(build: Path, frames: int = 8) -> float:
+    """The time of batch with no network, relative to OpenEXR's own read and write."""
+    with tempfile.TemporaryDirectory() as name, mock_daemon(build) as address:
+        folder = Path(name)
+        write_frames(folder, frames)
+        copy: list[str | Path] = [build / "tests/exr_copy", folder / "1.exr", folder / "copy", str(frames)]
+        rounds = [
+            (
+                batch_seconds(build, folder, f"round {number}", frames, "--server", address),
+                float(subprocess.check_output(copy)),
+            )
+            for number in range(ROUNDS)
+        ]
+    ours, theirs = (statistics.median(column) for column in zip(*rounds, strict=True))
+    print(f"1080p multilayer EXR: {ours:.2f} s a frame through batch, and {theirs:.2f} in OpenEXR alone")
+    return statistics.median(ours / theirs for ours, theirs in rounds)
+
+
 def loopback_bytes() -> int:
     return int(Path("/sys/class/net/lo/statistics/tx_bytes").read_text())
 
@@ -37,19 +75,11 @@ def measure(build: Path, folder: Path, name: str, daemon: list[str | Path], fram
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             line = next(line for line in server.stderr or [] if "listening on" in line)
-            files = [folder / "#.exr", folder / name / "#.exr"]
-            options = ["--frames", f"1-{frames}", "--warmup", "0", "--json", "--quiet"]
             address = next(word for word in line.split() if word.startswith("tcp:"))
             before = loopback_bytes()
-            output = subprocess.check_output(
-                [build / "nr-client", "batch", *files, *options, "--server", address, *key]
-            )
+            seconds = batch_seconds(build, folder, name, frames, "--server", address, *key)
         finally:
             server.terminate()
-    first, *_, last = (
-        event for event in map(json.loads, output.splitlines()) if event["event"] == "progress"
-    )
-    seconds = (last["seconds"] - first["seconds"]) / (last["frames"] - first["frames"])
     megabytes = (loopback_bytes() - before) / frames / 1e6
     print(f"{name}: {seconds:.2f} s a frame, {megabytes:.1f} MB a frame with its state")
 
@@ -63,9 +93,7 @@ def main() -> None:
         subprocess.run(
             [build / "nr-model", "synth", "--seed", "1", "--tame", "-o", folder / "model"], check=True
         )
-        write_frame(folder / "1.exr")
-        for number in range(2, 21):
-            os.link(folder / "1.exr", folder / f"{number}.exr")
+        write_frames(folder, 20)
         print(f"a frame's file has {(folder / '1.exr').stat().st_size / 1e6:.1f} MB")
         measure(build, folder, "no engine", [build / "tests/nr-server-mock"], 20)
         measure(build, folder, "built-in", [build / "nr-server"], 10)
