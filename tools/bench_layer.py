@@ -10,7 +10,7 @@ from pathlib import Path
 
 from compare import mock_daemon
 
-ROUNDS, FRAMES = 7, 100
+ROUNDS, FRAMES = 21, 100
 
 # Vulkan's codes.
 FORMATS = {"RGBA": 37, "BGRA": 44}

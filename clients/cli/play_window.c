@@ -179,7 +179,14 @@ static void add_time(nr_times *times, double ms)
     times->values[times->count++ % NR_TIMED_FRAMES] = ms;
 }
 
-static void send_frame(relay *run, const nr_play_message *message)
+/* Returns early if the layer is gone. */
+static void await_copy(const relay *run, int copied_event)
+{
+    struct pollfd events[] = {{copied_event, POLLIN}, {run->window.socket}};
+    TEMP_FAILURE_RETRY(poll(events, NR_COUNT(events), -1));
+}
+
+static void send_frame(relay *run, const nr_play_message *message, int copied_event)
 {
     pthread_mutex_lock(&run->game->lock);
     nr_setting_changes controls = nr_changes_to(&run->game->controls, NULL);
@@ -200,12 +207,17 @@ static void send_frame(relay *run, const nr_play_message *message)
         frame.settings = nr_changes_format(&controls, NR_PER_FRAME, &text);
     }
     nrc_gpu_frame on_gpu = NRC_GPU_FRAME_INIT;
-    on_gpu.colour = 0;
-    on_gpu.output = (int64_t)run->exported_out;
-    if (run->window.is_on_gpu)
-        frame.gpu = &on_gpu;
-    else
+    frame.gpu = &on_gpu;
+    if (run->window.is_on_gpu) {
+        on_gpu.colour = 0;
+        on_gpu.output = (int64_t)run->exported_out;
+    } else {
         frame.planes[0] = next_frame(run);
+    }
+    if (run->own_memory)
+        await_copy(run, copied_event);
+    else
+        on_gpu.fence = copied_event;
     nr_error error;
     if (nr_client_result(nrc_send(run->session, &frame), &error))
         fail(run, &error);
@@ -262,11 +274,14 @@ static bool take_turn(relay *run)
         return true;
 
     nr_play_message message;
-    if (!nr_play_receive(run->window.socket, &message, NULL) || message.header.type != NR_PLAY_FRAME)
-        return false;
-    if (run->window.is_rendered && message.session == run->number)
-        send_frame(run, &message);
-    return true;
+    int copied_event;
+    bool is_frame =
+        nr_play_receive(run->window.socket, &message, &copied_event) && message.header.type == NR_PLAY_FRAME;
+    if (is_frame && run->window.is_rendered && message.session == run->number)
+        send_frame(run, &message, copied_event);
+    if (copied_event >= 0)
+        close(copied_event);
+    return is_frame;
 }
 
 void nr_serve_window(nr_game *game, int socket, const nr_play_message *open, int exported)

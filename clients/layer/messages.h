@@ -20,7 +20,7 @@ enum { NR_PLAY_VERSION = 1, NR_USUAL_DEADLINE_MS = 100 };
 typedef enum nr_play_type {
     NR_PLAY_OPEN,    /* the layer's first message, perhaps with GPU memory as a descriptor */
     NR_PLAY_READY,   /* play has a session, whose shared memory comes as a descriptor unless it took that */
-    NR_PLAY_FRAME,   /* the layer has put a frame in that memory, and sends no other until it is answered */
+    NR_PLAY_FRAME,   /* a frame is in that memory once the eventfd that comes is readable; one at a time */
     NR_PLAY_PICTURE, /* the answer */
     NR_PLAY_STOP,    /* at any time: there is no session until the next READY, and no answer is due */
     NR_PLAY_ADJUST,  /* in place of OPEN, from nr-client adjust or status */

@@ -40,7 +40,7 @@ struct nr_stream {
     nr_image_format format;
     double deadline, opened_at;
     bool runs_behind, has_thread;
-    int socket, taken_event;
+    int socket, taken_event, copied_event;
     pthread_t thread;
     uint64_t session;
     nr_export exported; /* it is offered to each session */
@@ -97,6 +97,7 @@ static bool is_in(nr_stream *stream, stream_state state)
     return is;
 }
 
+/* The request goes ahead, and reaches the server while the frame is being copied. */
 static void send_frame(nr_stream *stream)
 {
     nr_copies_wait(&stream->copies, NR_DRAWN);
@@ -106,13 +107,15 @@ static void send_frame(nr_stream *stream)
     nr_play_message frame = {.session = stream->session, .late = stream->late, .added_ms = stream->added_ms};
     pthread_mutex_unlock(&stream->lock);
 
+    eventfd_read(stream->copied_event, &(eventfd_t){0});
+    nr_play_send(stream->socket, NR_PLAY_FRAME, frame, stream->copied_event);
+
     /* The last result's copy must have ended too, before another result can overwrite it. */
-    if (!nr_copies_wait(&stream->copies, NR_PUT_BACK)) {
+    if (nr_copies_wait(&stream->copies, NR_PUT_BACK))
+        nr_handover_send(stream->handover);
+    else
         stop(stream);
-        return;
-    }
-    nr_handover_send(stream->handover);
-    nr_play_send(stream->socket, NR_PLAY_FRAME, frame, -1);
+    eventfd_write(stream->copied_event, 1);
 }
 
 static void take_picture(nr_stream *stream, const nr_play_message *picture)
@@ -213,7 +216,8 @@ static int start(nr_stream *stream, uint32_t family)
     if (nr_may_widen(&stream->format) &&
         nr_widening_open(&stream->copies.widening, stream->device, family, size))
         stream->format = nr_widened(stream->format);
-    if (!send_open(stream) || (stream->taken_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+    if (!send_open(stream) || (stream->taken_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
+        (stream->copied_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
         return errno;
     return start_thread(stream);
 }
@@ -239,6 +243,7 @@ nr_stream *nr_stream_open(const nr_device *device, const nr_image_format *format
                               nr_now(),
                               behind && strcmp(behind, "1") == 0,
                               .taken_event = -1,
+                              .copied_event = -1,
                               .added_ms = -1};
         make_lock(stream);
     }
@@ -267,6 +272,8 @@ void nr_stream_close(nr_stream *stream)
         close(stream->socket);
     if (stream->taken_event >= 0)
         close(stream->taken_event);
+    if (stream->copied_event >= 0)
+        close(stream->copied_event);
     pthread_cond_destroy(&stream->changed);
     pthread_mutex_destroy(&stream->lock);
     free(stream);

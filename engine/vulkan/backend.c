@@ -46,7 +46,8 @@ static int test_instructions(void *device, nr_error *finding, nr_error *error)
         calls.status = nr_run_instruction_test(&target, finding, error);
     nr_vulkan_release_region(&region);
     /* A driver that cannot compile the passes of a frame fails here, and no live frame waits for them. */
-    nr_vulkan_need_pipelines(&calls, device, nr_set_of(NR_KERNEL_finishing + 1) - nr_set_of(NR_KERNEL_unpack));
+    nr_vulkan_need_pipelines(&calls, device,
+                             nr_set_of(NR_KERNEL_finishing + 1) - nr_set_of(NR_KERNEL_unpack));
     return calls.status;
 }
 

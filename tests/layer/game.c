@@ -1,10 +1,14 @@
 /* A game with no window, which takes orders on stdin, a line each, and answers on stdout.
  *
- *   open WINDOW WIDTH HEIGHT FORMAT SPACE   makes a swapchain, in place of the window's last
- *   present                                 followed by each window's pixels. It presents them all at once,
- * and answers with the VkResult on a line, and the pixels as they were shown time FRAMES COPIES presents
- * window 0, and answers with a frame's median milliseconds. With COPIES 1 it copies each frame to the host
- * and back itself heap                                    answers with the bytes that malloc has given out */
+ * "open WINDOW WIDTH HEIGHT FORMAT SPACE" makes a swapchain, in place of the window's last.
+ *
+ * "present" is followed by each window's pixels, and presents them all at once. It answers with the VkResult
+ * on a line, and the pixels as they were shown.
+ *
+ * "time FRAMES COPIES" presents window 0, and answers with a frame's median milliseconds. With COPIES 1 it
+ * makes the layer's two copies itself, to the host and back.
+ *
+ * "heap" answers with the bytes that malloc has given out. */
 #include "base/statistics.h"
 #include "base/util.h"
 
@@ -234,6 +238,16 @@ static void show_frames(void)
     }
 }
 
+/* Returns the seconds of the copy between its buffers. That stands for the pass-through device: without it
+ * the way back would read unchanged bytes from a warm cache, as no real frame does. */
+static double pass_through(const window *each)
+{
+    read_back(each);
+    double start = nr_now();
+    memcpy(each->in.pixels, each->out.pixels, each->bytes);
+    return nr_now() - start;
+}
+
 static void time_frames(uint32_t frames, bool copies)
 {
     double times[MOST_FRAMES];
@@ -242,7 +256,7 @@ static void time_frames(uint32_t frames, bool copies)
     for (uint32_t i = 0; i < frames; i++) {
         double start = nr_now();
         if (copies)
-            read_back(windows);
+            start += pass_through(windows);
         DO(present(1, copies ? DRAW : KEEP));
         times[i] = 1e3 * (nr_now() - start);
     }

@@ -1,5 +1,5 @@
-/* Stalls one thread, as a busy machine may, just after the STALLED_TURNth release of a lock that it only tried.
- * VapourSynth holds such a lock around each call of a filter that takes one thread at a time. */
+/* Stalls one thread, as a busy machine may, just after the STALLED_TURNth release of a lock that it only
+ * tried. VapourSynth holds such a lock around each call of a filter that takes one thread at a time. */
 #define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <pthread.h>

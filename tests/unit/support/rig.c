@@ -33,7 +33,8 @@ static nr_network *network_of(nr_engine *engine, nr_device_options device)
 
 static nr_network *network_on(const nr_instruction_set *set)
 {
-    return network_of(&engines[set - nr_instruction_sets], (nr_device_options){.backend = NR_BACKEND_CPU, .device = set->name});
+    return network_of(&engines[set - nr_instruction_sets],
+                      (nr_device_options){.backend = NR_BACKEND_CPU, .device = set->name});
 }
 
 nr_network *shared_network(void)
