@@ -38,8 +38,8 @@ os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
 
 @functools.cache
 def quick_start(program):
-    """Debian's FFmpeg spends most of a short run looking for symbols in 200 libraries. It starts twice as fast
-    with those that have the most at the front."""
+    """Debian's FFmpeg spends most of a short run looking for symbols in 200 libraries. It starts twice as
+    fast with those that have the most at the front."""
     linked = run("ldd", shutil.which(program)).stdout.decode()
     names = r"c|m|openblas|crypto|epoxy|stdc\+\+|glib|gio|avutil|srt|asound|nettle|gnutls|flite|mbedcrypto"
     first = re.findall(rf"=> (\S*/lib(?:{names})[-.]\S*)", linked)
