@@ -179,8 +179,12 @@ def playing(studio):
             messages = map(json.loads, link.makefile())
 
             def order(*words, until=None):
+                """The reply comes first, since an earlier order may have left the same event unread."""
                 link.sendall(json.dumps({"command": words}).encode() + b"\n")
-                return next(message for message in messages if message.get("event") == until)
+                reply = next(message for message in messages if "event" not in message)
+                if until:
+                    next(message for message in messages if message.get("event") == until)
+                return reply
 
             wait_until(lambda: order("get_property", "video-out-params/w").get("data"))
             yield order, (studio.folder / "said").read_text
