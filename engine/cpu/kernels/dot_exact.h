@@ -14,9 +14,7 @@ static void dot_span(nr_values *out, const nr_operand *a, const nr_slice *w, uin
         memset(out, 0, sizeof *out);
     else if (start != out)
         *out = *start;
-    alignas(64) uint32_t spare[NR_PANEL];
-    for (uint32_t group = first; group < first + w->span; group++)
-        accumulate_group(out, &a[group], panel_by_column(w, group, spare), tokens);
+    accumulate_span(out, a, w, first, tokens);
 }
 
 static void dot(nr_values *out, const nr_operand *a, const nr_slice *w, const nr_values *start, int tokens)

@@ -1,99 +1,26 @@
-/* The exact product's inner step, at two multiply-adds for each product.
+/* The exact product's inner step, at one multiply-add for each product.
  *
- * While the processor rounds toward zero, adding a positive product to 2^(E+10) truncates it to a multiple of
- * 2^(E-13), as the tensor core does. So one such sum takes the magnitudes of all products and another those
- * of the positive ones, and the signed sum is twice the second minus the first. E itself comes from exponents
- * held in bytes, four vectors of tokens at a time. */
+ * A tensor core truncates each product to a multiple of 2^(E-13), where E is the largest exponent. While the
+ * processor rounds toward zero, adding a product to 1.5 * 2^(E+10) rounds it down to such a multiple. That is
+ * one too low where the product is negative and has a bit below 2^(E-13), so those are counted and added
+ * back. A product's lowest bit is the product of its factors' lowest bits, so both the count and E come from
+ * sums of exponents. Those are held in bytes, with four vectors of tokens in one. */
 #pragma once
 
-#include "engine/cpu/kernels/operands.h"
+#include "engine/cpu/kernels/dot_exact_factors.h"
 
 #include <fenv.h>
 
 enum {
-    EXACT_STEP = 16,
-    BYTE_VECTORS = 4,
-    EXACT_COLUMNS = LANES == 8 ? 1 : 2, /* as many as the registers hold */
-    /* The two biases add up to a float's. A zero has exponent byte 0, which can never be the largest. */
-    OPERAND_BIAS = 64,
-    WEIGHT_BIAS = 63,
+    KEPT_BITS = 13,
+    EXACT_COLUMNS = LANES == 8 ? 2 : 4, /* as many as the registers hold */
 };
 
-/* 16 channels of an operand. */
-typedef struct step_operand {
-    alignas(64) float magnitude[EXACT_STEP][NR_UNIT];
-    float by_sign[2][EXACT_STEP][NR_UNIT]; /* the magnitudes of the positive values, and of the negative */
-    uint32_t exponents[EXACT_STEP][NR_UNIT / BYTE_VECTORS];
-} step_operand;
-
-/* A panel, each part as [row % 2][column][row / 2]. */
-typedef struct step_weights {
-    alignas(64) float magnitude[2][NR_PANEL];
-    uint32_t exponent[2][NR_PANEL]; /* in every byte */
-    uint32_t
-        sign_offset[2][NR_PANEL]; /* in floats, from a magnitude to the value that makes a positive product */
-} step_weights;
-
-INLINE vu exponent_byte(vf magnitude, uint32_t bias)
+/* Keeps the compiler from repeating the load for each use. */
+INLINE vf load_once(const vf *from)
 {
-    vu biased = ((vu)vf_max(magnitude, vf_all(0x1p-6F)) >> 23) - (127 - bias);
-    return biased & (vu)(magnitude != 0);
-}
-
-INLINE void expand_weights(step_weights *out, const uint32_t *panel)
-{
-    for (int i = 0; i < NR_PANEL; i += LANES) {
-        UNROLL
-        for (int odd = 0; odd < 2; odd++) {
-            vf w = bfloat_of_pair(vu_load(panel + i), odd);
-            vf_store(&out->magnitude[odd][i], vf_abs(w));
-            vu_store(&out->exponent[odd][i], exponent_byte(vf_abs(w), WEIGHT_BIAS) * 0x01010101);
-            vu_store(&out->sign_offset[odd][i], (((vu)w >> 31) + 1) * (EXACT_STEP * NR_UNIT));
-        }
-    }
-}
-
-INLINE void expand_operand(step_operand *out, const nr_operand *a, int step, int token, int vectors)
-{
-    for (int k = 0; k < EXACT_STEP; k++) {
-        vu exponents = {0};
-        UNROLL
-        for (int v = 0; v < vectors; v++) {
-            int t = token + v * LANES;
-            vf x = bfloat_of_pair(vu_load(&a->pairs[(step * EXACT_STEP + k) / 2][t]), k % 2);
-            vf_store(&out->magnitude[k][t], vf_abs(x));
-            vf_store(&out->by_sign[0][k][t], vf_max(x, vf_all(0)));
-            vf_store(&out->by_sign[1][k][t], vf_max(-x, vf_all(0)));
-            exponents |= exponent_byte(vf_abs(x), OPERAND_BIAS) << (8 * v);
-        }
-        vu_store(&out->exponents[k][token / BYTE_VECTORS], exponents);
-    }
-}
-
-/* `at` is where a column's weights for this step begin. No byte's sum carries into the next. */
-INLINE vu largest_exponents(const step_operand *a, const step_weights *w, int at, int token)
-{
-    vu largest[2] = {0};
-    UNROLL
-    for (int k = 0; k < EXACT_STEP; k++)
-        largest[k % 2] = vu_max_bytes(largest[k % 2], vu_load(&a->exponents[k][token / BYTE_VECTORS]) +
-                                                          w->exponent[k % 2][at + k / 2]);
-    return vu_max_bytes(largest[0], largest[1]);
-}
-
-/* 2^(E+10). For a sum that has overflowed, the bits wrap round to a tiny number, and it stays as it is. */
-INLINE vf truncating_base(vf sum, vu exponents, int byte)
-{
-    vu product = (byte == 3 ? exponents >> 1 : exponents << (23 - 8 * byte)) & EXPONENT_BITS;
-    return (vf)(vu_max(product, (vu)sum & EXPONENT_BITS) + (10 << 23));
-}
-
-/* The inner loop is bound by its loads. These keep the compiler from repeating one, from hoisting more than
- * the registers hold, and from using an indexed address, which costs Intel's processors an extra slot. */
-INLINE vf load_once(const float *from)
-{
-    vf value = vf_load(from);
-#ifdef NR_SET_avx512
+    vf value = *from;
+#ifndef NR_SET_neon
     __asm__("" : "+v"(value));
 #endif
     return value;
@@ -109,59 +36,118 @@ INLINE void add_product(vf *sum, vf x, float weight)
 #endif
 }
 
+/* Keeps the compiler from holding what lies there in registers, which the sums need. */
 INLINE const void *opaque(const void *address)
 {
     __asm__ volatile("" : "+r"(address));
     return address;
 }
 
+INLINE vb sum_exponents(const float *sums, int vectors)
+{
+    vu bytes = (vu)vf_load(sums) >> 23;
+    UNROLL
+    for (int v = 1; v < vectors; v++) {
+        const vu sum = (vu)vf_load(sums + v * LANES);
+        bytes = select_bits(~0U << 8 * v, v == 3 ? sum << 1 : sum >> (23 - 8 * v), bytes);
+    }
+    return (vb)bytes;
+}
+
+/* E, with a float's bias. `at` is where the column's weights for this step begin. */
+INLINE vb largest_exponents(const float *sums, const step_operand *a, const step_weights *w, int at,
+                            int vectors)
+{
+    /* Even and odd rows go apart, which halves the chain of waits. No byte's sum carries into the next. */
+    vb largest[2] = {sum_exponents(sums, vectors)};
+    UNROLL
+    for (int k = 0; k < EXACT_STEP; k++)
+        largest[k % 2] =
+            vb_max(largest[k % 2], (vb)((vu)a->exponents[k].leading + w->leading[k % 2][at + k / 2]));
+    return vb_max(largest[0], largest[1]);
+}
+
+/* The sum of two `lowest` has the product's sign on top, so as a signed byte it is below this limit only for
+ * a negative product that loses a bit. */
+INLINE vb loss_limit(vb largest)
+{
+    enum { NOTHING_LOST = FLOAT_BIAS + KEPT_BITS - 2 * LOWEST_BIAS };
+    return vb_max(largest, vb_all(NOTHING_LOST)) + (0x80 - NOTHING_LOST);
+}
+
+/* 1.5 * 2^(E+10). For a sum that has overflowed, the exponent wraps round to a tiny one, and the sum stays as
+ * it is. */
+INLINE vf base_of(vb largest, int vector)
+{
+    const vu raised = (vu)(largest + (23 - KEPT_BITS));
+    return (vf)(((vector == 3 ? raised >> 1 : raised << (23 - 8 * vector)) & EXPONENT_BITS) | 1 << 22);
+}
+
+/* The sums of one column, while a step's products are added. */
+typedef struct column_sums {
+    vf totals[BYTE_VECTORS];
+    vb limit, too_low;
+} column_sums;
+
+INLINE void add_products(column_sums columns[EXACT_COLUMNS], const step_operand *a, const step_weights *w,
+                         ptrdiff_t at, int vectors)
+{
+#pragma GCC unroll 1
+    for (ptrdiff_t pair = 0; pair < EXACT_STEP / 2; pair++) {
+        UNROLL
+        for (int odd = 0; odd < 2; odd++) {
+            vf x[BYTE_VECTORS];
+            UNROLL
+            for (int v = 0; v < vectors; v++)
+                x[v] = load_once(&a->values[2 * pair + odd][v]);
+            UNROLL
+            for (int c = 0; c < EXACT_COLUMNS; c++) {
+                const ptrdiff_t i = at + pair + c * NR_PAIRS;
+                UNROLL
+                for (int v = 0; v < vectors; v++)
+                    add_product(&columns[c].totals[v], x[v], w->values[odd][i]);
+                const vb lowest = a->exponents[2 * pair + odd].lowest + (vb)vu_all(w->lowest[odd][i]);
+                columns[c].too_low = vb_count_below(columns[c].too_low, lowest, columns[c].limit);
+            }
+        }
+    }
+}
+
 INLINE void accumulate_tile(nr_values *sums, const step_operand *a, const step_weights *w, int step,
                             int column, int token, int vectors)
 {
     const int at = panel_index(false, step * EXACT_STEP / 2, column);
-    vf all[EXACT_COLUMNS][BYTE_VECTORS], positive[EXACT_COLUMNS][BYTE_VECTORS];
+    column_sums columns[EXACT_COLUMNS];
+    vb largest[EXACT_COLUMNS];
+    UNROLL
+    for (int c = 0; c < EXACT_COLUMNS; c++)
+        largest[c] = largest_exponents(&sums->at[column + c][token], a, w, at + c * NR_PAIRS, vectors);
     UNROLL
     for (int c = 0; c < EXACT_COLUMNS; c++) {
-        vu exponents = largest_exponents(a, w, at + c * NR_PAIRS, token);
+        float *place = &sums->at[column + c][token];
+        columns[c].limit = loss_limit(largest[c]);
+        columns[c].too_low = (vb){0};
         UNROLL
         for (int v = 0; v < vectors; v++) {
-            float *place = &sums->at[column + c][token + v * LANES];
-            vf sum = vf_load(place), base = truncating_base(sum, exponents, v);
-            vf signed_base = (vf)((vu)base | ((vu)sum & SIGN_BIT));
-            vf_store(place, ((sum + signed_base) - signed_base) - base);
-            all[c][v] = positive[c][v] = base;
+            const vf sum = vf_load(place + v * LANES), base = base_of(largest[c], v);
+            const vf signed_base = (vf)((vu)base | ((vu)sum & SIGN_BIT));
+            columns[c].totals[v] = ((sum + signed_base) - signed_base) + base;
+            vf_store(place + v * LANES, base); /* it waits there, for want of a register */
         }
     }
 
-    const float *row = &a->magnitude[0][token];
-#pragma GCC unroll 1
-    for (ptrdiff_t pair = at; pair < at + EXACT_STEP / 2; pair++) {
-        UNROLL
-        for (int odd = 0; odd < 2; odd++, row += NR_UNIT) {
-            vf magnitudes[BYTE_VECTORS];
-            UNROLL
-            for (int v = 0; v < vectors; v++)
-                magnitudes[v] = load_once(row + v * LANES);
-            UNROLL
-            for (int c = 0; c < EXACT_COLUMNS; c++) {
-                float weight = w->magnitude[odd][pair + c * NR_PAIRS];
-                const float *agreeing = opaque(row + w->sign_offset[odd][pair + c * NR_PAIRS]);
-                UNROLL
-                for (int v = 0; v < vectors; v++) {
-                    add_product(&all[c][v], magnitudes[v], weight);
-                    add_product(&positive[c][v], vf_load(agreeing + v * LANES), weight);
-                }
-            }
-        }
-    }
+    add_products(columns, opaque(a), w, at, vectors);
 
+    const nr_values *bases = opaque(sums);
     UNROLL
     for (int c = 0; c < EXACT_COLUMNS; c++) {
         UNROLL
         for (int v = 0; v < vectors; v++) {
-            float *place = &sums->at[column + c][token + v * LANES];
-            vf_store(place, vf_round_half_in_any_mode(vf_fma(positive[c][v], vf_all(2), -all[c][v]) +
-                                                      vf_load(place)));
+            const int t = token + v * LANES;
+            /* The base's last bit is 2^(E-13). */
+            const vu base = (vu)vf_load(&bases->at[column + c][t]) -
+                            choose_bytes(columns[c].too_low, 0x80808000 + (uint32_t)v);
+            vf_store(&sums->at[column + c][t], vf_round_half_in_any_mode(columns[c].totals[v] - (vf)base));
         }
     }
 }
@@ -173,13 +159,13 @@ INLINE void accumulate_tokens(nr_values *sums, const nr_operand *a, const step_w
     for (int step = 0; step < NR_GROUP / EXACT_STEP; step++) {
         expand_operand(&expanded, a, step, token, vectors);
         for (int column = 0; column < NR_GROUP; column += EXACT_COLUMNS)
-            accumulate_tile(sums, opaque(&expanded), w, step, column, token, vectors);
+            accumulate_tile(sums, &expanded, w, step, column, token, vectors);
     }
 }
 
 /* Never inlined, so that no arithmetic can move across the changes of rounding mode. */
-static __attribute__((noinline)) void accumulate_truncating(nr_values *sums, const nr_operand *a,
-                                                            const uint32_t *panel, int tokens)
+static __attribute__((noinline)) void accumulate_group(nr_values *sums, const nr_operand *a,
+                                                       const uint32_t *panel, int tokens)
 {
     step_weights w;
     expand_weights(&w, panel);
@@ -196,10 +182,13 @@ static __attribute__((noinline)) void accumulate_truncating(nr_values *sums, con
     }
 }
 
-/* sums = dot(a, panel; sums), for one group. */
-static void accumulate_group(nr_values *sums, const nr_operand *a, const uint32_t *panel, int tokens)
+/* sums = dot(a, w; sums), over the span of groups from `first`. */
+static void accumulate_span(nr_values *sums, const nr_operand *a, const nr_slice *w, uint32_t first,
+                            int tokens)
 {
+    alignas(64) uint32_t spare[NR_PANEL];
     fesetround(FE_TOWARDZERO);
-    accumulate_truncating(sums, a, panel, tokens);
+    for (uint32_t group = first; group < first + w->span; group++)
+        accumulate_group(sums, &a[group], panel_by_column(w, group, spare), tokens);
     fesetround(FE_TONEAREST);
 }

@@ -1,5 +1,5 @@
-/* Vectors of LANES floats or 32-bit words. C's operators work on them; the rest comes from the instruction
- * set's header, where simd_portable.h says what each operation means. */
+/* Vectors of LANES floats or 32-bit words, or their bytes. C's operators work on them; the rest comes from
+ * the instruction set's header, where simd_portable.h says what each operation means. */
 #pragma once
 
 #include "engine/cpu/kernels.h"
@@ -22,6 +22,7 @@
 typedef float vf __attribute__((vector_size(4 * LANES)));
 typedef int32_t vi __attribute__((vector_size(4 * LANES)));
 typedef uint32_t vu __attribute__((vector_size(4 * LANES)));
+typedef uint8_t vb __attribute__((vector_size(4 * LANES)));
 
 #define SIGN_BIT 0x80000000U
 #define EXPONENT_BITS 0x7f800000U

@@ -121,14 +121,24 @@ INLINE vu vu_load_fixed(const uint8_t *from)
 }
 
 /* For the exact product, which has its own plain twin. */
-INLINE vu vu_max_bytes(vu a, vu b)
+INLINE vb vb_max(vb a, vb b)
 {
-    return (vu)_mm256_max_epu8((__m256i)a, (__m256i)b);
+    return (vb)_mm256_max_epu8((__m256i)a, (__m256i)b);
 }
 
-INLINE vu vu_max(vu a, vu b)
+INLINE vb vb_count_below(vb counts, vb a, vb b)
 {
-    return (vu)_mm256_max_epu32((__m256i)a, (__m256i)b);
+    return counts - (vb)_mm256_cmpgt_epi8((__m256i)b, (__m256i)a);
+}
+
+INLINE vb vb_look_up(vb table, vb indices)
+{
+    return (vb)_mm256_shuffle_epi8((__m256i)table, (__m256i)indices);
+}
+
+INLINE vb vb_repeat(uint32_t a, uint32_t b, uint32_t c, uint32_t d)
+{
+    return (vb)(vu){a, b, c, d, a, b, c, d};
 }
 
 INLINE vf vf_round_half_in_any_mode(vf x)

@@ -117,14 +117,27 @@ INLINE vu vu_load_fixed(const uint8_t *from)
 }
 
 /* For the exact product, which has its own plain twin. */
-INLINE vu vu_max_bytes(vu a, vu b)
+INLINE vb vb_max(vb a, vb b)
 {
-    return (vu)_mm512_max_epu8((__m512i)a, (__m512i)b);
+    return (vb)_mm512_max_epu8((__m512i)a, (__m512i)b);
 }
 
-INLINE vu vu_max(vu a, vu b)
+/* Adds one to each byte of `counts` where a < b, as signed bytes. */
+INLINE vb vb_count_below(vb counts, vb a, vb b)
 {
-    return (vu)_mm512_max_epu32((__m512i)a, (__m512i)b);
+    return (vb)_mm512_mask_sub_epi8((__m512i)counts, _mm512_cmplt_epi8_mask((__m512i)a, (__m512i)b),
+                                    (__m512i)counts, _mm512_set1_epi8(-1));
+}
+
+/* Each index names a byte of its own 16, or is 0x80 or more for a zero. */
+INLINE vb vb_look_up(vb table, vb indices)
+{
+    return (vb)_mm512_shuffle_epi8((__m512i)table, (__m512i)indices);
+}
+
+INLINE vb vb_repeat(uint32_t a, uint32_t b, uint32_t c, uint32_t d)
+{
+    return (vb)(vu){a, b, c, d, a, b, c, d, a, b, c, d, a, b, c, d};
 }
 
 INLINE vf vf_round_half_in_any_mode(vf x)

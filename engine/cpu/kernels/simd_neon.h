@@ -106,20 +106,30 @@ INLINE vu vu_load_fixed(const uint8_t *from)
 }
 
 /* For the exact product, which has its own plain twin. */
-INLINE vu vu_max_bytes(vu a, vu b)
+INLINE vb vb_max(vb a, vb b)
 {
-    return (vu)vmaxq_u8((uint8x16_t)a, (uint8x16_t)b);
+    return vmaxq_u8(a, b);
 }
 
-INLINE vu vu_max(vu a, vu b)
+INLINE vb vb_count_below(vb counts, vb a, vb b)
 {
-    return vmaxq_u32(a, b);
+    return counts - vcltq_s8((int8x16_t)a, (int8x16_t)b);
+}
+
+INLINE vb vb_look_up(vb table, vb indices)
+{
+    return vqtbl1q_u8(table, indices);
+}
+
+INLINE vb vb_repeat(uint32_t a, uint32_t b, uint32_t c, uint32_t d)
+{
+    return (vb)(vu){a, b, c, d};
 }
 
 /* NEON's conversion to half obeys the rounding mode, but its rounding to whole numbers does not. */
 INLINE vf vf_round_half_in_any_mode(vf x)
 {
-    const vu power = vu_max(vminq_u32((vu)x & EXPONENT_BITS, (vu)vf_all(0x1p15F)), (vu)vf_all(0x1p-14F));
+    const vu power = vmaxq_u32(vminq_u32((vu)x & EXPONENT_BITS, (vu)vf_all(0x1p15F)), (vu)vf_all(0x1p-14F));
     const vf rounded = vrndnq_f32(x * (vf)((264U << 23) - power)) * (vf)(power - (10U << 23));
     return vbslq_f32(vcagtq_f32(rounded, vf_all(NR_HALF_MAX)), (vf)(((vu)x & SIGN_BIT) | EXPONENT_BITS),
                      rounded);
