@@ -2,7 +2,7 @@
  *
  * VapourSynth's threads ask for frames in any order, but the history needs them in turn. So a request a
  * little ahead renders the frames before it too, and keeps them for their own requests. Any other is a seek.
- * The mode lets one thread in at a time, oldest request first, so the first after a seek is never overtaken.
+ * The first request after a seek may be overtaken on its way here, and then takes the seek back to itself.
  *
  * With a factor N, source frame s gives output s * N, and the N - 1 outputs before that if it follows s - 1.
  * The last source frame also fills the N - 1 after it, so the clip lasts as long as it did. */
@@ -200,6 +200,13 @@ static waiting_request *begin_waiting(filter *self, int number, VSFrameContext *
     return request;
 }
 
+/* Whether a seek has moved back since the request asked for its sources, and still leads up to it. */
+static bool lacks_sources(const filter *self, const waiting_request *request)
+{
+    return !request->frame && self->next < request->first_source &&
+           sources_of(self, request->number).later < self->next + self->ahead;
+}
+
 static const VSFrame *VS_CC get_frame(int number, int reason, void *instance, void **note,
                                       VSFrameContext *context, VSCore *core, const VSAPI *api)
 {
@@ -210,6 +217,10 @@ static const VSFrame *VS_CC get_frame(int number, int reason, void *instance, vo
         return frame;
     }
     waiting_request *waited = *note;
+    if (reason == arAllFramesReady && lacks_sources(self, waited)) {
+        waited->first_source = request_sources(self, number, context);
+        return NULL;
+    }
     const waiting_request request = *waited;
     LIST_REMOVE(waited, link);
     free(waited);

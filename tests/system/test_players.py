@@ -300,7 +300,7 @@ def test_frei0r_goes_on_without_its_daemon_only_with_the_same_model(
 
 
 SOURCES = """
-import ctypes
+import ctypes, threading, time
 import vapoursynth as vs
 from vapoursynth import core
 
@@ -321,6 +321,22 @@ def source(name, format, width=64, height=48, count=20):
         return made
 
     return core.std.ModifyFrame(blank, blank, fill)
+
+def late(clip, number):
+    # The frames after this one come as soon as it is asked for, and before it.
+    asked = threading.Event()
+
+    def slowly(n, f):
+        asked.set()
+        time.sleep(0.3)
+        return f
+
+    def once_asked(n, f):
+        asked.wait()
+        return f
+
+    own, after = clip[number], clip[number + 1 :]
+    return clip[:number] + own.std.ModifyFrame(own, slowly) + after.std.ModifyFrame(after, once_asked)
 """
 PAN = panning(photo(), (2, 1), 20, (64, 48))
 
@@ -349,14 +365,13 @@ def test_vapoursynth_renders_deep_hdr_in_order_on_many_threads_and_after_a_seek(
     data = ffmpeg(*raw, "-f", "rawvideo", "-", data=(PAN * 50000).astype("<u2").tobytes())
     (studio.folder / "in.yuv").write_bytes(data)
     frames = [one.tobytes() for one in np.frombuffer(data, "u1").reshape(20, -1)]
-    clip = (
-        "core.nr.Render(source('in.yuv', vs.YUV420P10).std.SetFrameProps(_Transfer=16, _Matrix=9), passes=2)"
-    )
-    for first in (0, 14):
+    hdr = "source('in.yuv', vs.YUV420P10).std.SetFrameProps(_Transfer=16, _Matrix=9)"
+    overtaken = f"clip = core.nr.Render(late({hdr}, 14), passes=2); clip.get_frame_async(15)"
+    for first, before in [(0, f"clip = core.nr.Render({hdr}, passes=2)"), (14, overtaken)]:
         wanted = studio.stream(
             y4m("W64 H48 C420p10", frames[first:]), "--transfer", "pq", "--passes", 2, "--first-index", first
         )
-        assert body(vspipe(studio, clip, "-c", "y4m", "-s", first).stdout) == body(wanted)
+        assert body(vspipe(studio, "clip", "-c", "y4m", "-s", first, before=before).stdout) == body(wanted)
 
 
 @needs_vapoursynth
