@@ -14,7 +14,11 @@ static void dot_span(nr_values *out, const nr_operand *a, const nr_slice *w, uin
         memset(out, 0, sizeof *out);
     else if (start != out)
         *out = *start;
-    accumulate_span(out, a, w, first, tokens);
+    alignas(64) uint32_t spare[NR_PANEL];
+    fesetround(GROUP_ROUNDING);
+    for (uint32_t group = first; group < first + w->span; group++)
+        accumulate_group(out, &a[group], panel_by_column(w, group, spare), tokens);
+    fesetround(FE_TONEAREST);
 }
 
 static void dot(nr_values *out, const nr_operand *a, const nr_slice *w, const nr_values *start, int tokens)

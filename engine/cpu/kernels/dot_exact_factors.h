@@ -39,6 +39,17 @@ INLINE vb vb_all(uint8_t value)
     return value | (vb){0};
 }
 
+/* The same 16 bytes throughout a vector. */
+INLINE vb vb_repeat(uint32_t a, uint32_t b, uint32_t c, uint32_t d)
+{
+    const uint32_t words[] = {a, b, c, d};
+    vu all = {0};
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        all[i] = words[i % 4];
+    return (vb)all;
+}
+
 /* Each byte of `choice` names a byte of the same lane, or is 0x80 for a zero. */
 INLINE vu choose_bytes(vb x, uint32_t choice)
 {
@@ -67,6 +78,7 @@ INLINE exponents exponents_of(const vu pairs[BYTE_VECTORS], int which, uint8_t b
     const vb codes =
         gather_bytes(pairs, which, 7 - FRACTION_BITS) - (uint8_t)((FLOAT_BIAS - CODE_BIAS) << FRACTION_BITS);
     const vb exponent = codes >> FRACTION_BITS;
+    /* For the fractions 0 to 7, with the hidden bit: 3, 0, 1, 0, 2, 0, 1, 0. */
     const vb trailing_zeros = vb_look_up(vb_repeat(0x00010003, 0x00010002, 0, 0), codes & 7);
     return (exponents){(vb_max(exponent, vb_all(LEAST_NORMAL)) + (uint8_t)(bias - CODE_BIAS)) & ~zero,
                        (exponent + trailing_zeros) | (zero & ABOVE_ALL) | (tops & 0x80)};

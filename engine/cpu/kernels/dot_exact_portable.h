@@ -3,7 +3,9 @@
 
 #include "engine/cpu/kernels/operands.h"
 
-enum { EXACT_STEP = 16 };
+#include <fenv.h>
+
+enum { EXACT_STEP = 16, GROUP_ROUNDING = FE_TONEAREST };
 
 /* 2^exponent(v), at least `least`; or 0 for a zero, which takes no part. */
 INLINE vf leading_power(vf v, float least)
@@ -27,6 +29,7 @@ INLINE vf accumulate_step(vf sum, const nr_values *a, const float *w, int first,
     return vf_select(finite, H(vf_of_ints(multiples) / to_multiples), sum);
 }
 
+/* sums = dot(a, panel; sums), for one group. */
 static void accumulate_group(nr_values *sums, const nr_operand *a, const uint32_t *panel, int tokens)
 {
     nr_values values;
@@ -41,13 +44,4 @@ static void accumulate_group(nr_values *sums, const nr_operand *a, const uint32_
                 vf_store(sum, accumulate_step(vf_load(sum), &values, w, first, t));
         }
     }
-}
-
-/* sums = dot(a, w; sums), over the span of groups from `first`. */
-static void accumulate_span(nr_values *sums, const nr_operand *a, const nr_slice *w, uint32_t first,
-                            int tokens)
-{
-    alignas(64) uint32_t spare[NR_PANEL];
-    for (uint32_t group = first; group < first + w->span; group++)
-        accumulate_group(sums, &a[group], panel_by_column(w, group, spare), tokens);
 }

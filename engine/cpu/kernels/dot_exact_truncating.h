@@ -12,6 +12,7 @@
 #include <fenv.h>
 
 enum {
+    GROUP_ROUNDING = FE_TOWARDZERO,
     KEPT_BITS = 13,
     EXACT_COLUMNS = LANES == 8 ? 2 : 4, /* as many as the registers hold */
 };
@@ -163,7 +164,8 @@ INLINE void accumulate_tokens(nr_values *sums, const nr_operand *a, const step_w
     }
 }
 
-/* Never inlined, so that no arithmetic can move across the changes of rounding mode. */
+/* sums = dot(a, panel; sums), for one group. Never inlined, so that no arithmetic can move across the changes
+ * of rounding mode. */
 static __attribute__((noinline)) void accumulate_group(nr_values *sums, const nr_operand *a,
                                                        const uint32_t *panel, int tokens)
 {
@@ -180,15 +182,4 @@ static __attribute__((noinline)) void accumulate_group(nr_values *sums, const nr
         else
             accumulate_tokens(sums, a, &w, token, 1);
     }
-}
-
-/* sums = dot(a, w; sums), over the span of groups from `first`. */
-static void accumulate_span(nr_values *sums, const nr_operand *a, const nr_slice *w, uint32_t first,
-                            int tokens)
-{
-    alignas(64) uint32_t spare[NR_PANEL];
-    fesetround(FE_TOWARDZERO);
-    for (uint32_t group = first; group < first + w->span; group++)
-        accumulate_group(sums, &a[group], panel_by_column(w, group, spare), tokens);
-    fesetround(FE_TONEAREST);
 }

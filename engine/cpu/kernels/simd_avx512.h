@@ -135,11 +135,6 @@ INLINE vb vb_look_up(vb table, vb indices)
     return (vb)_mm512_shuffle_epi8((__m512i)table, (__m512i)indices);
 }
 
-INLINE vb vb_repeat(uint32_t a, uint32_t b, uint32_t c, uint32_t d)
-{
-    return (vb)(vu){a, b, c, d, a, b, c, d, a, b, c, d, a, b, c, d};
-}
-
 INLINE vf vf_round_half_in_any_mode(vf x)
 {
     return vf_round_half(x);

@@ -121,11 +121,6 @@ INLINE vb vb_look_up(vb table, vb indices)
     return vqtbl1q_u8(table, indices);
 }
 
-INLINE vb vb_repeat(uint32_t a, uint32_t b, uint32_t c, uint32_t d)
-{
-    return (vb)(vu){a, b, c, d};
-}
-
 /* NEON's conversion to half obeys the rounding mode, but its rounding to whole numbers does not. */
 INLINE vf vf_round_half_in_any_mode(vf x)
 {
