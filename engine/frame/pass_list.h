@@ -6,7 +6,7 @@
 #include "engine/frame/surfaces.h"
 #include "shaders/common/pass.h"
 
-enum { NR_MAX_FRAME_PASSES = 96 };
+enum { NR_MAX_FRAME_PASSES = 108 };
 
 typedef struct nr_pass_list {
     uint32_t count;

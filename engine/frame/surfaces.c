@@ -95,7 +95,7 @@ static void place_analysis(nr_surfaces *all, uint64_t *next)
     all->eroded = take(next, pixels);
     all->differences = take(next, pixels);
     all->noises = take(next, sizeof(float[NOISE_GRID][NOISE_GRID]));
-    all->noise_levels = take(next, sizeof(float[LEVEL_COUNT][LEVEL_GRID][LEVEL_GRID]));
+    all->noise_levels = take(next, sizeof(float[LEVEL_ROWS][LEVEL_GRID][LEVEL_GRID]));
 }
 
 nr_surfaces nr_surfaces_at(uint64_t address, nr_size size, const nr_stream_settings *settings)

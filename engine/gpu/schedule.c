@@ -185,12 +185,13 @@ static nr_kernel kernel_of_pass(int kind)
         [PASS_UNPACK] = NR_KERNEL_unpack,     [PASS_REPROJECT] = NR_KERNEL_reproject,
         [PASS_FEATURES] = NR_KERNEL_features, [PASS_COMPOSE] = NR_KERNEL_compose,
         [PASS_PACK] = NR_KERNEL_pack,         [PASS_SEARCH] = NR_KERNEL_search};
-    return kind <= PASS_SEARCH      ? own[kind]
-           : kind < PASS_WEIGH      ? NR_KERNEL_analysis
-           : kind < PASS_KEEP       ? NR_KERNEL_finishing
-           : kind < PASS_FILL_LEVEL ? NR_KERNEL_interpolation
-           : kind == PASS_OVERLAP   ? NR_KERNEL_overlap
-                                    : NR_KERNEL_tracking;
+    return kind <= PASS_SEARCH         ? own[kind]
+           : kind < PASS_SAMPLE_LEVELS ? NR_KERNEL_analysis
+           : kind < PASS_WEIGH         ? NR_KERNEL_conditioning
+           : kind < PASS_KEEP          ? NR_KERNEL_finishing
+           : kind < PASS_FILL_LEVEL    ? NR_KERNEL_interpolation
+           : kind == PASS_OVERLAP      ? NR_KERNEL_overlap
+                                       : NR_KERNEL_tracking;
 }
 
 nr_launch nr_schedule_pass(const nr_schedule *schedule, const pass_arguments *pass)

@@ -26,6 +26,7 @@ typedef enum nr_kernel {
     NR_KERNEL_pack,
     NR_KERNEL_search,
     NR_KERNEL_analysis,
+    NR_KERNEL_conditioning,
     NR_KERNEL_finishing,
     NR_KERNEL_interpolation,
     NR_KERNEL_tracking,

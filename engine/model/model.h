@@ -51,8 +51,8 @@ float nr_part_value(const nr_block *block, nr_part_id id, size_t index);
 
 float nr_model_blend_scale(const nr_model *model);
 
-/* Whether it takes the picture's noise levels in place of the controls. It shows that by ignoring the random
- * features and reading the last one, which is 0 for any other model. */
+/* Whether it takes the picture's noise levels in place of the controls. It shows that by channels that
+ * ignore the random features and read the last one, which is 0 for any other model. */
 bool nr_model_is_conditioned(const nr_model *model);
 
 /* "large" or "small" if a container with this digest is one that the vendor ships, else NULL. */

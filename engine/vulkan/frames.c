@@ -38,8 +38,9 @@ static double thread_work(const pass_arguments *pass)
 {
     if (pass->kind == PASS_CONVOLVE)
         return (double)NR_TAPS * pass->width * pass->height;
-    return pass->kind == PASS_SEARCH || pass->kind == PASS_SEEK || pass->kind == PASS_OVERLAP ? PATCH_WORK
-                                                                                              : PIXEL_WORK;
+    const bool takes_patches = pass->kind == PASS_SEARCH || pass->kind == PASS_SEEK ||
+                               pass->kind == PASS_OVERLAP || pass->kind == PASS_WIENER;
+    return takes_patches ? PATCH_WORK : PIXEL_WORK;
 }
 
 static void record_pass(const recorder *to, const pass_arguments *pass)

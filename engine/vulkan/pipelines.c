@@ -42,6 +42,7 @@ static const struct recipe {
     RECIPE(pack, "pack", PIXEL_WARPS),
     RECIPE(search, "search", PIXEL_WARPS),
     RECIPE(analysis, "analysis", PIXEL_WARPS),
+    RECIPE(conditioning, "conditioning", PIXEL_WARPS),
     RECIPE(finishing, "finishing", PIXEL_WARPS),
     RECIPE(interpolation, "interpolation", PIXEL_WARPS),
     RECIPE(tracking, "tracking", PIXEL_WARPS),

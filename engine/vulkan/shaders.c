@@ -29,6 +29,7 @@
     X(pixels, pack)           \
     X(pixels, search)         \
     X(pixels, analysis)       \
+    X(pixels, conditioning)   \
     X(pixels, finishing)      \
     X(pixels, interpolation)  \
     X(pixels, tracking)       \

@@ -4,6 +4,7 @@
 #define NR_COMMON_FEATURES_H
 
 #include "shaders/common/planes.h"
+#include "shaders/common/wiener.h"
 
 NR_SHARED uint scramble(uint v)
 {
@@ -82,13 +83,29 @@ NR_SHARED pixel_noise noise_at(int padded_x, int padded_y, uint index)
     return noise;
 }
 
+/* Features 0 to 2 of a conditioned model, which takes no noise. */
+NR_SHARED pixel_noise wiener_features(frame_parameters p, int padded_x, int padded_y)
+{
+    pixel_noise change;
+    FOR (axis, COLOUR_AXES)
+        change.value[axis] =
+            round_half(wiener_change(p, mirror(padded_x, p.width), mirror(padded_y, p.height), axis));
+    return change;
+}
+
+NR_SHARED pixel_noise first_features(frame_parameters p, int padded_x, int padded_y)
+{
+    return p.conditioned != 0 ? wiener_features(p, padded_x, padded_y)
+                              : noise_at(padded_x, padded_y, p.index);
+}
+
 /* Features 10 to 15 of a conditioned model. */
 NR_SHARED float condition(frame_parameters p, int i)
 {
     if (i == 14)
         return p.has_history != 0 && p.motion_source == MOTION_NONE ? 1.0F : 0.0F;
     if (i == 15)
-        return p.light.transfer == TRANSFER_LINEAR ? 1.0F : 0.0F;
+        return p.light.transfer == TRANSFER_LINEAR ? -1.0F : load_float(p.findings, FOUND_LEVELS + 4);
     return load_float(p.findings, FOUND_LEVELS + i - 10);
 }
 

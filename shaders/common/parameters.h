@@ -21,10 +21,11 @@
 
 /* What one pass finds out for later ones, as the words of `findings`. */
 #define FOUND_CUT 0
-#define FOUND_NOISE 1  /* its sigma */
-#define FOUND_BARS 2   /* the depths of all four */
-#define FOUND_LEVELS 6 /* features 10 to 13 of a conditioned model */
-#define FOUND_WORDS 10
+#define FOUND_NOISE 1     /* its sigma */
+#define FOUND_BARS 2      /* the depths of all four */
+#define FOUND_LEVELS 6    /* five of a conditioned model's features */
+#define FOUND_SPECTRUM 11 /* the noise's variance in each axis and ring */
+#define FOUND_WORDS 35
 
 /* What `finished` holds. */
 #define FINISHED_PICTURE 0
@@ -168,7 +169,7 @@ NR_LARGE_STRUCT(frame_parameters)
     memory past;        /* the history carried to this frame, and the confidence in it */
     memory result;      /* RGB */
     memory history_in;  /* halves */
-    memory history_out; /* halves */
+    memory history_out; /* halves; until the composition, wiener.h's sums */
     memory previous;    /* the remembered frames */
     memory current;
     memory flow;  /* pairs of floats */

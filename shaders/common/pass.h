@@ -24,44 +24,48 @@
 #define PASS_FIND_SLOPES 17
 #define PASS_MATCH_BLOCKS 18
 #define PASS_SCORE_BLOCKS 19
+
+/* Those of run_conditioning_pass(). */
 #define PASS_SAMPLE_LEVELS 20 /* noise_levels.h */
 #define PASS_RANK_LEVELS 21
+#define PASS_FIND_SPECTRUM 22
+#define PASS_WIENER 23 /* wiener.h */
 
 /* Those of run_finishing_pass(). */
-#define PASS_WEIGH 22 /* resample.h */
-#define PASS_FILTER 23
-#define PASS_SUBTRACT 24 /* finish.h */
-#define PASS_FINISH 25
-#define PASS_VIEW 26
-#define PASS_SCAN_LINES 27 /* bars.h */
-#define PASS_JOIN_LINES 28
-#define PASS_FIND_BARS 29
-#define PASS_RESTORE_BARS 30
-#define PASS_AFFINE 31 /* compose.h */
+#define PASS_WEIGH 24 /* resample.h */
+#define PASS_FILTER 25
+#define PASS_SUBTRACT 26 /* finish.h */
+#define PASS_FINISH 27
+#define PASS_VIEW 28
+#define PASS_SCAN_LINES 29 /* bars.h */
+#define PASS_JOIN_LINES 30
+#define PASS_FIND_BARS 31
+#define PASS_RESTORE_BARS 32
+#define PASS_AFFINE 33 /* compose.h */
 
 /* Those of run_interpolation_pass(). */
-#define PASS_KEEP 32 /* pair.h */
-#define PASS_REPEAT 33
-#define PASS_POOL_PAIR 34
-#define PASS_WARP 35              /* warp.h */
-#define PASS_SMOOTH_DIFFERENCE 36 /* two_blocks.h */
-#define PASS_FIRST_INPUT 37
-#define PASS_SECOND_INPUT 38
-#define PASS_FIELD 39
+#define PASS_KEEP 34 /* pair.h */
+#define PASS_REPEAT 35
+#define PASS_POOL_PAIR 36
+#define PASS_WARP 37              /* warp.h */
+#define PASS_SMOOTH_DIFFERENCE 38 /* two_blocks.h */
+#define PASS_FIRST_INPUT 39
+#define PASS_SECOND_INPUT 40
+#define PASS_FIELD 41
 
 /* Those of run_tracking_pass(). */
-#define PASS_FILL_LEVEL 40 /* tracks.h */
-#define PASS_SEEK 41
-#define PASS_RATE_TRACKS 42
-#define PASS_BOUND_TRACKS 43
-#define PASS_GATHER_GUESSES 44 /* guesses.h */
-#define PASS_WEIGH_GUESSES 45
-#define PASS_MERGE_LAYERS 46   /* layers.h */
-#define PASS_COPY_COMPONENT 47 /* overlap.h */
-#define PASS_UNDO_FADE 48      /* fades.h */
+#define PASS_FILL_LEVEL 42 /* tracks.h */
+#define PASS_SEEK 43
+#define PASS_RATE_TRACKS 44
+#define PASS_BOUND_TRACKS 45
+#define PASS_GATHER_GUESSES 46 /* guesses.h */
+#define PASS_WEIGH_GUESSES 47
+#define PASS_MERGE_LAYERS 48   /* layers.h */
+#define PASS_COPY_COMPONENT 49 /* overlap.h */
+#define PASS_UNDO_FADE 50      /* fades.h */
 
 /* Those with a kernel to themselves. */
-#define PASS_OVERLAP 49
+#define PASS_OVERLAP 51
 #define PASS_CONVOLVE 64 /* convolution.h */
 
 /* Each pass says what it takes the members for. They are the same for every frame, so that a GPU can record

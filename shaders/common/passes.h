@@ -13,6 +13,7 @@
 #include "shaders/common/resample.h"
 #include "shaders/common/two_blocks.h"
 #include "shaders/common/warp.h"
+#include "shaders/common/wiener.h"
 
 /* One recording serves frames with and without a history, so these passes are launched either way. */
 NR_SHARED bool is_idle(frame_parameters p, int kind)
@@ -61,14 +62,26 @@ NR_SHARED void run_analysis_pass(frame_parameters p, pass_arguments a, int kind,
     case PASS_SCORE_BLOCKS:
         score_block(a, x);
         break;
+    default:
+        tally(p, a, x, y);
+        break;
+    }
+}
+
+NR_SHARED void run_conditioning_pass(frame_parameters p, pass_arguments a, int kind, int x, int y)
+{
+    switch (kind) {
     case PASS_SAMPLE_LEVELS:
         sample_levels(p, a, x, y);
         break;
     case PASS_RANK_LEVELS:
-        rank_levels(p, a, x, y);
+        rank_levels(a, x, y);
+        break;
+    case PASS_FIND_SPECTRUM:
+        find_spectrum(p, a, x, y);
         break;
     default:
-        tally(p, a, x, y);
+        filter_block(p, a, x, y);
         break;
     }
 }

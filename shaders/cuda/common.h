@@ -20,6 +20,7 @@ enum {
     X(pack, PIXEL_ROWS *LANES, 1, 0)                                        \
     X(search, PIXEL_ROWS *LANES, 1, 0)                                      \
     X(analysis, PIXEL_ROWS *LANES, 1, 0)                                    \
+    X(conditioning, PIXEL_ROWS *LANES, 1, 0)                                \
     X(finishing, PIXEL_ROWS *LANES, 1, 0)                                   \
     X(interpolation, PIXEL_ROWS *LANES, 1, 0)                               \
     X(tracking, PIXEL_ROWS *LANES, 1, 0)                                    \

@@ -11,7 +11,7 @@ struct pixel_features {
 DEVICE pixel_features features_at(const frame_parameters &p, int x, int y)
 {
     feature_sources sources = gather_sources(p, x, y);
-    pixel_noise noise = noise_at(x, y, p.index);
+    pixel_noise noise = first_features(p, x, y);
     auto feature = [&](int i) {
         return i < 3 ? noise.value[i] : finish_feature(feature_source(p, sources, i), i);
     };

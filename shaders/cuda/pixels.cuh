@@ -61,6 +61,13 @@ DEVICE void run_analysis(const launch_arguments &all)
     });
 }
 
+DEVICE void run_conditioning(const launch_arguments &all)
+{
+    at_pixel(all, [&](const frame_parameters &p, int x, int y) {
+        run_conditioning_pass(p, all.pass, all.pass.kind, x, y);
+    });
+}
+
 DEVICE void run_finishing(const launch_arguments &all)
 {
     at_pixel(all, [&](const frame_parameters &p, int x, int y) {

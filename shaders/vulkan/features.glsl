@@ -5,7 +5,7 @@ void make_features(out float features[16], ivec2 pixel)
 {
     frame_parameters p = this_frame;
     feature_sources sources = gather_sources(p, pixel.x, pixel.y);
-    pixel_noise noise = noise_at(pixel.x, pixel.y, p.index);
+    pixel_noise noise = first_features(p, pixel.x, pixel.y);
     [[unroll]] for (int i = 0; i < 3; i++)
         features[i] = noise.value[i];
     [[unroll]] for (int i = 3; i < 16; i++)

@@ -48,6 +48,11 @@ void run_analysis(frame_parameters p, pass_arguments a, int x, int y)
     run_analysis_pass(p, a, a.kind, x, y);
 }
 
+void run_conditioning(frame_parameters p, pass_arguments a, int x, int y)
+{
+    run_conditioning_pass(p, a, a.kind, x, y);
+}
+
 void run_finishing(frame_parameters p, pass_arguments a, int x, int y)
 {
     run_finishing_pass(p, a, a.kind, x, y);

@@ -129,9 +129,9 @@ def test_a_run_by_the_clock_anneals_and_ends_on_time(start_run, tmp_path, monkey
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [(["--device", "cuda"], "needs an NVIDIA GPU"), (["--batch", "2"], "need --device")],
+    [(["--device", "cuda"], "needs an NVIDIA GPU"), (["--batch", "0"], "must be positive")],
 )
-def test_the_command_says_what_is_missing(options, message, tmp_path):
+def test_the_command_says_what_is_wrong(options, message, tmp_path):
     command = [sys.executable, "-m", "nr_train.train", tmp_path / "model", *options]
     result = subprocess.run(
         command, capture_output=True, text=True, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""}

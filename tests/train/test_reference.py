@@ -167,11 +167,17 @@ def test_a_fused_block_has_the_references_result_and_gradients(channels, phase, 
 
 
 @pytest.mark.parametrize("transfer", ["srgb", "linear"])
-def test_a_conditioned_networks_frames_are_the_engines(synthetic, tmp_path, transfer):
-    """Its result hangs on the conditions, so a wrong one shows."""
+@pytest.mark.parametrize(
+    ("features", "scale"), [(slice(10, 16), 1), (slice(3), 20)], ids=["levels", "filter"]
+)
+def test_a_conditioned_networks_frames_are_the_engines(synthetic, tmp_path, transfer, features, scale):
+    """Its result hangs on these features, so a wrong one shows."""
     network = files.load(synthetic("1,1", "--tame"))
     tuning.make_conditioned(network)
-    network.blocks[0].adapter.data[10:] = torch.randn(6, 32, generator=torch.manual_seed(0))
+    network.blocks[0].adapter.data[features] = (
+        scale * torch.randn(16, 32, generator=torch.manual_seed(0))[features]
+    )
+    network.blocks[0].adapter.data *= tuning.free_weights()
     files.save(network, tmp_path / "model")
     source = noisy(photo()[None, 60:160, 150:300], 0.03)
     source[:, :20] = 0
@@ -182,7 +188,9 @@ def test_a_conditioned_networks_frames_are_the_engines(synthetic, tmp_path, tran
         colour, wanted = levels.log_encoded(colour), levels.log_encoded(wanted)
     history = None
     for repeats in (False, True):
-        conditions = levels.as_features(levels.measure(colour), repeats, transfer == "linear")
+        conditions = levels.as_conditions(levels.measure(colour), repeats, transfer == "linear")[
+            :, None, None
+        ]
         with torch.no_grad():
             found, history = frame.render(
                 network, colour, history, controls=frame.Controls(conditions=conditions)

@@ -3,11 +3,12 @@
 import lzma
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from nr_train import canvases, files, frame, levels, mosaics, scenes, train, tuning
+from nr_train import canvases, files, frame, mosaics, scenes, train, tuning
 from nr_train.muon import orthogonalised
 from nr_train.topology import Depths
 from programs import ROOT
@@ -23,7 +24,7 @@ def pictures():
 @pytest.fixture
 def start_run(pictures, monkeypatch):
     monkeypatch.setattr(train, "Canvases", lambda seed, folder: pictures)
-    monkeypatch.setattr(train, "MOSAICS", 2)
+    monkeypatch.setattr(train, "TURNS", 2)
     return lambda recipe=RECIPE: train.Run(recipe, compiled=True)
 
 
@@ -44,8 +45,9 @@ def test_a_scenes_motion_leads_to_its_previous_frame(pictures):
     assert 2 * miss(1) < miss(0) < miss(-1)
 
 
-def test_an_interrupted_run_ends_with_the_same_weights(start_run, tmp_path):
-    whole, interrupted, resumed = start_run(), start_run(), start_run()
+@pytest.mark.parametrize("batch", [1, 2])
+def test_an_interrupted_run_ends_with_the_same_weights(start_run, tmp_path, batch):
+    whole, interrupted, resumed = (start_run(replace(RECIPE, batch=batch)) for _ in range(3))
     for _ in range(9):
         interrupted.learn()
     interrupted.save(tmp_path / "resumed")
@@ -66,9 +68,9 @@ def test_a_checkpoint_of_the_first_release_opens_whole_and_goes_on(start_run, tm
     assert saved["step"] == stored["step"] == 1
 
     def without_controls(state):
-        """The adapter's rows past the seventh were for the controls, and are now for the noise levels."""
+        """The adapter's rows past the seventh were for the controls, and are now for the conditions."""
         owners = [state["network"], *(one for each in state["optimisers"] for one in each["state"].values())]
-        return [{k: v[:7] if v.shape in [(9, 32), (13, 32)] else v for k, v in one.items()} for one in owners]
+        return [{k: v[:7] if v.shape in [(9, 32), (16, 32)] else v for k, v in one.items()} for one in owners]
 
     torch.testing.assert_close(without_controls(saved), without_controls(stored), rtol=0, atol=0)
     train.train(run, path, print)
@@ -86,16 +88,6 @@ def test_a_deepened_and_conditioned_model_begins_with_the_same_picture():
     assert (after - before).std() < 0.15 * (before - colour).std()
     with pytest.raises(ValueError, match="only add blocks"):
         tuning.deepened(network, Depths.parse("1,1,1"))
-
-
-def test_the_levels_follow_the_noise_and_not_a_texture_or_bars():
-    noise = torch.randn(1, 256, 256, 1, generator=torch.manual_seed(0)).expand(-1, -1, -1, 3)
-    picture = 0.5 + 0.02 * noise
-    plain = levels.measure(picture)[0]
-    assert plain[:2].tolist() == pytest.approx([0.014, 0.014], rel=0.1) and plain[2] < 1e-6
-    picture[:, :, 128:] += 0.1 * noise[:, :, :128]
-    picture[:, :48] = 0
-    assert levels.measure(picture)[0, :2].tolist() == pytest.approx(plain[:2].tolist(), rel=0.12)
 
 
 def test_it_learns_to_remove_noise(start_run):

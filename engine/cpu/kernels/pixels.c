@@ -5,6 +5,7 @@
 #include "engine/cpu/kernels/rows_history.h"
 #include "engine/cpu/kernels/rows_pair.h"
 #include "engine/cpu/kernels/rows_two_blocks.h"
+#include "engine/cpu/kernels/rows_wiener.h"
 #include "engine/graph/geometry.h"
 #include "engine/model/topology.h"
 #include "shaders/common/compose.h"
@@ -34,6 +35,7 @@ ROW_OF(spread_row, spread(p, a, x, y))
 ROW_OF(compare_row, compare_pixel(p, a, x, y))
 ROW_OF(tally_row, tally(p, a, x, y))
 ROW_OF(analysis_row, run_analysis_pass(p, a, a.kind, x, y))
+ROW_OF(conditioning_row, run_conditioning_pass(p, a, a.kind, x, y))
 ROW_OF(finishing_row, run_finishing_pass(p, a, a.kind, x, y))
 ROW_OF(interpolation_row, run_interpolation_pass(p, a, a.kind, x, y))
 ROW_OF(tracking_row,
@@ -84,22 +86,27 @@ static bool run_piece(const frame_parameters *p, const pass_arguments *pass, pie
 
 static void run_pass(const frame_parameters *frame, const pass_arguments *pass, int y)
 {
+    if (RUNS_PIECES && pass->kind == PASS_WIENER) {
+        filter_row_of_blocks(frame, pass->mode, y);
+        return;
+    }
     int x = 0;
     while (RUNS_PIECES && x < pass->columns &&
            run_piece(frame, pass, (piece){x, y, NR_MIN(PIECE, pass->columns - x)}))
         x += PIECE;
     if (x > 0)
         return;
-    static __typeof__(run_pass) *const own[PASS_WEIGH] = {
+    static __typeof__(run_pass) *const own[PASS_SAMPLE_LEVELS] = {
         [PASS_UNPACK] = unpack_row,   [PASS_REPROJECT] = reproject_row, [PASS_PACK] = pack_row,
         [PASS_SEARCH] = search_row,   [PASS_REMEMBER] = remember_row,   [PASS_HALVE] = halve_row,
         [PASS_DENSIFY] = densify_row, [PASS_SPREAD] = spread_row,       [PASS_COMPARE] = compare_row,
         [PASS_TALLY] = tally_row};
-    (pass->kind >= PASS_FILL_LEVEL ? tracking_row
-     : pass->kind >= PASS_KEEP     ? interpolation_row
-     : pass->kind >= PASS_WEIGH    ? finishing_row
-     : own[pass->kind]             ? own[pass->kind]
-                                   : analysis_row)(frame, pass, y);
+    (pass->kind >= PASS_FILL_LEVEL      ? tracking_row
+     : pass->kind >= PASS_KEEP          ? interpolation_row
+     : pass->kind >= PASS_WEIGH         ? finishing_row
+     : pass->kind >= PASS_SAMPLE_LEVELS ? conditioning_row
+     : own[pass->kind]                  ? own[pass->kind]
+                                        : analysis_row)(frame, pass, y);
 }
 
 static void features(const frame_parameters *restrict frame, int left, int top, nr_values *restrict out,
@@ -117,7 +124,13 @@ static void features(const frame_parameters *restrict frame, int left, int top, 
         for (int i = NOISE_FEATURES; i < NR_FEATURES; i++)
             out->at[i][first + t] = feature_source(p, sources, i);
     }
-    for (int t = 0; t < NR_TILE; t++) {
+    /* One loop over first_features() would not be vectorised. */
+    for (int t = 0; p.conditioned && t < NR_TILE; t++) {
+        pixel_noise change = wiener_features(p, left + t % NR_TILE_SIDE, top + t / NR_TILE_SIDE);
+        for (int i = 0; i < NOISE_FEATURES; i++)
+            out->at[i][first + t] = change.value[i];
+    }
+    for (int t = 0; !p.conditioned && t < NR_TILE; t++) {
         pixel_noise noise = noise_at(left + t % NR_TILE_SIDE, top + t / NR_TILE_SIDE, frame->index);
         for (int i = 0; i < NOISE_FEATURES; i++)
             out->at[i][first + t] = noise.value[i];

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
-from . import levels
+from . import levels, wiener
 from .network import Network
 from .numbers import half, half_toward_zero
 
@@ -25,7 +25,8 @@ class Controls:
     structure: Tensor | float = 1
     skin: float = -1
     auto_mask: bool = False
-    conditions: Tensor | None = None  # features 10 to 15, in place of those above
+    # Those of levels.py, for a conditioned model: [batch, row of tiles, column of tiles, condition].
+    conditions: Tensor | None = None
 
 
 def _scramble(v: Tensor) -> Tensor:
@@ -61,24 +62,43 @@ def _centre(colour: Tensor) -> Tensor:
     return half(half(colour) - 0.5) * 0.125
 
 
-def features(colour: Tensor, past: Tensor, controls: Controls, index: int, padded: tuple[int, int]) -> Tensor:
+def _conditioned_planes(colour: Tensor, past: Tensor, trust: Tensor, conditions: Tensor) -> Tensor:
+    """Features 0 to 2 and 10 to 15. Each tile of a mosaic is filtered as a picture of its own."""
+    batch, down, across, _ = conditions.shape
+    tiled = (batch, down, colour.shape[1] // down, across, colour.shape[2] // across, -1)
+    tiles = (one.reshape(tiled).transpose(2, 3).flatten(0, 2) for one in (colour, past, trust))
+    spectra = conditions[..., levels.FEATURES :].reshape(batch * down * across, 3, -1)
+    change = torch.unflatten(wiener.change(*tiles, spectrum=spectra), 0, (batch, down, across)).transpose(
+        2, 3
+    )
+    uniform = conditions[:, :, None, :, None, : levels.FEATURES].expand(tiled)
+    return torch.cat([change, uniform], -1).reshape(*colour.shape[:3], -1)
+
+
+def features(
+    colour: Tensor, past: Tensor, trust: Tensor, controls: Controls, index: int, padded: tuple[int, int]
+) -> Tensor:
     batch, height, width, _ = colour.shape
-    skin = controls.structure if controls.skin < 0 else controls.skin
-    last = [1, skin, controls.structure] if controls.auto_mask else [controls.structure, -1, -1]
     ones = colour.new_ones(batch, height, width, 1)
+    picture = [ones, _centre(colour), _centre(past)]
     if controls.conditions is None:
-        planes = [ones * value for value in [controls.style / 128, controls.tone, *last, 0]]
+        skin = controls.structure if controls.skin < 0 else controls.skin
+        last = [1, skin, controls.structure] if controls.auto_mask else [controls.structure, -1, -1]
+        planes = [*picture, *(ones * value for value in [controls.style / 128, controls.tone, *last, 0])]
     else:
-        planes = [ones * controls.conditions]
-    inside = torch.cat([ones, _centre(colour), _centre(past), *planes], -1)
+        made = _conditioned_planes(colour, past, trust, controls.conditions)
+        planes = [made[..., :3], *picture, made[..., 3:]]
+    inside = torch.cat(planes, -1)
     if padded != (width, height):
         inside = inside[:, _mirrored(height, padded[1])][:, :, _mirrored(width, padded[0])]
-    return half(torch.cat([noise(*padded, index, colour.device).expand(batch, -1, -1, -1), inside], -1))
+    if controls.conditions is None:
+        inside = torch.cat([noise(*padded, index, colour.device).expand(batch, -1, -1, -1), inside], -1)
+    return half(inside)
 
 
 @functools.cache
 def _size(width: int, height: int, device: torch.device) -> Tensor:
-    """Kept, as the noise is, since a CUDA graph cannot copy it to the device."""
+    """Kept, since a CUDA graph cannot copy it to the device."""
     return torch.tensor([width, height], device=device)
 
 
@@ -130,12 +150,13 @@ def render(
     if history is not None:
         past = colour + confidence * ((history if motion is None else reproject(history, motion)) - colour)
     if (controls is None or controls.conditions is None) and network.is_conditioned:
-        controls = Controls(conditions=levels.as_features(levels.measure(colour.detach()))[:, None, None])
+        controls = Controls(conditions=levels.as_conditions(levels.measure(colour.detach()))[:, None, None])
     padded = network.depths.padded_size(width, height)
-    head = network(features(colour, past, controls or Controls(), index, padded))[:, :height, :width]
+    trust = torch.ones_like(colour[..., :1]) * (0 if history is None else confidence)
+    head = network(features(colour, past, trust, controls or Controls(), index, padded))[:, :height, :width]
 
     picture = (colour + head[..., :3] / 4).clamp(0, 1)
     if history is not None:
-        trust = (head[..., 3:].sigmoid() * network.blocks[-1].part("blend_scale")).clamp(0, 1)
-        picture = picture + confidence * trust * (past - picture)
+        blend = (head[..., 3:].sigmoid() * network.blocks[-1].part("blend_scale")).clamp(0, 1)
+        picture = picture + trust * blend * (past - picture)
     return picture.clamp(0, 1), half_toward_zero(picture.clamp(-HISTORY_LIMIT, HISTORY_LIMIT))

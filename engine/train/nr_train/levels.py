@@ -1,14 +1,19 @@
-"""A frame's noise levels, and the curve for linear light, as in docs/frame.md's "Conditioned models"."""
+"""A frame's noise spectrum and levels, and the curve for linear light, as in docs/frame.md."""
 
 import math
 
 import torch
 from torch import Tensor
 
-PATCH = 16
-GRID = 24
-LUMA = torch.tensor([0.2126, 0.7152, 0.0722])
-QUANTILES = torch.tensor([1, 1, 1, 4])  # in eighths
+from .dct import RINGS, SIDE, tables, to_blocks, to_planes
+
+SQUARE, SPACING, GRID = 20, 16, 24
+BLOCK_STARTS = (3, 12)
+MIDDLE_RING, FINE_RINGS = 2, slice(5, RINGS)
+LEVELS = 5  # fine, coarse and colour noise, texture and blockiness
+FEATURES = 6
+CONDITIONS = FEATURES + 3 * RINGS
+LINEAR = -1  # in place of the blockiness
 LOG_GAIN = 256
 LOG_RANGE = math.log(1 + 256 * LOG_GAIN)
 
@@ -18,49 +23,66 @@ def log_encoded(light: Tensor) -> Tensor:
 
 
 def _places(side: int) -> Tensor:
-    """[patch, pixel] along one axis."""
-    count = min(max(side // PATCH, 1), GRID)
-    starts = max(side - PATCH, 0) * torch.arange(count) // max(count - 1, 1) // 8 * 8
-    return (starts[:, None] + torch.arange(PATCH)).clamp(max=side - 1)
+    """[square, pixel] along one axis."""
+    count = min(max(side // SPACING, 1), GRID)
+    starts = max(side - SQUARE, 0) * torch.arange(count) // max(count - 1, 1) // SIDE * SIDE
+    return (starts[:, None] + torch.arange(SQUARE)).clamp(max=side - 1)
 
 
-def _diagonal(x: Tensor, step: int) -> Tensor:
-    """The mean size of the diagonal detail in the last two axes."""
-    across = x[..., :-1:step] - x[..., 1::step]
-    return (across[..., :-1:step, :] - across[..., 1::step, :]).abs().mean((-1, -2)) / 2
+def _squares(colour: Tensor) -> Tensor:
+    """From [row, column, RGB] to [square, row, column, RGB]."""
+    rows, columns = _places(colour.shape[0]), _places(colour.shape[1])
+    picked = colour.index_select(0, rows.flatten()).index_select(1, columns.flatten())
+    return picked.reshape(len(rows), SQUARE, len(columns), SQUARE, 3).transpose(1, 2).flatten(0, 1)
 
 
-def _halved(x: Tensor) -> Tensor:
-    x = x[..., ::2, :] + x[..., 1::2, :]
-    return (x[..., ::2] + x[..., 1::2]) / 2
-
-
-def _steps(luma: Tensor, at: int) -> Tensor:
+def _steps(brightness: Tensor, at: int) -> Tensor:
     """Across one column and one row."""
-    sideways, downwards = luma[..., at] - luma[..., at - 1], luma[..., at, :] - luma[..., at - 1, :]
+    sideways = brightness[..., at] - brightness[..., at - 1]
+    downwards = brightness[..., at, :] - brightness[..., at - 1, :]
     return (sideways.abs() + downwards.abs()).mean(-1)
 
 
+def _ring_variances(planes: Tensor) -> Tensor:
+    """From [square, axis, row, column] to [square, axis, ring]."""
+    dct = tables(planes.device)
+    members = (dct.rings[:, None] == torch.arange(RINGS)).float()
+    members[0] = 0
+    return (to_blocks(planes) @ dct.basis.T).square().mean((2, 3)) @ (members / members.sum(0))
+
+
+def _measure_frame(colour: Tensor) -> Tensor:
+    squares = _squares(colour)
+    inside = torch.cat([torch.arange(start, start + SIDE) for start in BLOCK_STARTS])
+    blocks = squares.index_select(1, inside).index_select(2, inside)
+    variances, mean = _ring_variances(to_planes(blocks)), blocks.mean((1, 2, 3))
+    detail = variances[:, 0, MIDDLE_RING:].mean(1)
+    is_counted = (detail >= 1e-9) & (mean >= 0.01) & (mean <= 0.98)
+    counted = int(is_counted.sum())
+    if 3 * counted < len(squares):
+        return torch.zeros(LEVELS + 3 * RINGS)
+
+    clipped = ((blocks < 0.05) | (blocks > 0.97)).float().mean((1, 2, 3))
+    order = (detail * (1 + 16 * clipped))[is_counted].argsort(stable=True)
+    noise = variances[is_counted][order[: counted // 32 + 1]].mean(0)
+    texture = variances[is_counted, 0, :MIDDLE_RING].mean(1).sort().values[counted // 16]
+    brightness = to_planes(squares[is_counted])[:, 0]
+    excess = _steps(brightness, 8) + _steps(brightness, 16) - _steps(brightness, 4) - _steps(brightness, 12)
+    blockiness = (excess.sort().values[counted // 2].clamp(min=0) / 2).square()
+
+    levels = [noise[0, FINE_RINGS].mean(), noise[0, MIDDLE_RING], noise[1:, MIDDLE_RING].mean()]
+    spectrum = 1.5 * torch.minimum(noise, 2 * noise[:, MIDDLE_RING, None])
+    spectrum[0] += blockiness
+    return torch.cat([torch.stack([*levels, texture, blockiness]), spectrum.flatten()])
+
+
 def measure(colour: Tensor) -> Tensor:
-    """From [batch, row, column, RGB] to [batch, 4]: fine, coarse and colour noise, and blockiness."""
-    rows, columns = _places(colour.shape[1]), _places(colour.shape[2])
-    picked = colour.index_select(1, rows.flatten()).index_select(2, columns.flatten())
-    planes = torch.stack([picked @ LUMA, picked[..., 0], picked[..., 2]])
-    patches = planes.reshape(3, len(colour), len(rows), PATCH, len(columns), PATCH).transpose(3, 4)
-    luma, halves = patches[0], _halved(patches)
-    fine, coarse, mean = _diagonal(luma, 2), _diagonal(halves[0], 1), luma.mean((-1, -2))
-    chroma = _diagonal(halves[1:] - halves[0], 1).mean(0)
-    edges, middles = _steps(luma, 8), (_steps(luma, 4) + _steps(luma, 12)) / 2
-    values = torch.stack([fine, coarse, chroma, (edges - middles) / (edges + middles + 1 / 255)], -1)
-
-    blank = ((fine + coarse < 1e-5) | (mean < 0.01) | (mean > 0.98)).flatten(1)[..., None]
-    ordered = values.flatten(1, 2).masked_fill(blank, math.inf).sort(1).values
-    counted = (~blank).sum(1, keepdim=True)
-    found = ordered.gather(1, counted * QUANTILES // 8)
-    return torch.where(3 * counted < blank.shape[1], 0, found)[:, 0]
+    """From [batch, row, column, RGB] to variances: the five levels, and then the spectrum."""
+    return torch.stack([_measure_frame(one) for one in colour])
 
 
-def as_features(levels: Tensor, repeats: Tensor | bool = False, is_log: bool = False) -> Tensor:
-    """Features 10 to 15."""
-    ones = torch.ones_like(levels[..., :1])
-    return torch.cat([4 * levels[..., :3].sqrt(), 2 * levels[..., 3:], ones * repeats, ones * is_log], -1)
+def as_conditions(measured: Tensor, repeats: Tensor | bool = False, is_log: bool = False) -> Tensor:
+    """Features 10 to 15, and then the spectrum."""
+    levels, ones = 4 * (measured[..., :LEVELS] / 3) ** 0.25, torch.ones_like(measured[..., :1])
+    last = ones * LINEAR if is_log else levels[..., -1:]
+    return torch.cat([levels[..., :-1], ones * repeats, last, measured[..., LEVELS:]], -1)

@@ -17,13 +17,14 @@ from .canvases import Canvases
 from .scenes import make_clip, smooth_field
 
 FRAMES = 24
-SOURCE_SIDE = 192
+CLIP_SIDE = 192
+STILL_SIDES = [192, 256, 352, 448]  # a larger frame is likelier to have a flat part, which shows its noise
 TILE_ROWS, TILE_COLUMNS = 40, 64  # multiples of 8, as a codec's blocks are
 DOWN, ACROSS = 4, 3
 
 # The lengths of warm-ups, and their shares. The engine's default is 4.
 WARMUPS = [0, 1, 2, 4, 8]
-STILLS_WARMUPS = [0.15, 0.2, 0.15, 0.47, 0.03]
+STILLS_WARMUPS = [0.1, 0.2, 0.27, 0.4, 0.03]
 CLIPS_WARMUPS = [0.75, 0.1, 0.05, 0.1, 0]
 
 Degradation = Callable[[np.random.Generator, Tensor], degradations.Pair]
@@ -46,26 +47,20 @@ TILES: list[tuple[str, Degradation, float]] = [
 # A GPU's larger mosaic has these too.
 MORE_TILES = [TILES[place] for place in (0, 2, 2, 5, 5, 5, 10, 11)]
 
-# The channels of a tile: colour, target, motion, confidence, conditions, and the damage to its whole source.
-CHANNELS = [3, 3, 2, 1, 6, 1]
+# What varies over a tile: colour, target, motion and confidence.
+PLANES = [3, 3, 2, 1]
+MOTION = slice(6, 8)
+# What does not: the conditions, and the mean squared damage to its whole source.
+FACTS = [levels.CONDITIONS, 1]
+
+Tile = tuple[Tensor, Tensor]  # [frame, row, column, plane] and [frame, fact]
 
 
 @dataclass
 class ClipMosaic:
-    """Each is [frame, 1, row, column, channel]."""
-
-    colour: Tensor
-    target: Tensor
-    motion: Tensor
-    confidence: Tensor
-    conditions: Tensor
-    damage: Tensor  # a mean squared error
-    order: list[int]  # of the tiles
-
-    def tile_means(self, values: Tensor) -> Tensor:
-        values = values if values.shape[1] == DOWN * TILE_ROWS else values.transpose(1, 2)
-        means = values.reshape(DOWN, TILE_ROWS, ACROSS, -1).mean((1, 3)).flatten()
-        return means[np.argsort(self.order)]
+    planes: Tensor  # [frame, 1, row, column, plane]
+    facts: Tensor  # [frame, 1, row of tiles, column of tiles, fact]
+    places: Tensor  # of each of TILES, among the tiles in row order
 
 
 def _given_motion(rng: np.random.Generator, motion: Tensor) -> Tensor:
@@ -96,7 +91,7 @@ def _busy_place(rng: np.random.Generator, picture: Tensor, rows: int) -> tuple[i
 
 def _crop(
     rng: np.random.Generator, pair: degradations.Pair, motion: Tensor, found: Tensor, rows: int
-) -> Tensor:
+) -> Tile:
     """One tile of a source, perhaps after a warm-up: its first frame again, with no motion."""
     frames = len(pair.damaged)
     warmup = int(rng.choice(WARMUPS, p=STILLS_WARMUPS if frames == 1 else CLIPS_WARMUPS))
@@ -110,41 +105,51 @@ def _crop(
     motion[: warmup + 1], confidence[0], confidence[1 : warmup + 1] = 0, 0, 1
     repeats = torch.tensor([[0 < at <= warmup] for at in range(len(order))])
     damage = (pair.damaged[0] - pair.target[0]).square().mean().expand(len(order), 1)
-    uniform = torch.cat([levels.as_features(found[order], repeats, pair.is_log), damage], -1)
-    uniform = uniform[:, None, None].expand(-1, rows, TILE_COLUMNS, -1)
-    return torch.cat([colour, target, motion, confidence, uniform], -1)
+    facts = torch.cat([levels.as_conditions(found[order], repeats, pair.is_log), damage], -1)
+    return torch.cat([colour, target, motion, confidence], -1), facts
 
 
 def _noisiness(source: tuple[Tensor, Tensor]) -> float:
     return float(levels.measure(source[0])[0, 1])
 
 
+def _make_source(
+    rng: np.random.Generator, canvases: Canvases, degrade: Degradation, frames: int
+) -> tuple[degradations.Pair, Tensor]:
+    side = int(rng.choice(STILL_SIDES)) if frames == 1 else CLIP_SIDE
+    # The clean stills that are hard to leave alone are those whose texture measures like noise.
+    tries = 3 if degrade is degradations.no_damage and frames == 1 and rng.random() < 0.5 else 1
+    sources = [make_clip(rng, canvases, frames, side) for _ in range(tries)]
+    clip, motion = max(sources, key=_noisiness) if tries > 1 else sources[0]
+    return degrade(rng, clip), motion
+
+
 def make_tile(
     rng: np.random.Generator, canvases: Canvases, degrade: Degradation, stills: float, rows: int
-) -> Tensor:
+) -> Tile:
     """A source costs more than its crops do, so it gives several."""
-    crops: list[Tensor] = []
-    while sum(map(len, crops)) < FRAMES:
+    crops: list[Tile] = []
+    while sum(len(facts) for _, facts in crops) < FRAMES:
         # A few clips are long, so that a history that drifts gets corrected.
         frames = 1 if rng.random() < stills else int(rng.choice([6, 8, 12, FRAMES], p=[0.4, 0.35, 0.2, 0.05]))
-        # The clean stills that are hard to leave alone are those whose texture measures like noise.
-        tries = 4 if degrade is degradations.no_damage and frames == 1 and rng.random() < 0.35 else 1
-        sources = [make_clip(rng, canvases, frames, SOURCE_SIDE) for _ in range(tries)]
-        clip, motion = max(sources, key=_noisiness) if tries > 1 else sources[0]
-        pair = degrade(rng, clip)
+        pair, motion = _make_source(rng, canvases, degrade, frames)
         found = levels.measure(pair.damaged)
         crops += [
-            _crop(rng, pair, motion, found, rows) for _ in range(2 if frames == 1 else FRAMES // frames)
+            _crop(rng, pair, motion, found, rows) for _ in range(3 if frames == 1 else FRAMES // frames)
         ]
-    return torch.cat(crops)[:FRAMES]
+    planes, facts = (torch.cat(parts)[:FRAMES] for parts in zip(*crops, strict=True))
+    return planes, facts
 
 
 def make_mosaic(canvases: Canvases, seed: int, number: int) -> ClipMosaic:
     rng = np.random.default_rng([seed, number])
-    order = rng.permutation(len(TILES)).tolist()
+    order = torch.from_numpy(rng.permutation(len(TILES)))
     tiles = [make_tile(rng, canvases, TILES[place][1], TILES[place][2], TILE_ROWS) for place in order]
-    whole = torch.cat([torch.cat(tiles[at : at + ACROSS], 2) for at in range(0, len(tiles), ACROSS)], 1)
-    whole = whole.transpose(1, 2) if number % 2 else whole
-    colour, target, motion, confidence, conditions, damage = torch.split(whole[:, None], CHANNELS, -1)
-    motion = motion.flip(-1) if number % 2 else motion
-    return ClipMosaic(colour, target, motion, confidence, conditions, damage, order)
+    planes, facts = (
+        torch.unflatten(torch.stack(parts, 1), 1, (DOWN, ACROSS)) for parts in zip(*tiles, strict=True)
+    )
+    planes, order = planes.transpose(2, 3).flatten(3, 4).flatten(1, 2), order.reshape(DOWN, ACROSS)
+    if number % 2:
+        planes[..., MOTION] = planes[..., MOTION].flip(-1)
+        planes, facts, order = planes.transpose(1, 2), facts.transpose(1, 2), order.T
+    return ClipMosaic(planes[:, None], facts[:, None], order.flatten().argsort())

@@ -16,6 +16,7 @@ from .topology import FEATURES, HEAD_CHANNELS, OUTPUTS, Depths, Shape, halve
 
 E4M3_PARTS = {"w0", "w1", "w2", "w3", "wqkv", "wproj", "wdown", "wup"}
 SPLIT_PATHS = 8
+MARKED_CHANNELS = 4  # of a conditioned model, which take none of features 0 to 2
 
 
 def part_sizes(shape: Shape) -> dict[str, tuple[int, ...]]:
@@ -130,8 +131,8 @@ class Network(nn.Module):
     @property
     def is_conditioned(self) -> bool:
         """Whether it takes the frame's noise levels in place of the controls, by docs/frame.md's rule."""
-        adapter = self.blocks[0].part("adapter")
-        return bool(adapter[-1].any() and not adapter[:3].any())
+        marked = self.blocks[0].part("adapter")[:, :MARKED_CHANNELS]
+        return bool(marked[-1].any() and not marked[:3].any())
 
     def fuse(self) -> None:
         """From now on its window blocks run in C, which needs a compiler."""

@@ -7,13 +7,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import files
+from . import files, frame, levels
+from .mosaics import FACTS, PLANES
 from .network import Network
 from .topology import Depths
 from .tuning import deepened, fresh_network
 
 CHECKPOINT_SECONDS = 60
 USUAL_DEPTHS = "2,2,2"
+# Rounded weights flicker between neighbouring values to the end, so the matrices stop before the rest does.
+MATRICES_END = 0.98
+SHIFT_WEIGHT = 2
 LOG_CODE = 2.5  # the displayed codes that one of the curve for linear light spans, at middle grey
 
 
@@ -25,8 +29,11 @@ class Recipe:
     seed: int = 1
     start: str = ""
     pictures: str = ""
-    batch: int = 4
+    batch: int = 1
     seconds: float = 0.0
+
+    def progress(self, step: int, seconds: float) -> float:
+        return seconds / self.seconds if self.seconds else step / self.steps
 
 
 def first_network(recipe: Recipe) -> Network:
@@ -36,9 +43,27 @@ def first_network(recipe: Recipe) -> Network:
     return deepened(network, Depths.parse(recipe.depths)) if recipe.depths else network
 
 
-def shown_codes(conditions: Tensor) -> Tensor:
-    """The 8-bit codes that a difference of 1 comes to on a display."""
-    return 255 * (1 + (LOG_CODE - 1) * conditions[..., -1:])
+def _tile_errors(difference: Tensor) -> Tensor:
+    """A shift of a whole tile's colour shows more than noise does, and in linear light is an exposure."""
+    return difference.square().mean((2, 4, 5)) + SHIFT_WEIGHT * difference.mean((2, 4)).square().mean(-1)
+
+
+def play_frame(
+    network: Network, planes: Tensor, facts: Tensor, history: Tensor
+) -> tuple[list[Tensor], Tensor]:
+    """One frame of some mosaics. Returns the next history, after each tile's mean squared errors in displayed
+    8-bit codes: of its source, and of itself before and after."""
+    colour, target, motion, confidence = torch.split(planes, PLANES, -1)
+    conditions, damage = torch.split(facts, FACTS, -1)
+    controls = frame.Controls(conditions=conditions)
+    picture, history = frame.render(
+        network, colour, history, motion, confidence=confidence, controls=controls
+    )
+    batch, down, across, _ = facts.shape
+    tiled = (batch, down, colour.shape[1] // down, across, -1)
+    errors = [_tile_errors((one - target).reshape(*tiled, 3)) for one in (colour, picture)]
+    codes = 255 * (1 + (LOG_CODE - 1) * (conditions[..., levels.FEATURES - 1] == levels.LINEAR))
+    return [one * codes**2 for one in (damage[..., 0], *errors)], history.detach()
 
 
 def loss_of(errors: Tensor, damage: Tensor, tolerance: Tensor | float = 1) -> Tensor:

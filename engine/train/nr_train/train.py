@@ -2,42 +2,47 @@
 
 import argparse
 import ctypes
+import functools
 import sys
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from subprocess import CalledProcessError
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from . import files, frame
+from . import files
 from .canvases import Canvases
 from .mosaics import FRAMES, TILES, ClipMosaic, make_mosaic
 from .network import Network
 from .recipe import (
     CHECKPOINT_SECONDS,
+    MATRICES_END,
     USUAL_DEPTHS,
     Recipe,
     check_settings,
     first_network,
     loss_of,
-    shown_codes,
+    play_frame,
     store,
 )
-from .tuning import CONDITIONS, PICTURE_INPUTS, make_conditioned, make_optimisers
+from .tuning import CONDITIONS, FILTER_INPUTS, PICTURE_INPUTS, make_conditioned, make_optimisers
 
-MOSAICS = 8
-CHECKPOINT_VERSION = 2
+TURNS = 8  # batches that take turns, since a clip's frames are too alike to follow each other
+CHECKPOINT_VERSION = 3
 
 MEANINGS = {
     "depths": f"the blocks in each stage; default {USUAL_DEPTHS}, or those of --start",
     "start": "go on from this model, rather than from a new one",
     "pictures": "a folder of clean photographs to learn from; without it, most pictures are generated",
-    "batch": f"on a GPU, the mosaics in a step; default {Recipe.batch}",
-    "seconds": "on a GPU, train for this long, whatever --steps says",
+    "batch": f"the mosaics in a step, each with threads of its own on a CPU; default {Recipe.batch}",
+    "seconds": "train for this long, whatever --steps says",
 }
 
 
@@ -48,15 +53,15 @@ class Playhead:
     history: Tensor | None = None
 
 
-def rate_at(recipe: Recipe, step: int) -> float:
-    """It warms up, holds, and falls to nothing."""
-    return recipe.rate * min((step + 1) / 100, 1, (1 - step / recipe.steps) / 0.7)
+def rates_at(rate: float, step: int, progress: float) -> list[float]:
+    """Muon's and Adam's. They warm up, hold, and fall to nothing."""
+    return [rate * max(0, min((step + 1) / 100, 1, (end - progress) / 0.8)) for end in (MATRICES_END, 1)]
 
 
 def trunk_penalty(outputs: list[Tensor]) -> Tensor:
     """Gradients pass through E4M3's rounding and its limit as if they were not there, so nothing else keeps
-    the blocks' outputs from growing until they saturate, which takes some 15,000 steps."""
-    return 0.15 * torch.stack([(1 + one.square().mean() / 9).log() for one in outputs]).mean()
+    the blocks' outputs from growing until they saturate. Small ones go free, or deep blocks fall silent."""
+    return 0.08 * torch.stack([(1 + (one.square().mean() / 50) ** 2).log() for one in outputs]).mean()
 
 
 def upgrade(state: dict[str, Any]) -> None:
@@ -66,9 +71,11 @@ def upgrade(state: dict[str, Any]) -> None:
     for owner in [weights, *adam]:
         for name, values in owner.items():
             if values.shape == (9, 32):
-                owner[name] = torch.cat([values[:PICTURE_INPUTS], torch.zeros(CONDITIONS, 32)])
+                owner[name] = torch.cat(
+                    [values[:PICTURE_INPUTS], torch.zeros(CONDITIONS + FILTER_INPUTS, 32)]
+                )
     state["playheads"] = [{"mosaic": one["reel"]} for one in state["playheads"]]
-    state["version"], state["recipe"] = 2, state["recipe"] | {"pictures": ""}
+    state["version"], state["seconds"] = CHECKPOINT_VERSION, 0.0
     if state["recipe"]["start"]:
         state["recipe"]["depths"] = ""
 
@@ -78,17 +85,17 @@ class Run:
 
     def __init__(self, recipe: Recipe, compiled: bool) -> None:
         torch.manual_seed(recipe.seed)
-        self.recipe, self.step = recipe, 0
+        self.recipe, self.step, self.seconds = recipe, 0, 0.0
         self.network = first_network(recipe)
         make_conditioned(self.network)
         self.optimisers = make_optimisers(self.network, recipe.rate)
         if compiled:
             self.network.fuse()
-        self.outputs: list[Tensor] = []
+        self.pool, self.local = ThreadPoolExecutor(recipe.batch), threading.local()
         for block in self.network.blocks:
-            block.register_forward_hook(lambda _block, _inputs, raw: self.outputs.append(raw))
+            block.register_forward_hook(lambda _block, _inputs, raw: self.local.outputs.append(raw))
         self.canvases = Canvases(recipe.seed, recipe.pictures)
-        self.playheads = [Playhead(number) for number in range(MOSAICS)]
+        self.playheads = [Playhead(number) for number in range(TURNS * recipe.batch)]
         self.mosaics: dict[int, ClipMosaic] = {}
 
     def save(self, path: Path) -> None:
@@ -96,6 +103,7 @@ class Run:
             "version": CHECKPOINT_VERSION,
             "recipe": asdict(self.recipe),
             "step": self.step,
+            "seconds": self.seconds,
             "network": self.network.state_dict(),
             "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
             "playheads": [vars(one) for one in self.playheads],
@@ -107,60 +115,63 @@ class Run:
         if state["version"] == 1:
             upgrade(state)
         check_settings(state, CHECKPOINT_VERSION, self.recipe, path)
-        self.step = state["step"]
+        self.step, self.seconds = state["step"], state["seconds"]
         self.network.load_state_dict(state["network"])
         for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
         self.playheads = [Playhead(**one) for one in state["playheads"]]
 
-    def play_frame(self) -> list[Tensor]:
-        """Returns mean squared errors in 8-bit codes: of each tile's source, and of it before and after."""
-        playhead = self.playheads[self.step % MOSAICS]
+    @property
+    def progress(self) -> float:
+        return self.recipe.progress(self.step, self.seconds)
+
+    def _play(self, place: int) -> tuple[tuple[Tensor | None, ...], Tensor]:
+        """Returns the gradients of a playhead's next frame, and each tile's gain."""
+        playhead = self.playheads[place]
         if playhead.mosaic not in self.mosaics:
             self.mosaics[playhead.mosaic] = make_mosaic(self.canvases, self.recipe.seed, playhead.mosaic)
-        mosaic, at = self.mosaics[playhead.mosaic], playhead.frame
-        colour = mosaic.colour[at]
-        picture, history = frame.render(
-            self.network,
-            colour,
-            colour if playhead.history is None else playhead.history,
-            mosaic.motion[at],
-            confidence=mosaic.confidence[at],
-            controls=frame.Controls(conditions=mosaic.conditions[at]),
-        )
-        playhead.frame, playhead.history = at + 1, history.detach()
+        mosaic, self.local.outputs = self.mosaics[playhead.mosaic], []
+        planes, facts = mosaic.planes[playhead.frame], mosaic.facts[playhead.frame]
+        history = planes[..., :3] if playhead.history is None else playhead.history
+        (damage, before, after), playhead.history = play_frame(self.network, planes, facts, history)
+        playhead.frame += 1
         if playhead.frame == FRAMES:
             del self.mosaics[playhead.mosaic]
-            self.playheads[self.step % MOSAICS] = Playhead(playhead.mosaic + MOSAICS)
-        squares = [mosaic.damage[at], *((one - mosaic.target[at]).square() for one in (colour, picture))]
-        codes = shown_codes(mosaic.conditions[at])
-        return [mosaic.tile_means(square * codes**2) for square in squares]
+            self.playheads[place] = Playhead(playhead.mosaic + len(self.playheads))
+        loss = (loss_of(after, damage) + trunk_penalty(self.local.outputs)) / self.recipe.batch
+        gains = 10 * ((before + 1) / (after.detach() + 1)).log10()
+        return torch.autograd.grad(loss, list(self.network.parameters())), gains.flatten()[mosaic.places]
 
     def learn(self) -> Tensor:
-        """Returns each tile's gain in decibels, above a floor of one 8-bit code."""
-        self.outputs.clear()
-        damage, before, after = self.play_frame()
-        self.network.zero_grad()
-        torch.autograd.backward(loss_of(after, damage) + trunk_penalty(self.outputs))
+        """Returns the gain of each of TILES in decibels, above a floor of one 8-bit code."""
+        first = self.step % TURNS * self.recipe.batch
+        gradients, gains = zip(
+            *self.pool.map(self._play, range(first, first + self.recipe.batch)), strict=True
+        )
+        for values, *shares in zip(self.network.parameters(), *gradients, strict=True):
+            values.grad = functools.reduce(torch.add, shares)
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 5)
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = rate_at(self.recipe, self.step)
+        rates = rates_at(self.recipe.rate, self.step, self.progress)
+        for optimiser, rate in zip(self.optimisers, rates, strict=True):
+            optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
         self.step += 1
-        return 10 * ((before + 1) / (after.detach() + 1)).log10()
+        return torch.stack(gains).mean(0)
 
 
 def train(run: Run, checkpoint: Path, report: Callable[[str], None]) -> None:
     if checkpoint.exists():
         run.restore(checkpoint)
-    while run.step < run.recipe.steps:
-        gains, deadline = [run.learn()], time.monotonic() + CHECKPOINT_SECONDS
-        while run.step < run.recipe.steps and time.monotonic() < deadline:
+    began = time.monotonic() - run.seconds
+    while run.progress < 1:
+        gains, deadline = [], run.seconds + CHECKPOINT_SECONDS
+        while run.progress < 1 and run.seconds < deadline:
             gains.append(run.learn())
+            run.seconds = time.monotonic() - began
         run.save(checkpoint)
-        means = dict(zip((name for name, *_ in TILES), torch.stack(gains).mean(0), strict=True))
-        listed = ", ".join(f"{name} {gain:.2f}" for name, gain in means.items())
-        report(f"step {run.step} of {run.recipe.steps}, dB gained: {listed}")
+        means, names = torch.stack(gains).mean(0), np.array([name for name, *_ in TILES])
+        listed = ", ".join(f"{name} {means[names == name].mean():.2f}" for name in dict.fromkeys(names))
+        report(f"step {run.step}, {min(run.progress, 1):.0%} done, dB gained: {listed}")
 
 
 def show(line: str) -> None:
@@ -168,16 +179,12 @@ def show(line: str) -> None:
 
 
 def train_on_cpu(recipe: Recipe, checkpoint: Path, compiled: bool) -> Network:
-    if (recipe.batch, recipe.seconds) != (Recipe.batch, Recipe.seconds):
-        raise ValueError("--batch and --seconds need --device cuda")
     run = Run(recipe, compiled)
     train(run, checkpoint, show)
     return run.network
 
 
 def train_on_gpu(recipe: Recipe, checkpoint: Path) -> Network:
-    if recipe.batch < 1 or recipe.seconds < 0 or recipe.steps < 1:
-        raise ValueError("--batch, --seconds and --steps must be positive")
     if not torch.cuda.device_count():
         raise ValueError("--device cuda needs an NVIDIA GPU, and PyTorch finds none")
     # Only this needs Triton.
@@ -218,6 +225,8 @@ def main() -> None:
     try:
         files.nr_model("--version")
         recipe = Recipe(**{name: getattr(given, name) for name in asdict(Recipe())})
+        if recipe.batch < 1 or recipe.seconds < 0 or recipe.steps < 1:
+            raise ValueError("--batch, --seconds and --steps must be positive")
         checkpoint = given.output.with_name(given.output.name + ".checkpoint")
         if given.device == "cuda":
             network = train_on_gpu(recipe, checkpoint)

@@ -6,11 +6,11 @@ from torch.nn.utils.parametrize import register_parametrization
 
 from .attention import WINDOW_SIDE, WINDOW_TOKENS
 from .muon import Muon
-from .network import E4M3_PARTS, Block, Network, part_sizes
-from .topology import FEATURES, Depths
+from .network import E4M3_PARTS, MARKED_CHANNELS, Block, Network, part_sizes
+from .topology import FEATURES, HEAD_CHANNELS, Depths
 
 REACH = 2 * WINDOW_SIDE - 1
-PICTURE_INPUTS, CONDITIONS = 7, 6
+PICTURE_INPUTS, CONDITIONS, FILTER_INPUTS = 7, 6, 3
 TEMPERATURE_SCALE = 8
 HEAD_SCALES = [0.1, 0.1, 0.1, 1]
 
@@ -29,17 +29,25 @@ def offset_places() -> Tensor:
 
 
 def useful_inputs() -> Tensor:
-    """[feature, input]: one, the colour, its change from the past, and the six conditions."""
-    basis, eye = torch.zeros(FEATURES, PICTURE_INPUTS + CONDITIONS), torch.eye(3)
+    """[feature, input]: one, the colour, its change from the past, the conditions, the filter's change."""
+    basis, eye = torch.zeros(FEATURES, PICTURE_INPUTS + CONDITIONS + FILTER_INPUTS), torch.eye(3)
     basis[3, 0] = 0.25
     basis[4:7, 1:4] = 24 * eye
     basis[4:7, 4:7], basis[7:10, 4:7] = -64 * eye, 64 * eye
-    conditions = basis[-CONDITIONS:, PICTURE_INPUTS:]
-    conditions[:] = torch.diag(torch.tensor([5.0, 2, 5, 4, 2, 2]))
-    # The three levels rise together, and their differences tell the kind of noise.
-    conditions[1, 0] = conditions[1, 2] = -5
+    conditions = basis[-CONDITIONS:, PICTURE_INPUTS:-FILTER_INPUTS]
+    conditions[:] = torch.diag(torch.tensor([5.0, 2, 5, 5, 2, 2]))
+    # The four levels rise together, and their differences tell the kind of noise.
+    conditions[1, [0, 2, 3]] = -5
     basis[3, PICTURE_INPUTS + 1] = -1
+    basis[:3, -FILTER_INPUTS:] = 16 * eye
     return basis
+
+
+def free_weights() -> Tensor:
+    """[feature, channel]: zero for those of an adapter's weights that mark its model as conditioned."""
+    free = torch.ones(FEATURES, HEAD_CHANNELS)
+    free[:3, :MARKED_CHANNELS] = 0
+    return free
 
 
 def _start_block(block: Block) -> None:
@@ -96,7 +104,7 @@ def deepened(network: Network, depths: Depths) -> Network:
 
 
 def make_conditioned(network: Network) -> None:
-    """It no longer reads the noise features, and the controls that it read stay at their defaults."""
+    """What were its noise features count for nothing at first, and its controls stay at their defaults."""
     if not network.is_conditioned:
         adapter: Tensor = network.blocks[0].get_parameter("adapter").data
         adapter[3] += torch.tensor([0.0, 1, 1, -1, -1, 0]) @ adapter[-CONDITIONS:]
@@ -151,7 +159,7 @@ class ByUsefulInput(nn.Module):
         self.start, self.basis = start.detach().clone(), useful_inputs()
 
     def forward(self, change: Tensor) -> Tensor:
-        return self.start + self.basis @ change
+        return self.start + self.basis @ change * free_weights()
 
     def right_inverse(self, values: Tensor) -> Tensor:
         return torch.zeros(self.basis.shape[1], values.shape[1])

@@ -6,7 +6,7 @@ from torch import Tensor
 from ..muon import MOMENTUM, UPDATE_RMS
 from ..network import E4M3_PARTS, Network
 from ..topology import HEAD_CHANNELS
-from ..tuning import HEAD_SCALES, TEMPERATURE_SCALE, offset_places, useful_inputs
+from ..tuning import HEAD_SCALES, TEMPERATURE_SCALE, free_weights, offset_places, useful_inputs
 
 WEIGHT_DECAY = 0.04
 ALIGNMENT = 4  # floats
@@ -32,7 +32,7 @@ def _terms(part: str, places: Tensor) -> list[Terms]:
     if part == "bias":
         return _bias_terms(places)
     if part == "adapter":
-        basis = useful_inputs()[..., None]
+        basis = useful_inputs()[..., None] * free_weights()[:, None]
         return [
             (places[:, None], torch.arange(basis.shape[1] * HEAD_CHANNELS).view(-1, HEAD_CHANNELS), basis)
         ]

@@ -17,23 +17,15 @@ from ..canvases import Canvases
 
 TILES = mosaics.TILES + mosaics.MORE_TILES
 TILE_ROWS = 72
-PLANES = sum(mosaics.CHANNELS[:4])  # the other channels are the same all over a tile
-MOTION = 6
 SETS = 256  # of 40 MB each
 
 TileSet = tuple[Tensor, Tensor]
 
 
 def make_tiles(canvases: Canvases, rng: np.random.Generator) -> TileSet:
-    """One of each of TILES: [tile, frame, row, column, plane], and [tile, frame, the other channels]."""
-    planes = torch.empty(
-        len(TILES), mosaics.FRAMES, TILE_ROWS, mosaics.TILE_COLUMNS, PLANES, dtype=torch.half
-    )
-    rest = torch.empty(len(TILES), mosaics.FRAMES, sum(mosaics.CHANNELS) - PLANES)
-    for number, (_, degrade, stills) in enumerate(TILES):
-        tile = mosaics.make_tile(rng, canvases, degrade, stills, TILE_ROWS)
-        planes[number], rest[number] = tile[..., :PLANES], tile[:, 0, 0, PLANES:]
-    return planes, rest
+    """One of each of TILES: [tile, frame, row, column, plane], and [tile, frame, fact]."""
+    tiles = [mosaics.make_tile(rng, canvases, degrade, stills, TILE_ROWS) for _, degrade, stills in TILES]
+    return torch.stack([planes.half() for planes, _ in tiles]), torch.stack([facts for _, facts in tiles])
 
 
 class _TileSets(IterableDataset[TileSet]):
@@ -90,9 +82,9 @@ class Pool:
         for component, axis in enumerate([4, 2]):
             if self.rng.random() < 0.5:
                 planes = planes.flip(axis)
-                planes[..., MOTION + component] *= -1
+                planes[..., mosaics.MOTION.start + component] *= -1
         planes = planes.flatten(3, 4).flatten(1, 2)
         if is_turned:
-            planes[..., MOTION : MOTION + 2] = planes[..., MOTION : MOTION + 2].flip(-1)
+            planes[..., mosaics.MOTION] = planes[..., mosaics.MOTION].flip(-1)
             return planes.transpose(1, 2), rest.transpose(1, 2)
         return planes, rest

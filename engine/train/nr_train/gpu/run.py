@@ -9,21 +9,27 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .. import frame
-from ..mosaics import CHANNELS, FRAMES
+from ..mosaics import FRAMES
 from ..network import Network
-from ..recipe import CHECKPOINT_SECONDS, Recipe, check_settings, first_network, loss_of, shown_codes, store
+from ..recipe import (
+    CHECKPOINT_SECONDS,
+    MATRICES_END,
+    Recipe,
+    check_settings,
+    first_network,
+    loss_of,
+    play_frame,
+    store,
+)
 from ..tuning import make_conditioned
 from .blocks import in_triton
 from .optimiser import FlatOptimiser
 from .pool import TILES, Pool, TileSet
 
-CHECKPOINT_VERSION = "cuda 1"
+CHECKPOINT_VERSION = "cuda 2"
 TURNS = 8  # batches that take turns, since a clip's frames are too alike to follow each other
 WARMUP_STEPS = 300
 FALLING_SHARE = 0.8
-# Rounded weights flicker between neighbouring values to the end, so the matrices stop before the rest does.
-MATRICES_END = 0.98
 FIRST_TOLERANCE = 40  # a mean square, in 8-bit codes
 TOLERANT_SHARE = 0.4
 
@@ -76,29 +82,16 @@ class Step:
         for one, before in zip(tensors, kept, strict=True):
             one.copy_(before)
         self.play = graph.replay
-        # The graph reads the noise features from where they are cached, so they must outlive that cache.
-        self.noise = frame.noise(self.planes.shape[2], self.planes.shape[1], 0, self.planes.device)
 
     def _learn(self) -> None:
-        colour, target, motion, confidence = torch.split(self.planes, CHANNELS[:4], -1)
-        conditions, damage, kinds = torch.split(self.rest, [*CHANNELS[4:], 1], -1)
-        batch, down, across, _ = self.rest.shape
-        tiled = (batch, down, colour.shape[1] // down, across, colour.shape[2] // across, -1)
-        spread = conditions[:, :, None, :, None].expand(tiled).reshape(*colour.shape[:3], -1)
-        controls = frame.Controls(conditions=spread)
-        picture, history = frame.render(
-            self.run.network, colour, self.history, motion, confidence=confidence, controls=controls
-        )
-        scale = shown_codes(conditions)[..., 0] ** 2
-        before, after = (
-            (one - target).square().reshape(tiled).mean((4, 5)).mean(2) * scale for one in (colour, picture)
-        )
-        torch.autograd.backward(loss_of(after, damage[..., 0] * scale, self.run.schedule[2]))
+        facts, kinds = self.rest[..., :-1], self.rest[..., -1]
+        (damage, before, after), history = play_frame(self.run.network, self.planes, facts, self.history)
+        torch.autograd.backward(loss_of(after, damage, self.run.schedule[2]))
         with torch.no_grad():
             self.run.optimiser.step(self.run.schedule[:2])
             self.history.copy_(history)
             gains = 10 * ((before + 1) / (after + 1)).log10()
-            self.run.gains.index_add_(0, kinds.flatten().long(), gains.flatten() / batch)
+            self.run.gains.index_add_(0, kinds.flatten().long(), gains.flatten() / len(gains))
 
 
 class GpuRun:
@@ -125,7 +118,7 @@ class GpuRun:
 
     @property
     def progress(self) -> float:
-        return self.seconds / self.recipe.seconds if self.recipe.seconds else self.step / self.recipe.steps
+        return self.recipe.progress(self.step, self.seconds)
 
     def learn(self) -> None:
         turn = self.step % TURNS
