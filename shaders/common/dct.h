@@ -2,7 +2,7 @@
 #ifndef NR_COMMON_DCT_H
 #define NR_COMMON_DCT_H
 
-#include "shaders/common/maths.h"
+#include "shaders/common/planes.h"
 
 #define DCT_SIDE 8
 #define COLOUR_AXES 3 /* brightness, and two differences */
@@ -37,6 +37,40 @@ NR_SHARED vec4 colour_axis(int axis)
     return axis == 0   ? make_vec4(0.577350269F, 0.577350269F, 0.577350269F, 0.0F)
            : axis == 1 ? make_vec4(0.707106781F, 0.0F, -0.707106781F, 0.0F)
                        : make_vec4(0.40824829F, -0.816496581F, 0.40824829F, 0.0F);
+}
+
+NR_SHARED int reflected(int i, int side)
+{
+    return i < 0 ? smaller_int(-1 - i, side - 1) : i < side ? i : larger_int(2 * side - 1 - i, 0);
+}
+
+NR_SHARED vec4 reflected_pixel(frame_parameters p, memory surface, int x, int y)
+{
+    return load_pixel(surface, reflected(y, p.height) * p.width + reflected(x, p.width));
+}
+
+/* Its rows move up by one. A loop that does this keeps the block in registers without being unrolled. */
+NR_SHARED dct_block scrolled(dct_block block, dct_line last)
+{
+    FOR (y, DCT_SIDE - 1)
+        block.row[y] = block.row[y + 1];
+    block.row[DCT_SIDE - 1] = last;
+    return block;
+}
+
+NR_SHARED dct_block axis_block(frame_parameters p, memory surface, int left, int top, int axis)
+{
+    dct_block block;
+    FOR (y, DCT_SIDE)
+        FOR (x, DCT_SIDE)
+            block.row[y].at[x] = 0.0F;
+    FOR_ROLLED (y, DCT_SIDE) {
+        dct_line line;
+        FOR (x, DCT_SIDE)
+            line.at[x] = dot_rgb(reflected_pixel(p, surface, left + x, top + y), colour_axis(axis));
+        block = scrolled(block, line);
+    }
+    return block;
 }
 
 /* A coefficient's rounded frequency, less one. */

@@ -5,7 +5,6 @@
 
 #include "shaders/common/dct.h"
 #include "shaders/common/pass.h"
-#include "shaders/common/planes.h"
 
 /* There are at most this many squares each way, one for each LEVEL_SPACING pixels. */
 #define LEVEL_GRID 24
@@ -28,14 +27,11 @@
 #define FIRST_FINE_RING 5
 #define LEVEL_COUNT 5 /* fine, coarse and colour noise, texture and blockiness */
 
-NR_SHARED vec4 colour_at(frame_parameters p, int x, int y)
-{
-    return load_pixel(p.colour, smaller_int(y, p.height - 1) * p.width + smaller_int(x, p.width - 1));
-}
-
 NR_SHARED float brightness_step(frame_parameters p, int x, int y, int right, int down)
 {
-    return absolute(dot_rgb(colour_at(p, x, y) - colour_at(p, x - right, y - down), colour_axis(0)));
+    return absolute(
+        dot_rgb(reflected_pixel(p, p.colour, x, y) - reflected_pixel(p, p.colour, x - right, y - down),
+                colour_axis(0)));
 }
 
 /* By how much the steps where a codec's blocks meet exceed those in their middles. */
@@ -44,7 +40,7 @@ NR_SHARED float excess_steps(frame_parameters p, int left, int top)
     float excess = 0.0F;
     for (int at = 4; at < LEVEL_SQUARE; at += 4) {
         float total = 0.0F;
-        for (int i = 0; i < LEVEL_SQUARE; i++)
+        FOR_ROLLED (i, LEVEL_SQUARE)
             total = total + brightness_step(p, left + at, top + i, 1, 0) +
                     brightness_step(p, left + i, top + at, 0, 1);
         excess = at % DCT_SIDE == 0 ? excess + total : excess - total;
@@ -70,13 +66,9 @@ NR_SHARED dct_line ring_variances(frame_parameters p, int left, int top, int axi
     dct_line sums, counts;
     FOR (ring, RINGS)
         sums.at[ring] = counts.at[ring] = 0.0F;
-    for (int number = 0; number < 4; number++) {
+    FOR_ROLLED (number, 4) {
         int block_left = left + block_start(number % 2), block_top = top + block_start(number / 2);
-        dct_block block;
-        FOR (y, DCT_SIDE)
-            FOR (x, DCT_SIDE)
-                block.row[y].at[x] = dot_rgb(colour_at(p, block_left + x, block_top + y), colour_axis(axis));
-        block = block_dct(block);
+        dct_block block = block_dct(axis_block(p, p.colour, block_left, block_top, axis));
         FOR (i, DCT_SIDE * DCT_SIDE - 1) {
             int x = (i + 1) % DCT_SIDE, y = (i + 1) / DCT_SIDE, ring = ring_of(x, y);
             sums.at[ring] = sums.at[ring] + block.row[y].at[x] * block.row[y].at[x];
@@ -94,8 +86,8 @@ NR_SHARED void measure_square(frame_parameters p, int left, int top, dct_line va
 {
     float light = 0.0F, clipped = 0.0F, detail = 0.0F;
     for (int i = 0; i < 4 * DCT_SIDE * DCT_SIDE; i++) {
-        vec4 colour =
-            colour_at(p, left + block_start(i / 8 % 2) + i % 8, top + block_start(i / 128) + i / 16 % 8);
+        vec4 colour = reflected_pixel(p, p.colour, left + block_start(i / 8 % 2) + i % 8,
+                                      top + block_start(i / 128) + i / 16 % 8);
         FOR (c, 3) {
             light = light + colour[c];
             clipped = clipped + (colour[c] < 0.05F || colour[c] > 0.97F ? 1.0F : 0.0F);

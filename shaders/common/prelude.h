@@ -26,6 +26,9 @@
 /* A loop that a GPU must unroll, to keep its arrays in registers. */
 #define FOR(i, count) for (int(i) = 0; (i) < (count); (i)++)
 
+/* One that it must not, or it would load more at once than its registers hold. */
+#define FOR_ROLLED FOR
+
 typedef uint32_t uint;
 typedef float vec4 __attribute__((vector_size(16)));
 

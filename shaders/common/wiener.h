@@ -8,13 +8,12 @@
 
 #include "shaders/common/dct.h"
 #include "shaders/common/pass.h"
-#include "shaders/common/planes.h"
 
 #define WIENER_GRIDS 8
 
 /* The mean of the grids' changes has this many steps to 1, and stays within 2. */
 #define CHANGE_STEPS 16384.0F
-#define MOST_GRID_STEPS 4095.0F
+#define MOST_GRID_STEPS 4095
 
 /* How far a grid begins to the left of the picture, and above it. No two share a row or a column of edges,
  * and none lies as a codec's blocks do. */
@@ -26,11 +25,6 @@ NR_SHARED int grid_left(int grid)
 NR_SHARED int grid_top(int grid)
 {
     return (3 * grid + 4) % DCT_SIDE;
-}
-
-NR_SHARED int reflected(int i, int side)
-{
-    return i < 0 ? smaller_int(-1 - i, side - 1) : i < side ? i : larger_int(2 * side - 1 - i, 0);
 }
 
 NR_SHARED float noise_variance(frame_parameters p, int axis, int ring)
@@ -48,7 +42,7 @@ NR_SHARED float noise_in(float own, float past, float trust, float variance)
 
 NR_SHARED int grid_steps(float noise)
 {
-    return floor_int(clamp_float(noise * -2048.0F, -MOST_GRID_STEPS, MOST_GRID_STEPS) + 0.5F);
+    return clamp_int(floor_int(0.5F - noise * (CHANGE_STEPS / 8.0F)), -MOST_GRID_STEPS, MOST_GRID_STEPS);
 }
 
 NR_SHARED float wiener_change(frame_parameters p, int x, int y, int axis)
@@ -57,30 +51,27 @@ NR_SHARED float wiener_change(frame_parameters p, int x, int y, int axis)
     return to_float(steps) * (1.0F / CHANGE_STEPS);
 }
 
-NR_SHARED vec4 reflected_pixel(frame_parameters p, memory surface, int x, int y)
-{
-    return load_pixel(surface, reflected(y, p.height) * p.width + reflected(x, p.width));
-}
-
-NR_SHARED dct_block axis_block(frame_parameters p, memory surface, int left, int top, int axis)
-{
-    dct_block block;
-    FOR (y, DCT_SIDE)
-        FOR (x, DCT_SIDE)
-            block.row[y].at[x] = dot_rgb(reflected_pixel(p, surface, left + x, top + y), colour_axis(axis));
-    return block;
-}
-
 NR_SHARED float block_trust(frame_parameters p, int left, int top)
 {
     float total = 0.0F;
-    for (int x = 0; x < DCT_SIDE; x++) {
+    FOR_ROLLED (x, DCT_SIDE) {
         float column = 0.0F;
         for (int y = 0; y < DCT_SIDE; y++)
             column = column + reflected_pixel(p, p.past, left + x, top + y)[3];
         total = total + column;
     }
     return total * (1.0F / 64.0F);
+}
+
+NR_SHARED void add_change(frame_parameters p, dct_line noise, int left, int y, int axis, bool has_sums)
+{
+    FOR (x, DCT_SIDE) {
+        if (left + x >= 0 && left + x < p.width) {
+            int offset = 8 * (y * p.width + left + x) + 2 * axis;
+            uint before = has_sums ? load_bits(p.history_out, offset, 2) : 0U;
+            store_bits(p.history_out, offset, 2, (before + as_uint(grid_steps(noise.at[x]))) & 0xffffU);
+        }
+    }
 }
 
 /* One thread for each axis of each block. `mode` is the grid. */
@@ -101,15 +92,10 @@ NR_SHARED void filter_block(frame_parameters p, pass_arguments a, int column, in
                                           noise_variance(p, axis, ring_of(x, y)));
     block = inverse_block_dct(block);
 
-    FOR (y, DCT_SIDE) {
-        FOR (x, DCT_SIDE) {
-            if (left + x < 0 || left + x >= p.width || top + y < 0 || top + y >= p.height)
-                continue;
-            int offset = 8 * ((top + y) * p.width + left + x) + 2 * axis;
-            uint before = a.mode > 0 ? load_bits(p.history_out, offset, 2) : 0U;
-            store_bits(p.history_out, offset, 2,
-                       (before + as_uint(grid_steps(block.row[y].at[x]))) & 0xffffU);
-        }
+    FOR_ROLLED (y, DCT_SIDE) {
+        if (top + y >= 0 && top + y < p.height)
+            add_change(p, block.row[0], left, top + y, axis, a.mode > 0);
+        block = scrolled(block, block.row[0]);
     }
 }
 

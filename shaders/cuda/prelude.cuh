@@ -8,6 +8,7 @@
 #define FOR(i, count) \
     UNROLL            \
     for (int i = 0; (i) < (count); (i)++)
+#define FOR_ROLLED(i, count) NO_UNROLL for (int i = 0; (i) < (count); (i)++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 using uint = uint32_t;

@@ -76,6 +76,7 @@ layout(constant_id = ID_FORM) const int FORM = 0;
 /* Arrays stay in registers only if their loops are unrolled. Large loops stay ROLLED where the code would
  * take minutes to compile: in exact precision, and on software devices. */
 #define FOR(i, count) [[unroll]] for (int i = 0; i < (count); i++)
+#define FOR_ROLLED(i, count) [[dont_unroll]] for (int i = 0; i < (count); i++)
 #if ROLLED
 #define LARGE_LOOP [[dont_unroll]]
 #else

@@ -108,17 +108,24 @@ static void add_changes(const frame_parameters *p, const strip *noise, int left,
 {
     const int first = NR_MAX(-left, 0), end = NR_MIN(PIECE, p->width - left);
     for (int y = NR_MAX(-top, 0); y < NR_MIN(DCT_SIDE, p->height - top); y++) {
-        alignas(64) uint16_t steps[4 * PIECE];
+        alignas(64) int planes[COLOUR_AXES][PIECE];
+        for (int axis = 0; axis < COLOUR_AXES; axis++)
+            for (int x = 0; x < PIECE; x++)
+                planes[axis][x] = grid_steps(noise[axis].at[y][x]);
+        /* Whole words are interleaved in a few instructions. */
+        alignas(64) union {
+            uint32_t pairs[2 * PIECE];
+            uint16_t at[4 * PIECE];
+        } steps;
         for (int x = 0; x < PIECE; x++) {
-#pragma GCC unroll 4
-            for (int axis = 0; axis < 4; axis++)
-                steps[4 * x + axis] = axis < COLOUR_AXES ? (uint16_t)grid_steps(noise[axis].at[y][x]) : 0;
+            steps.pairs[2 * x] = (uint16_t)planes[0][x] | (uint32_t)planes[1][x] << 16;
+            steps.pairs[2 * x + 1] = (uint16_t)planes[2][x];
         }
         uint16_t *restrict sums =
             (uint16_t *)p->history_out + 4 * ((ptrdiff_t)(top + y) * p->width + left + first);
         const uint16_t kept = adds ? UINT16_MAX : 0;
         for (int i = 0; i < 4 * (end - first); i++)
-            sums[i] = (uint16_t)((sums[i] & kept) + steps[4 * first + i]);
+            sums[i] = (uint16_t)((sums[i] & kept) + steps.at[4 * first + i]);
     }
 }
 

@@ -29,6 +29,11 @@ def tables(device: torch.device) -> Tables:
     return Tables(axes.to(device), torch.kron(waves, waves).to(device), rings.to(device))
 
 
+def reflected(places: Tensor, side: int) -> Tensor:
+    places = torch.where(places < 0, (-1 - places).clamp(max=side - 1), places)
+    return torch.where(places < side, places, 2 * side - 1 - places).clamp(min=0)
+
+
 def to_planes(colour: Tensor) -> Tensor:
     """From [batch, row, column, RGB] to [batch, axis, row, column]."""
     return (colour @ tables(colour.device).axes.T).permute(0, 3, 1, 2)

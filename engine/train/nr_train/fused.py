@@ -18,7 +18,8 @@ from .attention import WINDOW_SIDE, grid_shift
 PARTS = ["w1", "w2", "w3", "wqkv", "wproj", "ffn_skip", "attn_skip", "bias", "temperature"]
 MATRICES = 5
 FLAGS = ["-O3", "-march=native", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd", "-shared", "-fPIC"]
-FLAGS += ["-mprefer-vector-width=512"] * (platform.machine() == "x86_64")
+# GCC's tuning for AMD's processors makes the gradients take twice as long.
+FLAGS += ["-mtune=skylake-avx512", "-mprefer-vector-width=512"] * (platform.machine() == "x86_64")
 
 
 @functools.cache

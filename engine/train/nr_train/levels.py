@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from .dct import RINGS, SIDE, tables, to_blocks, to_planes
+from .dct import RINGS, SIDE, reflected, tables, to_blocks, to_planes
 
 SQUARE, SPACING, GRID = 20, 16, 24
 BLOCK_STARTS = (3, 12)
@@ -26,7 +26,7 @@ def _places(side: int) -> Tensor:
     """[square, pixel] along one axis."""
     count = min(max(side // SPACING, 1), GRID)
     starts = max(side - SQUARE, 0) * torch.arange(count) // max(count - 1, 1) // SIDE * SIDE
-    return (starts[:, None] + torch.arange(SQUARE)).clamp(max=side - 1)
+    return reflected(starts[:, None] + torch.arange(SQUARE), side)
 
 
 def _squares(colour: Tensor) -> Tensor:

@@ -3,18 +3,11 @@
 import torch
 from torch import Tensor
 
-from .dct import SIDE, from_blocks, tables, to_blocks, to_planes
+from .dct import SIDE, from_blocks, reflected, tables, to_blocks, to_planes
 
 # A coefficient counts as signal by its own size above this many variances: with no history, and with one.
 LONE_THRESHOLD, GUIDED_THRESHOLD = 5, 12
 LEAST_VARIANCE = 1e-10
-
-
-def _reflected(side: int, device: torch.device) -> Tensor:
-    """The pixels of one axis, from a block before its start to two after its end."""
-    places = torch.arange(-SIDE, side + 2 * SIDE, device=device)
-    places = torch.where(places < 0, -1 - places, places)
-    return torch.where(places < side, places, 2 * side - 1 - places).clamp(min=0)
 
 
 @torch.no_grad()
@@ -23,7 +16,10 @@ def change(colour: Tensor, past: Tensor, confidence: Tensor, spectrum: Tensor) -
     _, height, width, _ = colour.shape
     dct = tables(colour.device)
     planes = torch.cat([to_planes(colour), to_planes(past), confidence.permute(0, 3, 1, 2)], 1)
-    planes = planes[:, :, _reflected(height, colour.device)][..., _reflected(width, colour.device)]
+    down, across = (
+        reflected(torch.arange(-SIDE, n + 2 * SIDE, device=colour.device), n) for n in (height, width)
+    )
+    planes = planes[:, :, down][..., across]
     variance = spectrum[:, :, None, None, dct.rings] + LEAST_VARIANCE
     total = torch.zeros_like(planes[:, :3])
     for grid in range(SIDE):
