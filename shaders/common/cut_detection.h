@@ -129,7 +129,7 @@ NR_SHARED void erode(pass_arguments a, int x, int y)
 }
 
 /* `difference` is what is left after the motion. A move too fast for the thumbnails is no cut if the motion
- * explains it, and an estimate can explain some of anything. */
+ * explains it. An estimate can explain some of anything, so it must explain more the less alike they are. */
 NR_SHARED bool is_new_scene(frame_parameters p, memory scores, float coverage, float difference)
 {
     bool estimated = p.motion_source == MOTION_ESTIMATED;
@@ -139,7 +139,7 @@ NR_SHARED bool is_new_scene(frame_parameters p, memory scores, float coverage, f
         return estimated && coverage < 0.15F && difference > 0.12F;
     shift similarity = similarity_of(scores);
     return similarity.x < 0.65F - 0.5F * p.cut_threshold &&
-           difference > similarity.y * (estimated ? 0.125F : 0.5F);
+           difference > similarity.y * (estimated ? 0.6F * similarity.x : 0.5F);
 }
 
 /* Sums squares of the source, which has `width` and `height`, as pairs: the pixels that are trusted, and the

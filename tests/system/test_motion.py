@@ -7,6 +7,7 @@ from cuts import edits
 from daemons import taking
 from footage import confidence, flow, noisy, panning, photo, rendered, with_cuts
 from programs import BUILD, body, noise, y4m
+from quality import CLIPS, Footage
 from wire import Client
 
 ASTRONAUT = photo()
@@ -82,6 +83,10 @@ def test_cuts_are_found_whatever_the_light_and_none_in_pans_zooms_or_fades(relea
     photos = [(photo(name) * 255).astype("u1") for name in ("astronaut", "rocket", "coffee", "chelsea")]
     for edit in edits(photos):
         assert set(resets(release, edit.frames / 255, motion=motion)) == edit.cuts, edit.name
+
+
+def test_a_bird_that_lunges_at_the_camera_is_no_cut(release):
+    assert resets(release, Footage(CLIPS[1], 320, 180, 162).rgb()[152:159:2] / 255) == []
 
 
 def test_a_larger_threshold_finds_no_more_cuts(release):
