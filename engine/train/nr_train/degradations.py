@@ -52,9 +52,9 @@ def _camera_noise(rng: np.random.Generator, clip: Tensor) -> Tensor:
     frames, height, width, _ = clip.shape
     kind = str(rng.choice(["white", "blurred", "resized"], p=[0.4, 0.15, 0.45]))
     colouring = rng.random()
-    if colouring < 0.3:
+    if colouring < 0.15:
         return _grain(rng, clip, 1, kind).expand(clip.shape)
-    if colouring < 0.65:
+    if colouring < 0.58:
         noise = _grain(rng, clip, 3, kind)
         noise = torch.lerp(noise, noise.mean(-1, keepdim=True), max(0.0, rng.uniform(-1, 0.8)))
     else:
@@ -102,6 +102,14 @@ def camera_noise(rng: np.random.Generator, clip: Tensor) -> Pair:
     if rng.random() < 0.3:
         return Pair(_compressed(rng, clip + noise, rng.uniform(40, 95), rng.uniform(16, 30)), clip)
     return Pair(_rounded(clip + noise), clip)
+
+
+def film_grain(rng: np.random.Generator, clip: Tensor) -> Pair:
+    """Grey and wide. It is so like a texture that a model which seldom sees it leaves it alone."""
+    clip = yuv.subsampled(clip) if rng.random() < 0.3 else clip
+    grain = _grain(rng, clip, 1, "resized" if rng.random() < 0.75 else "blurred")
+    grain = grain + _normal(rng, *clip.shape) * max(0.0, rng.uniform(-0.3, 0.2))
+    return Pair(_rounded(clip + grain * (log_uniform(rng, 5, 20) / 255)), clip)
 
 
 def compression(rng: np.random.Generator, clip: Tensor) -> Pair:

@@ -37,7 +37,7 @@ TILES: list[tuple[str, Degradation, float]] = [
     ("Gaussian still", degradations.gaussian_noise, 1),
     ("Gaussian clip", degradations.gaussian_noise, 0),
     ("camera still", degradations.camera_noise, 1),
-    ("camera still", degradations.camera_noise, 1),
+    ("grain", degradations.film_grain, 0.9),
     ("camera clip", degradations.camera_noise, 0.5),
     ("JPEG", degradations.compression, 1),
     ("JPEG", degradations.compression, 1),
@@ -45,7 +45,7 @@ TILES: list[tuple[str, Degradation, float]] = [
     ("render", degradations.render_noise, 0.45),
 ]
 # A GPU's larger mosaic has these too.
-MORE_TILES = [TILES[place] for place in (0, 2, 2, 5, 5, 5, 10, 11)]
+MORE_TILES = [TILES[place] for place in (0, 2, 2, 5, 5, 6, 10, 11)]
 
 # What varies over a tile: colour, target, motion and confidence.
 PLANES = [3, 3, 2, 1]
@@ -117,10 +117,12 @@ def _make_source(
     rng: np.random.Generator, canvases: Canvases, degrade: Degradation, frames: int
 ) -> tuple[degradations.Pair, Tensor]:
     side = int(rng.choice(STILL_SIDES)) if frames == 1 else CLIP_SIDE
-    # The clean stills that are hard to leave alone are those whose texture measures like noise.
-    tries = 3 if degrade is degradations.no_damage and frames == 1 and rng.random() < 0.5 else 1
-    sources = [make_clip(rng, canvases, frames, side) for _ in range(tries)]
-    clip, motion = max(sources, key=_noisiness) if tries > 1 else sources[0]
+    # The clean stills that are hard to leave alone are those whose texture measures like noise. Grain on such
+    # a still cannot be told from it, and would teach the model to smear both.
+    is_hard = degrade is degradations.no_damage and frames == 1 and rng.random() < 0.5
+    is_easy = degrade is degradations.film_grain and frames == 1
+    sources = [make_clip(rng, canvases, frames, side) for _ in range(3 if is_hard or is_easy else 1)]
+    clip, motion = (max if is_hard else min)(sources, key=_noisiness) if len(sources) > 1 else sources[0]
     return degrade(rng, clip), motion
 
 
@@ -135,7 +137,7 @@ def make_tile(
         pair, motion = _make_source(rng, canvases, degrade, frames)
         found = levels.measure(pair.damaged)
         crops += [
-            _crop(rng, pair, motion, found, rows) for _ in range(3 if frames == 1 else FRAMES // frames)
+            _crop(rng, pair, motion, found, rows) for _ in range(2 if frames == 1 else FRAMES // frames)
         ]
     planes, facts = (torch.cat(parts)[:FRAMES] for parts in zip(*crops, strict=True))
     return planes, facts
