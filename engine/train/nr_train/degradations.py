@@ -12,8 +12,8 @@ from .levels import log_encoded
 from .scenes import log_uniform, smooth_field
 
 # In 8-bit codes. Fainter grain belongs to the picture, as a film scan's does, and stronger grain is noise.
-MOST_OWN_GRAIN = 2.5
-LEAST_NOISE = 3.5
+MOST_OWN_GRAIN = 3.0
+LEAST_NOISE = 4.5
 
 
 @dataclass
@@ -109,7 +109,7 @@ def film_grain(rng: np.random.Generator, clip: Tensor) -> Pair:
     clip = yuv.subsampled(clip) if rng.random() < 0.3 else clip
     grain = _grain(rng, clip, 1, "resized" if rng.random() < 0.75 else "blurred")
     grain = grain + _normal(rng, *clip.shape) * max(0.0, rng.uniform(-0.3, 0.2))
-    return Pair(_rounded(clip + grain * (log_uniform(rng, 5, 20) / 255)), clip)
+    return Pair(_rounded(clip + grain * (log_uniform(rng, 6.5, 20) / 255)), clip)
 
 
 def compression(rng: np.random.Generator, clip: Tensor) -> Pair:

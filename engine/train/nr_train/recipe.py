@@ -69,7 +69,7 @@ def play_frame(
 def loss_of(errors: Tensor, damage: Tensor, tolerance: Tensor | float = 1) -> Tensor:
     """Both are each tile's mean square, in 8-bit codes. An error counts against what such damage usually
     leaves, so that heavy noise does not rule. Decibels would do that too, but forgive a smeared texture."""
-    usual = tolerance + torch.minimum(damage, 1.2 * damage**0.55)
+    usual = tolerance / 2 + torch.minimum(damage, 1.2 * damage**0.55)
     return (8 * (1 + errors / usual).sqrt()).mean()
 
 
