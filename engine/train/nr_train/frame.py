@@ -66,11 +66,9 @@ def _conditioned_planes(colour: Tensor, past: Tensor, trust: Tensor, conditions:
     """Features 0 to 2 and 10 to 15. Each tile of a mosaic is filtered as a picture of its own."""
     batch, down, across, _ = conditions.shape
     tiled = (batch, down, colour.shape[1] // down, across, colour.shape[2] // across, -1)
-    tiles = (one.reshape(tiled).transpose(2, 3).flatten(0, 2) for one in (colour, past, trust))
-    spectra = conditions[..., levels.FEATURES :].reshape(batch * down * across, 3, -1)
-    change = torch.unflatten(wiener.change(*tiles, spectrum=spectra), 0, (batch, down, across)).transpose(
-        2, 3
-    )
+    tiles = [one.reshape(tiled).transpose(2, 3).flatten(0, 2) for one in (colour, past, trust)]
+    tiles.append(conditions[..., levels.FEATURES :].reshape(batch * down * across, 3, -1))
+    change = torch.unflatten(wiener.change(*tiles), 0, (batch, down, across)).transpose(2, 3)
     uniform = conditions[:, :, None, :, None, : levels.FEATURES].expand(tiled)
     return torch.cat([change, uniform], -1).reshape(*colour.shape[:3], -1)
 
