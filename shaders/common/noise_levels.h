@@ -23,6 +23,9 @@
 /* The measures of a square that is flat or clipped, which come last in any order. */
 #define BLANK_LEVEL 1000.0F
 
+/* A render's noise is uneven, so its flattest squares understate the sigma by about this factor. */
+#define RENDER_GAIN 2.0F
+
 #define MIDDLE_RING 2
 #define FIRST_FINE_RING 5
 #define LEVEL_COUNT 5 /* fine, coarse and colour noise, texture and blockiness */
@@ -179,7 +182,8 @@ NR_SHARED void find_spectrum(frame_parameters p, pass_arguments a, int column, i
     int counted = 0;
     for (int i = 0; i < a.width; i++)
         counted += load_float(a.source, DETAIL_ROW * a.width + i) < BLANK_LEVEL ? 1 : 0;
-    float strength = larger(p.structure, 1.0F), gain = 3 * counted < a.width ? 0.0F : strength * strength;
+    float strength = larger(p.structure, 1.0F) * (p.light.transfer == TRANSFER_LINEAR ? RENDER_GAIN : 1.0F);
+    float gain = 3 * counted < a.width ? 0.0F : strength * strength;
     if (row < COLOUR_AXES) {
         store_float(p.findings, FOUND_SPECTRUM + row * RINGS + column,
                     gain * spectrum_variance(a, counted, row, column));

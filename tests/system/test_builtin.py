@@ -7,7 +7,7 @@ import pytest
 import skimage.data
 from footage import panning, photo
 from programs import BUILD, CLIP, ROOT
-from quality import HQDN3D, Footage, Server, filtered, psnr, samples, with_noise
+from quality import HQDN3D, NLMEANS, Footage, Server, filtered, psnr, samples, with_noise
 from still_quality import LIGHT_LEVELS, REAL_NOISES, as_jpeg, linear_noise, with_grain
 
 SERVER = Server(BUILD)
@@ -52,33 +52,35 @@ PHOTOS = ["astronaut", "stereo_motorcycle"]
 
 @pytest.mark.parametrize("name", PHOTOS)
 def test_it_leaves_a_clean_photograph_alone_and_a_pan_over_it_too(name):
-    assert psnr(SERVER.render(crop(name)), crop(name)) >= 42
+    assert psnr(SERVER.render(crop(name)), crop(name)) >= 48
     pan = panning(crop(name)[0], (3, 1), 4, (224, 224), (0, 0))
-    assert psnr(SERVER.render(pan), pan) >= 42
+    assert psnr(SERVER.render(pan), pan) >= 48
+
+
+def test_it_leaves_a_whole_picture_of_soft_texture_alone():
+    clean = skimage.data.immunohistochemistry()[None]
+    assert psnr(SERVER.render(clean), clean) >= 48
 
 
 @pytest.mark.parametrize("quality", [10, 30])
 def test_it_improves_a_jpeg(quality):
     clean = crop("astronaut")
     damaged = as_jpeg(clean, quality)
-    assert psnr(SERVER.render(damaged), clean) >= psnr(damaged, clean) + 0.5
+    assert psnr(SERVER.render(damaged), clean) >= psnr(damaged, clean) + 0.8
 
 
 @pytest.mark.parametrize("kind", REAL_NOISES)
-def test_it_reduces_noise_that_is_not_white(kind):
+def test_it_beats_nlmeans_on_noise_that_is_not_white(kind):
     clean = crop("astronaut")
     damaged = REAL_NOISES[kind](clean)
-    assert psnr(SERVER.render(damaged), clean) >= psnr(damaged, clean) + 1
+    best = max(psnr(filtered(damaged, f"format=yuvj444p,{graph}"), clean) for graph in NLMEANS[::2])
+    assert psnr(SERVER.render(damaged), clean) >= best + 0.5
 
 
 @pytest.mark.parametrize("level", LIGHT_LEVELS)
 def test_it_removes_noise_from_linear_light_at_any_exposure(level):
-    assert linear_noise(SERVER, level)[0] <= 0.3
-
-
-@pytest.mark.parametrize("level", LIGHT_LEVELS[:-1])
-def test_it_keeps_the_mean_of_linear_light_up_to_five(level):
-    assert abs(linear_noise(SERVER, level)[1]) <= 0.03
+    left, shift = linear_noise(SERVER, level)
+    assert left <= 0.3 and abs(shift) <= 0.03
 
 
 def test_a_strength_above_one_removes_more():

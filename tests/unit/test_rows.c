@@ -126,7 +126,7 @@ TEST(every_instruction_set_gives_the_shared_sources_pictures_and_history)
         for (const nr_instruction_set *set = nr_instruction_sets; set->name; set++) {
             if (!set->supported())
                 continue;
-            nr_engine engine = engine_on(set->name, round % 12 == 2);
+            nr_engine engine = engine_on(set->name, round % 6 == 2);
             size_t bytes;
             const uint8_t *got = play(engine.networks.renderer, &given, &bytes);
             nr_engine_close(&engine);

@@ -14,6 +14,7 @@ LEVELS = 5  # fine, coarse and colour noise, texture and blockiness
 FEATURES = 6
 CONDITIONS = FEATURES + 3 * RINGS
 LINEAR = -1  # in place of the blockiness
+RENDER_GAIN = 2
 LOG_GAIN = 256
 LOG_RANGE = math.log(1 + 256 * LOG_GAIN)
 
@@ -83,6 +84,7 @@ def measure(colour: Tensor) -> Tensor:
 
 def as_conditions(measured: Tensor, repeats: Tensor | bool = False, is_log: bool = False) -> Tensor:
     """Features 10 to 15, and then the spectrum."""
+    measured = measured * (RENDER_GAIN**2 if is_log else 1)
     levels, ones = 4 * (measured[..., :LEVELS] / 3) ** 0.25, torch.ones_like(measured[..., :1])
     last = ones * LINEAR if is_log else levels[..., -1:]
     return torch.cat([levels[..., :-1], ones * repeats, last, measured[..., LEVELS:]], -1)
