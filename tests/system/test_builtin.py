@@ -26,12 +26,20 @@ def test_it_is_small_and_shallow(release):
 
 
 @pytest.mark.xdist_group("builtin")
-def test_it_beats_hqdn3d_and_gains_from_its_history_and_from_estimated_motion(clean):
+def test_it_beats_hqdn3d_and_gains_from_its_history(clean):
     noisy = with_noise(clean)
     restored = psnr(SERVER.render(noisy), clean)
     assert restored >= 1 + max(psnr(filtered(noisy, f"format=yuvj444p,{one}"), clean) for one in HQDN3D[::2])
     assert restored >= 0.5 + psnr(SERVER.without_history(noisy), clean)
-    assert restored > psnr(SERVER.render(noisy, "--motion", "zero"), clean)
+
+
+def test_it_gains_from_estimated_motion():
+    """Every third frame, since the clip's first ten hardly move."""
+    clean = Footage(CLIP, 320, 180, 30).rgb()[::3]
+    estimated, zero = (
+        psnr(SERVER.render(with_noise(clean), "--motion", way), clean) for way in ("auto", "zero")
+    )
+    assert estimated > zero + 0.2
 
 
 @pytest.mark.xdist_group("builtin")

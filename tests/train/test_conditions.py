@@ -24,7 +24,8 @@ def test_the_levels_follow_the_noise_and_not_a_texture_or_bars():
     noise = normal(1, 256, 256, 1).expand(-1, -1, -1, 3)
     picture = 0.5 + 0.02 * noise
     plain = (levels.measure(picture)[0] / 3).sqrt()
-    assert plain[:2].tolist() == pytest.approx([0.02, 0.02], rel=0.15) and plain[2] < 1e-6
+    # The flattest squares have less than their share of the noise.
+    assert plain[:2].tolist() == pytest.approx([0.017, 0.017], rel=0.1) and plain[2] < 1e-6
     picture[:, :, 128:] += 0.1 * noise[:, :, :128]
     picture[:, :48] = 0
     assert (levels.measure(picture)[0, :2] / 3).sqrt().tolist() == pytest.approx(plain[:2].tolist(), rel=0.12)

@@ -75,14 +75,14 @@ def test_a_gradient_that_is_not_finite_does_no_harm():
 
 def test_motion_leads_to_the_previous_frame_however_a_mosaic_is_mirrored_or_turned():
     picture = torch.rand(20, 40, 3, generator=torch.manual_seed(0))
-    planes = torch.zeros(len(pool.TILES), mosaics.FRAMES, 16, 32, pool.PLANES)
+    planes = torch.zeros(len(pool.TILES), mosaics.FRAMES, 16, 32, sum(mosaics.PLANES))
     planes[:, 0, ..., :3], planes[:, 1, ..., :3] = picture[:16, :32], picture[1:17, 2:34]
-    planes[..., pool.MOTION : pool.MOTION + 2] = torch.tensor([2.0, 1])
-    tiles = planes, torch.zeros(len(pool.TILES), mosaics.FRAMES, 7)
+    planes[..., mosaics.MOTION] = torch.tensor([2.0, 1])
+    tiles = planes, torch.zeros(len(pool.TILES), mosaics.FRAMES, sum(mosaics.FACTS))
     source = pool.Pool(itertools.repeat(tiles, 1), "cpu", np.random.default_rng(0))
     for number in range(12):
         mosaic, rest = source.mosaic(is_turned=number % 2 == 1)
-        past = frame.reproject(mosaic[:1, ..., :3], mosaic[1:2, ..., pool.MOTION : pool.MOTION + 2])
+        past = frame.reproject(mosaic[:1, ..., :3], mosaic[1:2, ..., mosaics.MOTION])
         assert (past - mosaic[1, ..., :3]).abs().median() < 1e-4
         assert sorted(rest[0, ..., -1].flatten().tolist()) == list(range(len(pool.TILES)))
 

@@ -107,7 +107,12 @@ def pattern_features(width, height, padded):
 
     x, y = np.meshgrid(range(width), range(height))
     features = frame.features(
-        pattern(x, y), pattern((x - 2).clip(0), (y - 1).clip(0)), frame.Controls(), 0, padded
+        pattern(x, y),
+        pattern((x - 2).clip(0), (y - 1).clip(0)),
+        torch.ones(1, height, width, 1),
+        frame.Controls(),
+        0,
+        padded,
     )
     state = frame.pixel_hashes(*padded, 1)
     for channel in range(3):
@@ -168,7 +173,7 @@ def test_a_fused_block_has_the_references_result_and_gradients(channels, phase, 
 
 @pytest.mark.parametrize("transfer", ["srgb", "linear"])
 @pytest.mark.parametrize(
-    ("features", "scale"), [(slice(10, 16), 1), (slice(3), 20)], ids=["levels", "filter"]
+    ("features", "scale"), [(slice(10, 16), 0.5), (slice(3), 20)], ids=["levels", "filter"]
 )
 def test_a_conditioned_networks_frames_are_the_engines(synthetic, tmp_path, transfer, features, scale):
     """Its result hangs on these features, so a wrong one shows."""
@@ -188,12 +193,10 @@ def test_a_conditioned_networks_frames_are_the_engines(synthetic, tmp_path, tran
         colour, wanted = levels.log_encoded(colour), levels.log_encoded(wanted)
     history = None
     for repeats in (False, True):
-        conditions = levels.as_conditions(levels.measure(colour), repeats, transfer == "linear")[
-            :, None, None
-        ]
+        conditions = levels.as_conditions(levels.measure(colour), repeats, transfer == "linear")
         with torch.no_grad():
             found, history = frame.render(
-                network, colour, history, controls=frame.Controls(conditions=conditions)
+                network, colour, history, controls=frame.Controls(conditions=conditions[:, None, None])
             )
     assert relative_error(found - colour, wanted - colour) <= 0.10
 
