@@ -51,7 +51,7 @@ def test_each_gpu_backend_is_built_and_looks_for_its_driver(backend, words):
 
 
 def test_video_and_batch_give_this_processors_pictures(start_daemon, tmp_path):
-    ffmpeg("-i", CLIP, "-frames:v", 1, "-s", "64x36", tmp_path / "1.png")
+    ffmpeg("-i", CLIP, "-frames:v", 1, "-vf", "scale=64:36,noise=alls=30", tmp_path / "1.png")
     server = ["--server", start_daemon(build=BUILD).address]
     emulate("nr-client-video", tmp_path / "1.png", tmp_path / "video.png", *server)
     emulate("nr-client-farm", "batch", tmp_path / "#.png", tmp_path / "batch/#.png", *server)
