@@ -5,12 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef __AVX512BF16__
-#include <immintrin.h>
-#endif
-
-#define INLINE static inline __attribute__((always_inline))
-
 #ifdef __AVX512F__
 enum { LANES = 16, TILE_ROWS = 8 };
 #else
@@ -70,52 +64,9 @@ static matrix columns_of(float *data, long stride)
 
 enum { SET, ADD };
 
-#ifdef __AVX512BF16__
-/* One instruction does two terms of each sum, from pairs of bfloat16, which holds every E4M3 value. */
-enum { TERMS = 2 };
-
-INLINE __m512i as_bfloats(const float *first, const float *second)
-{
-    return (__m512i)_mm512_cvtne2ps_pbh(_mm512_loadu_ps(second), _mm512_loadu_ps(first));
-}
-
-/* These two pair the neighbours in each row, and in each column. */
-INLINE matrix paired_across(float *out, matrix in, long rows, long columns)
-{
-    for (long m = 0; m < rows; m++)
-        for (long n = 0; n < columns; n += 2L * LANES)
-            _mm512_storeu_si512(&out[(m * columns + n) / 2],
-                                as_bfloats(&in.data[m * in.down + n], &in.data[m * in.down + n + LANES]));
-    return rows_of(out, columns / 2);
-}
-
-INLINE matrix paired_down(float *out, matrix in, long rows, long columns)
-{
-    const __v16si lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const __m512i interleaved = (__m512i)(lanes + ((lanes + LANES) << 16));
-    for (long m = 0; m < rows; m += 2)
-        for (long n = 0; n < columns; n += LANES)
-            _mm512_storeu_si512(
-                &out[m / 2 * columns + n],
-                _mm512_permutexvar_epi16(
-                    interleaved, as_bfloats(&in.data[m * in.down + n], &in.data[(m + 1) * in.down + n])));
-    return rows_of(out, columns);
-}
-
-INLINE vector add_terms(vector sums, vector b, float a)
-{
-    return _mm512_dpbf16_ps(sums, (__m512bh)b, (__m512bh)_mm512_set1_ps(a));
-}
-#else
-enum { TERMS = 1 };
-
-INLINE vector add_terms(vector sums, vector b, float a)
-{
-    return sums + b * a;
-}
-#endif
-
-INLINE void multiply_tiles(int mode, matrix out, matrix a, matrix b, long rows, long inner, long columns)
+/* out [rows x columns] gets a [rows x inner] times b. Only `a` may be transposed. */
+static inline __attribute__((always_inline)) void multiply(int mode, matrix out, matrix a, matrix b,
+                                                           long rows, long inner, long columns)
 {
     for (long n = 0; n < columns; n += 2L * LANES) {
         for (long m = 0; m < rows; m += TILE_ROWS) {
@@ -124,12 +75,11 @@ INLINE void multiply_tiles(int mode, matrix out, matrix a, matrix b, long rows, 
             for (int i = 0; i < 2 * TILE_ROWS; i++)
                 sums[i / 2][i % 2] =
                     mode == ADD ? ((vector *)&out.data[(m + i / 2) * out.down + n])[i % 2] : (vector){0};
-            for (long k = 0; k < inner / TERMS; k++) {
+            for (long k = 0; k < inner; k++) {
                 const vector *row = (vector *)&b.data[k * b.down + n];
 #pragma GCC unroll 16
                 for (int i = 0; i < 2 * TILE_ROWS; i++)
-                    sums[i / 2][i % 2] = add_terms(sums[i / 2][i % 2], row[i % 2],
-                                                   a.data[(m + i / 2) * a.down + k * a.across]);
+                    sums[i / 2][i % 2] += row[i % 2] * a.data[(m + i / 2) * a.down + k * a.across];
             }
 #pragma GCC unroll 16
             for (int i = 0; i < 2 * TILE_ROWS; i++)
@@ -138,17 +88,7 @@ INLINE void multiply_tiles(int mode, matrix out, matrix a, matrix b, long rows, 
     }
 }
 
-/* out [rows x columns] gets a [rows x inner] times b. Only `a` may be transposed. */
-INLINE void multiply(int mode, matrix out, matrix a, matrix b, long rows, long inner, long columns)
-{
-#ifdef __AVX512BF16__
-    _Alignas(64) float a_pairs[TOKENS * 3 * WIDEST / 2], b_pairs[WIDEST * 3 * WIDEST / 2];
-    a = a.across == 1 ? paired_across(a_pairs, a, rows, inner)
-                      : columns_of(paired_down(a_pairs, rows_of(a.data, a.across), inner, rows).data, rows);
-    b = paired_down(b_pairs, b, inner, columns);
-#endif
-    multiply_tiles(mode, out, a, b, rows, inner, columns);
-}
+#define INLINE static inline __attribute__((always_inline))
 
 typedef union word {
     float value;
