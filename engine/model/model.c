@@ -158,9 +158,10 @@ float nr_part_value(const nr_block *block, nr_part_id id, size_t index)
     return nr_half_to_float((uint16_t)nr_load_le(data + 2 * index, 2));
 }
 
-static bool reads_feature(const nr_model *model, size_t feature, size_t channels)
+static bool reads_feature(const nr_model *model, size_t feature)
 {
-    for (size_t channel = 0; channel < channels; channel++)
+    enum { MARKED_CHANNELS = 4 };
+    for (size_t channel = 0; channel < MARKED_CHANNELS; channel++)
         if (nr_part_value(model->blocks, NR_ADAPTER, nr_half_index(NR_HEAD_CHANNELS, feature, channel)) != 0)
             return true;
     return false;
@@ -168,11 +169,8 @@ static bool reads_feature(const nr_model *model, size_t feature, size_t channels
 
 bool nr_model_is_conditioned(const nr_model *model)
 {
-    enum { MARKED_FEATURES = 3, MARKED_CHANNELS = 4 };
-    for (size_t feature = 0; feature < MARKED_FEATURES; feature++)
-        if (reads_feature(model, feature, MARKED_CHANNELS))
-            return false;
-    return reads_feature(model, NR_FEATURES - 1, MARKED_CHANNELS);
+    return !reads_feature(model, 0) && !reads_feature(model, 1) && !reads_feature(model, 2) &&
+           reads_feature(model, NR_FEATURES - 1);
 }
 
 float nr_model_blend_scale(const nr_model *model)

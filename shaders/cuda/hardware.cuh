@@ -7,7 +7,6 @@
 #define DEVICE_CALL __device__ __noinline__
 #define UNROLL _Pragma("unroll")
 #define UNROLL_TWICE _Pragma("unroll 2")
-#define NO_UNROLL _Pragma("unroll 1")
 #define KEEP_LOOP _Pragma("unroll 1")
 #define KERNEL(name, threads, least_blocks, body)                                                  \
     extern "C" __global__ void __launch_bounds__(threads, least_blocks) name(launch_arguments all) \

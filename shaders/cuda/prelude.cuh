@@ -8,7 +8,9 @@
 #define FOR(i, count) \
     UNROLL            \
     for (int i = 0; (i) < (count); (i)++)
-#define FOR_ROLLED(i, count) NO_UNROLL for (int i = 0; (i) < (count); (i)++)
+#define FOR_ROLLED(i, count) \
+    KEEP_LOOP                \
+    for (int i = 0; (i) < (count); (i)++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 using uint = uint32_t;

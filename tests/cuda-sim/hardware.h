@@ -12,7 +12,6 @@
 #define DEVICE_CALL inline
 #define UNROLL
 #define UNROLL_TWICE
-#define NO_UNROLL
 #define KEEP_LOOP
 #define KERNEL_NAME(name) #name
 // NOLINTBEGIN(bugprone-macro-parentheses): the name is a declarator

@@ -4,13 +4,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.parametrize import register_parametrization
 
+from . import levels
 from .attention import WINDOW_SIDE, WINDOW_TOKENS
 from .muon import Muon
 from .network import E4M3_PARTS, MARKED_CHANNELS, Block, Network, part_sizes
 from .topology import FEATURES, HEAD_CHANNELS, Depths
 
 REACH = 2 * WINDOW_SIDE - 1
-PICTURE_INPUTS, CONDITIONS, FILTER_INPUTS = 7, 6, 3
+PICTURE_INPUTS, CONDITIONS, FILTER_INPUTS = 7, levels.FEATURES, 3
 TEMPERATURE_SCALE = 8
 HEAD_SCALES = [0.1, 0.1, 0.1, 1]
 
