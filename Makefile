@@ -3,7 +3,7 @@
 # make check    set up, and run the quick tests: two minutes at most after an edit
 # make test     set up, build, and run every test
 # make install [PREFIX=/usr/local] [DESTDIR=]
-# make deb | gpu-bundle | gpu-report | arm64 | arm64-all | train | test-train | test-layer | test-newest | test-arm64 | test-web | masks | test-masks | lint | format | bench | bench-layer | bench-farm | bench-web | quality | fuzz | clean
+# make deb | gpu-bundle | gpu-report | arm64 | arm64-all | train | train-interpolation | test-train | test-layer | test-newest | test-arm64 | test-web | masks | test-masks | lint | format | bench | bench-layer | bench-farm | bench-web | quality | fuzz | clean
 
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -92,11 +92,16 @@ $(BUILD)/libnrclient.so.1: $(CLIENT) clients/lib/exports.map
 $(BUILD)/nr-model: $(call objects,tools/nr-model/*.c) $(ENGINE) $(BASE)
 	$(LINK) -o $@ $^ $(LIBRARIES)
 
+# For the training of the built-in interpolation.
+$(BUILD)/libnr-examples.so: $(call objects,engine/train/examples.c) $(ENGINE) $(BASE)
+	$(LINK) -shared -o $@ $^ $(LIBRARIES)
+
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
 $(BUILD)/obj/engine/model/builtin.o: engine/model/builtin.bin
+$(BUILD)/obj/engine/families/flow/refinement.o: engine/families/flow/refinement.bin
 $(BUILD)/obj/tools/nr-model/checks.o: $(wildcard tests/data/vectors/*.tsv)
 
 # A toolkit that comes or goes changes the list of backends.

@@ -1,5 +1,7 @@
 #include "base/frame.h"
 
+#include "base/util.h"
+
 #include <math.h>
 
 size_t nr_history_bytes(const nr_stream_settings *settings, nr_size size)
@@ -8,9 +10,32 @@ size_t nr_history_bytes(const nr_stream_settings *settings, nr_size size)
            (nr_render_passes(settings) * NR_HISTORY_PIXEL_BYTES + NR_REMEMBERED_PIXEL_BYTES);
 }
 
+nr_size nr_size_halved(nr_size size, int times)
+{
+    return (nr_size){((size.width - 1) >> times) + 1, ((size.height - 1) >> times) + 1};
+}
+
+int nr_tracking_halvings(nr_size size)
+{
+    int halvings = 0;
+    while (nr_size_area(nr_size_halved(size, halvings)) > NR_MOST_TRACKED_TEXELS)
+        halvings++;
+    return halvings;
+}
+
+size_t nr_kept_track_bytes(nr_size size)
+{
+    size_t cells = 0;
+    for (int grid = 0; grid < NR_KEPT_GRIDS; grid++)
+        cells += nr_size_area(nr_size_halved(size, nr_tracking_halvings(size) + 2 + grid));
+    return nr_round_up(cells * NR_KEPT_TRACK_BYTES, sizeof(float));
+}
+
 size_t nr_kept_bytes(const nr_history *history, nr_size size)
 {
-    return history->has_kept ? nr_picture_packed_bytes(&history->kept_format, size) : 0;
+    return history->has_kept
+               ? nr_kept_track_bytes(size) + nr_picture_packed_bytes(&history->kept_format, size)
+               : 0;
 }
 
 size_t nr_history_room(const nr_stream_settings *settings, nr_size size)

@@ -58,7 +58,7 @@ typedef struct nr_history {
     bool present;
     uint32_t last_index;
     uint8_t *bytes; /* nr_history_room() of the caller's; zeros when not present */
-    bool has_kept;  /* the last output, which a stream keeps if it interpolates */
+    bool has_kept;  /* the last output and its tracks, which a stream keeps if it interpolates */
     nr_format kept_format;
 } nr_history;
 
@@ -66,8 +66,15 @@ typedef struct nr_history {
 enum { NR_HISTORY_PIXEL_BYTES = 8, NR_REMEMBERED_PIXEL_BYTES = 4 };
 size_t nr_history_bytes(const nr_stream_settings *settings, nr_size size);
 
-/* The kept output follows those bytes, packed. The first gives its size, and the second all the room that
- * a history of any format needs. */
+/* A stream that interpolates keeps the tracks that led to its last output: shaders/common/acceleration.h has
+ * their form. They are sought at a size that halving has bounded, so any large frame costs about the same. */
+enum { NR_MOST_TRACKED_TEXELS = 600000, NR_KEPT_GRIDS = 3, NR_KEPT_TRACK_BYTES = 6 };
+nr_size nr_size_halved(nr_size size, int times); /* rounded up */
+int nr_tracking_halvings(nr_size size);
+size_t nr_kept_track_bytes(nr_size size);
+
+/* Those tracks follow the history's bytes, and then the output, packed. The first gives the size of both, and
+ * the second all the room that a history of any format needs. */
 size_t nr_kept_bytes(const nr_history *history, nr_size size);
 size_t nr_history_room(const nr_stream_settings *settings, nr_size size);
 

@@ -166,8 +166,10 @@ int nr_device_open(const nr_device_options *options, nr_device **result, nr_erro
 
 void nr_device_close(nr_device *device)
 {
-    if (device)
-        device->backend->close(device->state);
+    if (!device)
+        return;
+    nr_network_close(device->builtin_interpolator);
+    device->backend->close(device->state);
     free(device);
 }
 

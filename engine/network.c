@@ -25,9 +25,14 @@ int nr_network_load(nr_device *device, const nr_model *model, nr_network **resul
 int nr_network_upload(nr_network *network, void *weights, size_t bytes, nr_error *error)
 {
     const nr_backend *backend = network->backend;
-    network->bytes = bytes;
     int status = backend->make_buffer(network->device->state, bytes, &network->buffer, error);
-    return status ? status : backend->copy_buffer(network->buffer.state, weights, bytes, NR_TO_DEVICE, error);
+    if (!status)
+        status = backend->copy_buffer(network->buffer.state, weights, bytes, NR_TO_DEVICE, error);
+    if (status) {
+        backend->drop_buffer(network->buffer.state);
+        network->buffer = (nr_buffer){0};
+    }
+    return status;
 }
 
 void nr_network_close(nr_network *network)
@@ -44,17 +49,34 @@ uint64_t nr_network_bytes(const nr_network *network)
     return network->bytes;
 }
 
-const nr_network *nr_interpolator_of(nr_networks networks)
+static int load_builtin_interpolator(nr_device *device, nr_error *error)
 {
-    static const nr_network builtin = {&nr_flow_family};
-    return networks.interpolator ? networks.interpolator : &builtin;
+    nr_model *model = NULL;
+    int status = nr_flow_family.builtin(&model, error);
+    if (!status)
+        status = nr_network_load(device, model, &device->builtin_interpolator, error);
+    nr_model_close(model);
+    return status;
+}
+
+int nr_prepare_interpolator(nr_networks *networks, nr_error *error)
+{
+    nr_device *device = networks->renderer->device;
+    int status =
+        networks->interpolator || device->builtin_interpolator ? 0 : load_builtin_interpolator(device, error);
+    if (status)
+        return status;
+    if (!networks->interpolator)
+        networks->interpolator = device->builtin_interpolator;
+    const nr_family *family = networks->interpolator->family;
+    return family->prepare ? family->prepare(networks->interpolator, error) : 0;
 }
 
 /* Interpolation begins when the rendering is over, so it works in the same memory. */
 static size_t surface_bytes(nr_networks networks, nr_size size, const nr_stream_settings *settings)
 {
-    size_t between =
-        settings->interpolate > 1 ? nr_interpolator_of(networks)->family->interpolation_bytes(size) : 0;
+    const nr_family *family = networks.interpolator ? networks.interpolator->family : &nr_flow_family;
+    size_t between = settings->interpolate > 1 ? family->interpolation_bytes(size) : 0;
     return NR_MAX(nr_surfaces_at(0, size, settings).bytes, between);
 }
 

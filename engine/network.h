@@ -9,7 +9,8 @@ struct nr_device {
     void *state;
     nr_device_info info;
     bool slot_taken[NR_MAX_IN_FLIGHT];
-    size_t pinnable_bytes; /* of host memory, beyond what is pinned */
+    size_t pinnable_bytes;            /* of host memory, beyond what is pinned */
+    nr_network *builtin_interpolator; /* once a stream that names none has needed it */
 };
 
 /* Opens a device as a backend does, with no self-test. */
@@ -36,7 +37,8 @@ struct nr_network {
 /* Fills the network's buffer. */
 int nr_network_upload(nr_network *network, void *weights, size_t bytes, nr_error *error);
 
-const nr_network *nr_interpolator_of(nr_networks networks);
+/* Makes the interpolator ready to run, and the built-in one if there is none. */
+int nr_prepare_interpolator(nr_networks *networks, nr_error *error);
 
 struct nr_plan {
     nr_network *network;

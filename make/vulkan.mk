@@ -18,7 +18,7 @@ WITH_FP8 := $(if $(WITH_MATRICES),$(call knows,--fp8))
 SPIRV = $(COMMON)/spirv
 shaders_in = $(basename $(notdir $(wildcard shaders/vulkan/$(1)*.comp)))
 spirv_files = $(foreach variant,$(1),$(2:%=$(SPIRV)/$(variant)/%.spv))
-PIXEL_SHADERS = unpack reproject features compose pack search analysis conditioning finishing interpolation tracking overlap
+PIXEL_SHADERS = unpack reproject features compose pack search analysis conditioning finishing interpolation tracking refinement overlap
 SPIRV_FILES = $(call spirv_files,pixels,$(PIXEL_SHADERS)) $(call spirv_files,plain plain_rolled,$(filter-out pixels,$(call shaders_in)))
 BACKEND_FLAGS += -DNR_WITH_VULKAN -DNR_SPIRV='"$(SPIRV)"' $(VULKAN_INCLUDE)
 

@@ -30,7 +30,8 @@ typedef struct range_run {
     work_item *reading;
     uint32_t next_view;
     bool has_read;
-    work_item *earlier; /* the writer's last, where frames are made */
+    work_item *earlier;   /* the writer's last, where frames are made */
+    nr_lineage last_pair; /* of that frame and the one before it, where nothing is rendered */
 } range_run;
 
 static bool begins_afresh(const range_run *run, int32_t frame)
@@ -145,11 +146,22 @@ static int collect(void *context, nr_item *item, nr_error *error)
     return status;
 }
 
+/* With no rendering, a result depends on its frame and on the two before. */
+static void keep_last_pair(range_run *run, const nr_input_frame *input)
+{
+    const nr_input_frame *first = run->earlier ? &run->earlier->input : input;
+    run->last_pair = nr_lineage_start(first->number, true, &first->digest);
+    if (run->earlier)
+        run->last_pair = nr_lineage_next(&run->last_pair, &input->digest);
+}
+
 static int follow_lineage(range_run *run, const nr_input_frame *input, nr_reset reset, nr_error *error)
 {
     const nr_farm_job *job = run->job;
     nr_lineage *lineage = &run->range.lineage;
-    if (lineage->restarts && run->earlier)
+    if (job->no_render && run->earlier)
+        *lineage = run->last_pair;
+    else if (lineage->restarts && run->earlier)
         *lineage = nr_lineage_start(lineage->frame, true, &run->earlier->input.digest);
     if (begins_afresh(run, input->number))
         *lineage = nr_lineage_start(input->number, lineage->cut, &input->digest);
@@ -159,7 +171,8 @@ static int follow_lineage(range_run *run, const nr_input_frame *input, nr_reset 
         *lineage = nr_lineage_next(lineage, &input->digest);
     else
         *lineage = nr_lineage_start(input->number, true, &input->digest);
-    lineage->restarts = job->no_render || (job->makes_frames && reset == NR_RESET_CUT);
+    lineage->restarts = !job->no_render && job->makes_frames && reset == NR_RESET_CUT;
+    keep_last_pair(run, input);
     return 0;
 }
 

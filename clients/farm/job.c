@@ -164,10 +164,12 @@ static int open_cadence(nr_farm_job *job, nr_error *error)
     job->no_render = nr_stream_settings_of(&job->stream, false).no_render;
     if (job->no_render && job->pass_names[NR_MASK])
         return nr_fail(error, -EINVAL, "--mask-pass is for rendering, so it cannot go with --no-render");
-    /* What is made before a frame needs the frame before that, and with no rendering, nothing else. */
+    /* What is made before a frame needs at least the frame before that. With no rendering, it depends on few
+     * enough to make every join exact. */
     job->chain &= !job->no_render;
-    if (job->no_render ||
-        (job->makes_frames && (job->lead_in == 0 || (job->lead_in == NR_UNSET && !job->chain))))
+    if (job->no_render)
+        job->lead_in = NR_FRAMES_BEFORE_MADE;
+    else if (job->makes_frames && (job->lead_in == 0 || (job->lead_in == NR_UNSET && !job->chain)))
         job->lead_in = 1;
     return 0;
 }

@@ -8,6 +8,9 @@
 
 #define NR_UNSET INT32_MAX
 
+/* What is made just before a frame depends on this many earlier ones. */
+enum { NR_FRAMES_BEFORE_MADE = 2 };
+
 /* Frames to write, and where their history begins. */
 typedef struct nr_chunk {
     nr_frames frames;

@@ -12,8 +12,10 @@ static int add_task(nr_farm_plan *plan, const nr_farm_job *job, nr_frames frames
     if (!tasks)
         return nr_fail_memory(error, "the tasks");
     int32_t origin = job->chain ? shot : frames.first - NR_MIN((int32_t)job->lead_in, frames.first - shot);
-    /* A job that begins within the sequence needs the frame before, as nr-client batch would take it. */
-    if (job->makes_frames && origin == job->frames.first && origin > job->first_frame)
+    /* A job that begins within the sequence needs frames before it, as nr-client batch would take them. */
+    if (job->no_render)
+        origin = NR_MAX(frames.first - NR_FRAMES_BEFORE_MADE, job->first_frame);
+    else if (job->makes_frames && origin == job->frames.first && origin > job->first_frame)
         origin--;
     plan->tasks = tasks;
     tasks[plan->count++] = (nr_task){{frames, origin, origin == shot && shot > job->frames.first},

@@ -4,8 +4,9 @@
  * little ahead renders the frames before it too, and keeps them for their own requests. Any other is a seek.
  * The first request after a seek may be overtaken on its way here, and then takes the seek back to itself.
  *
- * With a factor N, source frame s gives output s * N, and the N - 1 outputs before that if it follows s - 1.
- * The last source frame also fills the N - 1 after it, so the clip lasts as long as it did. */
+ * With a factor N, source frame s gives output s * N, and the N - 1 outputs before that if it follows s - 2
+ * and s - 1, whose motion they depend on too. The last source frame also fills the N - 1 after it, so the
+ * clip lasts as long as it did. */
 #include "base/frame.h"
 #include "base/util.h"
 #include "clients/vapoursynth/arguments.h"
@@ -37,9 +38,9 @@ typedef struct filter {
     int ahead; /* in source frames */
 
     nrc_session *session;
-    int next;                /* the source frame whose turn it is */
-    int last_sent;           /* or -1 */
-    const VSFrame *previous; /* that frame, if the factor is above 1, for its properties */
+    int next;                  /* the source frame whose turn it is */
+    int first_sent, last_sent; /* of the latest run of frames with no gap; the last is -1 before any */
+    const VSFrame *previous;   /* the last, if the factor is above 1, for its properties */
     struct {
         int number;
         const VSFrame *frame;
@@ -90,6 +91,12 @@ static void make_outputs(filter *self, int number, const VSFrame *source, const 
     self->previous = self->factor > 1 ? self->api->addFrameRef(source) : NULL;
 }
 
+/* Where the run of frames with no gap begins, if this one is sent next. */
+static int start_of_run(const filter *self, int number)
+{
+    return number > 0 && self->last_sent == number - 1 ? self->first_sent : number;
+}
+
 /* These two return NULL, or what went wrong. */
 
 static const char *exchange(filter *self, int number, const VSFrame *const frames[CLIPS], nrc_result *result)
@@ -102,8 +109,9 @@ static const char *exchange(filter *self, int number, const VSFrame *const frame
     nrc_frame request = NRC_FRAME_INIT;
     request.index = (uint32_t)number;
     request.settings = self->settings[NR_PER_FRAME].text;
-    const nr_between between =
-        nr_evenly_between(number > 0 && self->last_sent == number - 1 ? (uint32_t)self->factor : 1);
+    self->first_sent = start_of_run(self, number);
+    const bool makes_frames = number > 0 && self->first_sent <= NR_MAX(number - 2, 0);
+    const nr_between between = nr_evenly_between(makes_frames ? (uint32_t)self->factor : 1);
     request.phases = between.phases;
     request.phase_count = between.count;
     nr_vs_take_colour(&request, frames[COLOUR], nrc_buffer(self->session), self->api);
@@ -142,25 +150,26 @@ static const char *render(filter *self, int number, VSFrameContext *context, VSC
     return failure;
 }
 
-/* The source frames that an output lies between. They are one for an output that is not made. */
-typedef struct pair {
-    int earlier, later;
-} pair;
+/* The source frames that an output depends on. They are one for an output that is not made. */
+typedef struct span {
+    int first, last;
+} span;
 
-static pair sources_of(const filter *self, int number)
+static span sources_of(const filter *self, int number)
 {
     const int earlier = number / self->factor;
-    return (pair){earlier, NR_MIN(earlier + (number % self->factor > 0), self->last_source)};
+    const bool is_made = number % self->factor > 0 && earlier < self->last_source;
+    return is_made ? (span){NR_MAX(earlier - 1, 0), earlier + 1} : (span){earlier, earlier};
 }
 
 /* Returns the first frame that it has asked for. */
 static int request_sources(filter *self, int number, VSFrameContext *context)
 {
-    const pair needed = sources_of(self, number);
-    if (needed.later < self->next || needed.later >= self->next + self->ahead)
-        self->next = needed.earlier;
-    const int first = NR_MIN(self->next, needed.earlier);
-    for (int each = first; each <= needed.later; each++)
+    const span needed = sources_of(self, number);
+    if (needed.last < self->next || needed.last >= self->next + self->ahead)
+        self->next = needed.first;
+    const int first = NR_MIN(self->next, needed.first);
+    for (int each = first; each <= needed.last; each++)
         for (int i = 0; i < CLIPS; i++)
             if (self->clips[i])
                 self->api->requestFrameFilter(each, self->clips[i], context);
@@ -169,12 +178,12 @@ static int request_sources(filter *self, int number, VSFrameContext *context)
 
 static const VSFrame *catch_up(filter *self, int first, int number, VSFrameContext *context, VSCore *core)
 {
-    const pair needed = sources_of(self, number);
-    const bool is_in_turn = self->next >= first && self->next <= needed.later;
-    int each = is_in_turn ? self->next : needed.later;
-    if (each == needed.later && self->last_sent != needed.earlier)
-        each = needed.earlier;
-    for (; each <= needed.later; each++) {
+    const span needed = sources_of(self, number);
+    const bool is_in_turn = self->next >= first && self->next <= needed.last;
+    int each = is_in_turn ? self->next : needed.last;
+    if (start_of_run(self, each) > needed.first)
+        each = needed.first;
+    for (; each <= needed.last; each++) {
         const char *failure = render(self, each, context, core);
         if (failure) {
             char message[600];
@@ -204,7 +213,7 @@ static waiting_request *begin_waiting(filter *self, int number, VSFrameContext *
 static bool lacks_sources(const filter *self, const waiting_request *request)
 {
     return !request->frame && self->next < request->first_source &&
-           sources_of(self, request->number).later < self->next + self->ahead;
+           sources_of(self, request->number).last < self->next + self->ahead;
 }
 
 static const VSFrame *VS_CC get_frame(int number, int reason, void *instance, void **note,

@@ -43,6 +43,7 @@ static int export(const nr_model *model, uint8_t **file, size_t *bytes, nr_error
 
 static int load(nr_network *network, const nr_model *model, nr_error *error)
 {
+    network->bytes = model->mapping.bytes;
     return nr_network_upload(network, model->mapping.data, model->mapping.bytes, error);
 }
 

@@ -33,6 +33,10 @@ typedef struct nr_family {
     /* Puts the weights on the network's device. */
     int (*load)(nr_network *network, const nr_model *model, nr_error *error);
 
+    /* Or leaves that until a stream needs them. A GPU tests its convolutions first, which only those who use
+     * them should wait for. */
+    int (*prepare)(nr_network *network, nr_error *error);
+
     /* Rendering. The passes lead from the parameters' `colour` to their `result` and `history_out`. The graph
      * is for PASS_NETWORK. */
     bool reads_history;
@@ -44,6 +48,9 @@ typedef struct nr_family {
     double (*multiply_adds)(nr_size size);
     size_t (*interpolation_bytes)(nr_size size);
     void (*add_interpolation)(const nr_network *network, nr_pass_list *list, const nr_interpolation *where);
+
+    /* Those of its passes that fill `later_tracks`, for a pair that has no picture to make. */
+    void (*add_tracking)(nr_pass_list *list, const nr_interpolation *where);
 } nr_family;
 
 extern const nr_family nr_transformer_family, nr_affine_family, nr_generation_family, nr_flow_family;

@@ -181,6 +181,15 @@ static void add_ending(nr_pass_list *list, const nr_surfaces *all, const nr_stre
         nr_pass_add(list, PASS_VIEW, all->whole_size, all->change, all->between)->mode = (int)settings->view;
 }
 
+static void add_keeping(nr_pass_list *list, nr_size size)
+{
+    enum { WORDS_IN_ROW = 256 };
+    const size_t words = nr_kept_track_bytes(size) / sizeof(uint32_t);
+    const nr_size threads = {WORDS_IN_ROW, (uint32_t)nr_divide_up(words, WORDS_IN_ROW)};
+    nr_pass_add(list, PASS_KEEP, size, NULL, NULL);
+    nr_pass_add(list, PASS_FORGET_TRACKS, threads, NULL, NULL)->width = (int)words;
+}
+
 void nr_pass_list_plan(nr_pass_list *list, const nr_surfaces *surfaces, const nr_stream_settings *settings,
                        nr_pass_list_outline outline)
 {
@@ -197,7 +206,7 @@ void nr_pass_list_plan(nr_pass_list *list, const nr_surfaces *surfaces, const nr
     if (outline.ends)
         nr_pass_add(list, PASS_PACK, surfaces->whole_size, NULL, NULL);
     if (outline.ends && settings->interpolate > 1)
-        nr_pass_add(list, PASS_KEEP, surfaces->whole_size, NULL, NULL);
+        add_keeping(list, surfaces->whole_size);
     list->delivers = outline.ends;
 }
 

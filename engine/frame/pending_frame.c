@@ -103,7 +103,6 @@ static void run_submission(nr_pending_frame *pending)
     nr_submission submission;
     nr_submission_outcome outcome = {0};
     pending->interpolates = number >= renderings;
-    pending->context.continues = pending->report.reset == NR_RESET_NONE;
     pending->latest = nr_submission_context(&pending->context, number);
     nr_submission_prepare(&submission, &pending->latest, number, begins);
     pending->delivers = submission.list.delivers;
@@ -129,6 +128,7 @@ int nr_pending_step(nr_pending_frame *pending, nr_error *error)
         nr_pending_await(pending, NULL);
     if (pending->needs_warmup)
         nr_pending_rewind(pending);
+    pending->context.continues = pending->report.reset == NR_RESET_NONE;
     bool has_more = pending->next < nr_submission_count(context);
     if (has_more)
         release_slot(pending, true);

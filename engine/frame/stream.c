@@ -73,7 +73,9 @@ int nr_stream_open(nr_networks networks, nr_size size, const nr_stream_settings 
     /* Only a history can settle. */
     if (settings->no_render || !networks.renderer->family->reads_history)
         stream->settings.warmup = 0;
-    int status = acquire(stream, size, &stream->held, error);
+    int status = settings->interpolate > 1 ? nr_prepare_interpolator(&stream->networks, error) : 0;
+    if (!status)
+        status = acquire(stream, size, &stream->held, error);
     if (status) {
         free(stream);
         return status;
@@ -269,7 +271,7 @@ int nr_stream_start(nr_stream *stream, const nr_frame *frame, const nr_picture *
                     stream->settings.blend_scale < 0 ? network->blend_scale : stream->settings.blend_scale,
                     held->plan->surfaces.address, held->histories[0].address, held->histories[1].address,
                     .reads_guides = reset == NR_RESET_NONE, .feed = held->feed.address, .renderer = network,
-                    .interpolator = nr_interpolator_of(stream->networks), .host = stream->host,
+                    .interpolator = stream->networks.interpolator, .host = stream->host,
                     .imported = stream->imported,
                     .has_earlier = stream->has_history && stream->has_kept && !resized &&
                                    nr_format_equal(&stream->kept_format, &output->format)},

@@ -119,14 +119,16 @@ uint32_t nr_rendering_count(const nr_frame_context *context)
 
 uint32_t nr_submission_count(const nr_frame_context *context)
 {
-    return nr_rendering_count(context) + context->frame.between.count;
+    const bool tracks =
+        context->has_earlier && context->continues && context->interpolator->family->add_tracking;
+    return nr_rendering_count(context) + NR_MAX(context->frame.between.count, (uint32_t)tracks);
 }
 
 nr_frame_context nr_submission_context(const nr_frame_context *frame, uint32_t number)
 {
     nr_frame_context context = *frame;
     const nr_picture *output = &frame->output;
-    if (number >= nr_rendering_count(frame)) {
+    if (number >= nr_rendering_count(frame) && frame->frame.between.count) {
         size_t place =
             (number - nr_rendering_count(frame)) * nr_picture_packed_bytes(&output->format, output->size);
         context.output =
@@ -181,28 +183,37 @@ static void set_finishing(frame_parameters *p, const nr_format *format, const nr
                                                                    : FINISHED_CHANGE;
 }
 
+static uint64_t kept_tracks(const nr_frame_context *context, uint64_t history)
+{
+    return history + nr_history_bytes(context->settings, context->output.size);
+}
+
 static picture_view view_of_kept(const nr_frame_context *context, uint64_t history)
 {
     const nr_picture *output = &context->output;
-    const nr_picture kept =
-        nr_picture_packed(&output->format, output->size,
-                          nr_device_memory(history + nr_history_bytes(context->settings, output->size)));
+    const nr_picture kept = nr_picture_packed(
+        &output->format, output->size,
+        nr_device_memory(kept_tracks(context, history) + nr_kept_track_bytes(output->size)));
     return view_of_picture(&kept);
 }
 
-static void prepare_between(nr_submission *submission, float phase, bool begins)
+static void prepare_between(nr_submission *submission, uint32_t number, bool begins)
 {
     const nr_frame_context *context = submission->context;
+    const nr_interpolation where = {context->output.size, context->surfaces, begins};
     frame_parameters *p = &submission->parameters;
     p->has_history = true;
-    p->phase = phase;
+    if (context->frame.between.count == 0) {
+        context->interpolator->family->add_tracking(&submission->list, &where);
+        return;
+    }
+    p->phase = context->frame.between.phases[number];
     submission->list.delivers = true;
     if (context->has_earlier && context->continues) {
-        const nr_interpolation where = {context->output.size, context->surfaces, begins};
         context->interpolator->family->add_interpolation(context->interpolator, &submission->list, &where);
         return;
     }
-    if (context->has_earlier && phase < 0.5F)
+    if (context->has_earlier && p->phase < 0.5F)
         p->later = p->earlier;
     nr_pass_add(&submission->list, PASS_REPEAT, context->output.size, NULL, NULL);
 }
@@ -233,9 +244,11 @@ void nr_submission_prepare(nr_submission *submission, const nr_frame_context *co
     if (settings->interpolate > 1) {
         p->earlier = view_of_kept(context, context->before);
         p->later = view_of_kept(context, context->after);
+        p->earlier_tracks = nr_device_memory(kept_tracks(context, context->before));
+        p->later_tracks = nr_device_memory(kept_tracks(context, context->after));
     }
     if (number >= nr_rendering_count(context)) {
-        prepare_between(submission, frame->between.phases[number - nr_rendering_count(context)], begins);
+        prepare_between(submission, number - nr_rendering_count(context), begins);
         return;
     }
     set_round(p, context, number / settings->passes, number % settings->passes);

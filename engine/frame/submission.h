@@ -1,5 +1,6 @@
 /* A checked frame, turned into the passes and parameters that a backend runs. A frame is one submission for
- * each time that it runs the network, and then one for each picture between it and the previous frame. */
+ * each time that it runs the network, and then one for each picture between it and the previous frame. If
+ * it has none, one tracks that pair all the same, so that the next pictures depend only on the frames. */
 #pragma once
 
 #include "base/frame.h"

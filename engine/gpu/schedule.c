@@ -190,8 +190,9 @@ static nr_kernel kernel_of_pass(int kind)
            : kind < PASS_WEIGH         ? NR_KERNEL_conditioning
            : kind < PASS_KEEP          ? NR_KERNEL_finishing
            : kind < PASS_FILL_LEVEL    ? NR_KERNEL_interpolation
-           : kind == PASS_OVERLAP      ? NR_KERNEL_overlap
-                                       : NR_KERNEL_tracking;
+           : kind < PASS_KEEP_TRACKS   ? NR_KERNEL_tracking
+           : kind < PASS_OVERLAP       ? NR_KERNEL_refinement
+                                       : NR_KERNEL_overlap;
 }
 
 nr_launch nr_schedule_pass(const nr_schedule *schedule, const pass_arguments *pass)

@@ -30,6 +30,7 @@ typedef enum nr_kernel {
     NR_KERNEL_finishing,
     NR_KERNEL_interpolation,
     NR_KERNEL_tracking,
+    NR_KERNEL_refinement,
     NR_KERNEL_overlap,    /* apart, since it needs all of a thread's registers */
     NR_KERNEL_convolve16, /* outputs for each block */
     NR_KERNEL_convolve32,

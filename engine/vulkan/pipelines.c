@@ -46,6 +46,7 @@ static const struct recipe {
     RECIPE(finishing, "finishing", PIXEL_WARPS),
     RECIPE(interpolation, "interpolation", PIXEL_WARPS),
     RECIPE(tracking, "tracking", PIXEL_WARPS),
+    RECIPE(refinement, "refinement", PIXEL_WARPS),
     RECIPE(overlap, "overlap", PIXEL_WARPS),
     RECIPE(convolve16, "convolve", CONVOLVING_WARPS, 1),
     RECIPE(convolve32, "convolve", CONVOLVING_WARPS, 2),

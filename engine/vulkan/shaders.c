@@ -33,6 +33,7 @@
     X(pixels, finishing)      \
     X(pixels, interpolation)  \
     X(pixels, tracking)       \
+    X(pixels, refinement)     \
     X(pixels, overlap)
 
 #ifdef NR_VULKAN_MATRICES

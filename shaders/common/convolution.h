@@ -2,7 +2,8 @@
  * kernels of its own for it.
  *
  * `source` has `width` channels and `target` has `height`. `other` is the backend's packing of the weights.
- * `columns` and `rows` are the size at which the convolution itself runs. Tensors lie as [y][x][channel]. */
+ * `columns` and `rows` are the size at which the convolution itself runs, and are even. Tensors lie as
+ * [y][x][channel]. */
 #ifndef NR_COMMON_CONVOLUTION_H
 #define NR_COMMON_CONVOLUTION_H
 

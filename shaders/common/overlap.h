@@ -14,7 +14,10 @@
 #define APRON 12
 
 /* The mode of both passes is the component, plus this for each halving that the finest level has had. */
-#define PER_HALVING 4
+#define PER_HALVING 8
+
+/* It counts as a fifth component, for the refinement network to look at. */
+#define FINEST_LEVEL 4
 
 /* A sample believes a layer less where its two ends differ, and more where they are not at rest. */
 #define SAMPLE_SCALE 0.004F
@@ -42,14 +45,27 @@ NR_STRUCT(sample_grid)
     int shift_y;
 };
 
-NR_SHARED sample_grid grid_of(frame_parameters p, int c)
+NR_SHARED sample_grid halved_grid(int width, int height, int shift_x, int shift_y)
 {
     sample_grid grid;
-    grid.shift_x = c == 1 || c == 2 ? p.coding.across.shift : 0;
-    grid.shift_y = c == 1 || c == 2 ? p.coding.down.shift : 0;
-    grid.width = ((p.whole_width - 1) >> grid.shift_x) + 1;
-    grid.height = ((p.whole_height - 1) >> grid.shift_y) + 1;
+    grid.shift_x = shift_x;
+    grid.shift_y = shift_y;
+    grid.width = ((width - 1) >> shift_x) + 1;
+    grid.height = ((height - 1) >> shift_y) + 1;
     return grid;
+}
+
+NR_SHARED sample_grid grid_of(frame_parameters p, int mode)
+{
+    int c = mode % PER_HALVING, otherwise = c == FINEST_LEVEL ? mode / PER_HALVING : 0;
+    return halved_grid(p.whole_width, p.whole_height, c == 1 || c == 2 ? p.coding.across.shift : otherwise,
+                       c == 1 || c == 2 ? p.coding.down.shift : otherwise);
+}
+
+NR_SHARED bool is_absent(frame_parameters p, int mode)
+{
+    return mode % PER_HALVING != FINEST_LEVEL &&
+           component_of(p.later, mode % PER_HALVING).type == SAMPLE_ABSENT;
 }
 
 NR_SHARED float edge_sample(plane_view plane, sample_grid grid, int x, int y)
@@ -64,19 +80,45 @@ NR_SHARED vec4 four_samples(plane_view plane, sample_grid grid, int x, int y)
                      edge_sample(plane, grid, x + 2, y), edge_sample(plane, grid, x + 3, y));
 }
 
-/* A thread copies four samples of each picture. */
+/* Four floats of a row, `step` apart, whose first and last repeat beyond it. The row begins at `first`. */
+NR_SHARED vec4 clamped_row(memory data, int first, int width, int x, int step)
+{
+    if (step == 1 && x >= 0 && x + 4 <= width)
+        return load_floats(data, first + x);
+    return make_vec4(load_float(data, first + clamp_int(x, 0, width - 1)),
+                     load_float(data, first + clamp_int(x + step, 0, width - 1)),
+                     load_float(data, first + clamp_int(x + 2 * step, 0, width - 1)),
+                     load_float(data, first + clamp_int(x + 3 * step, 0, width - 1)));
+}
+
+/* The same anywhere in a plane that begins at `start`, whose apron need not be filled. */
+NR_SHARED vec4 spaced_row(memory planes, int start, sample_grid grid, int x, int y, int step)
+{
+    return clamped_row(planes,
+                       start + (clamp_int(y, 0, grid.height - 1) + APRON) * apron_side(grid.width) + APRON,
+                       grid.width, x, step);
+}
+
+NR_SHARED vec4 edge_row(memory planes, int start, sample_grid grid, int x, int y)
+{
+    return spaced_row(planes, start, grid, x, y, 1);
+}
+
+/* A thread copies four samples of each picture. The source is the finest level. */
 NR_SHARED void copy_component(frame_parameters p, pass_arguments a, int column, int row)
 {
-    int c = a.mode % PER_HALVING;
-    sample_grid grid = grid_of(p, c);
+    int c = a.mode % PER_HALVING, x = 4 * column - APRON, y = row - APRON;
+    sample_grid grid = grid_of(p, a.mode);
     int columns = apron_side(grid.width) / 4, rows = apron_side(grid.height);
-    plane_view earlier = component_of(p.earlier, c), later = component_of(p.later, c);
-    if (later.type == SAMPLE_ABSENT || column >= columns || row >= rows)
+    if (is_absent(p, a.mode) || column >= columns || row >= rows)
         return;
-    store_pixel(a.target, row * columns + column,
-                four_samples(earlier, grid, 4 * column - APRON, row - APRON));
-    store_pixel(a.target, (rows + row) * columns + column,
-                four_samples(later, grid, 4 * column - APRON, row - APRON));
+    FOR (plane, 2) {
+        int first = level_index(grid.width, grid.height, plane, 0, clamp_int(y, 0, grid.height - 1));
+        store_pixel(a.target, (plane * rows + row) * columns + column,
+                    c == FINEST_LEVEL ? clamped_row(a.source, first, grid.width, x, 1)
+                    : plane == 0      ? four_samples(component_of(p.earlier, c), grid, x, y)
+                                      : four_samples(component_of(p.later, c), grid, x, y));
+    }
 }
 
 NR_STRUCT(sample_tile)
@@ -136,6 +178,24 @@ NR_STRUCT(tile_place)
     bool has_alpha; /* that its colour is not multiplied by */
 };
 
+NR_SHARED tile_place place_of(frame_parameters p, int mode, memory planes, int x, int y)
+{
+    int c = mode % PER_HALVING;
+    bool is_whole = p.target.component[0].type <= SAMPLE_U16;
+    tile_place place;
+    place.planes = planes;
+    place.grid = grid_of(p, mode);
+    place.x = x;
+    place.y = y;
+    /* In linear light, the ringing around a highlight would be darker than black. Nor is there a limit to
+     * clamp a float alpha to. */
+    bool rings = c == FINEST_LEVEL || (p.light.transfer != TRANSFER_LINEAR && (c < 3 || is_whole));
+    place.sharpness = rings ? 1.0F : 0.0F;
+    place.to_codes = c == FINEST_LEVEL ? 1.0F : is_whole ? 255.0F * reciprocal(p.coding.largest) : 255.0F;
+    place.has_alpha = c < 3 && p.target.component[3].type != SAMPLE_ABSENT && p.coding.premultiplied == 0;
+    return place;
+}
+
 NR_SHARED sample_tile moved_tile(tile_place place, int plane, shift by, shift softness)
 {
     spline_taps across = spline_around(place.x, by.x, place.grid.width, place.sharpness, softness.x);
@@ -162,12 +222,6 @@ NR_SHARED sample_tile moved_tile(tile_place place, int plane, shift by, shift so
 NR_SHARED vec4 counted_from(float first)
 {
     return all_four(first) + make_vec4(0.0F, 1.0F, 2.0F, 3.0F);
-}
-
-NR_SHARED vec4 clamped_four(vec4 v, float low, float high)
-{
-    return make_vec4(clamp_float(v[0], low, high), clamp_float(v[1], low, high), clamp_float(v[2], low, high),
-                     clamp_float(v[3], low, high));
 }
 
 /* For four positions on an axis, 1 inside the picture and next to nothing outside it. */
@@ -284,45 +338,23 @@ NR_SHARED vec4 within_cell(vec4 places)
     return clamped_four(places * (1.0F - places) * 1e6F, 0.0F, 1.0F);
 }
 
-NR_SHARED void store_tile_row(frame_parameters p, plane_view target, tile_place place, int row, vec4 values)
-{
-    if (place.y + row >= place.grid.height)
-        return;
-    FOR (i, TILE_SIDE) {
-        float value =
-            target.type <= SAMPLE_U16 ? clamp_float(values[i] + 0.5F, 0.0F, p.coding.largest) : values[i];
-        if (place.x + i < place.grid.width)
-            store_sample(target, sample_offset(target, place.x + i, place.y + row), value);
-    }
-}
-
-/* The source is the component's copy, and `other` holds the layers of `width` by `height` cells. */
+/* The source is the component's copy, and `other` holds the layers of `width` by `height` cells. The target
+ * is a plane like the copy's. */
 NR_SHARED void overlap_tile(frame_parameters p, pass_arguments a, int column, int row)
 {
-    int c = a.mode % PER_HALVING, halvings = a.mode / PER_HALVING;
-    plane_view target = component_of(p.target, c);
-    tile_place place;
-    place.planes = a.source;
-    place.grid = grid_of(p, c);
-    place.x = column * TILE_SIDE;
-    place.y = row * TILE_SIDE;
-    if (target.type == SAMPLE_ABSENT || place.x >= place.grid.width || place.y >= place.grid.height)
+    int halvings = a.mode / PER_HALVING;
+    tile_place place = place_of(p, a.mode, a.source, column * TILE_SIDE, row * TILE_SIDE);
+    if (is_absent(p, a.mode) || place.x >= place.grid.width || place.y >= place.grid.height)
         return;
-    /* In linear light, the ringing around a highlight would be darker than black. Nor is there a limit to
-     * clamp a float alpha to. */
-    place.sharpness =
-        p.light.transfer == TRANSFER_LINEAR || (c == 3 && target.type > SAMPLE_U16) ? 0.0F : 1.0F;
-    place.to_codes = target.type <= SAMPLE_U16 ? 255.0F * reciprocal(p.coding.largest) : 255.0F;
-    place.has_alpha = c < 3 && p.target.component[3].type != SAMPLE_ABSENT && p.coding.premultiplied == 0;
-
     tile_sums sums;
     FOR (i, TILE_SIDE) {
         sums.changes.row[i] = all_four(0.0F);
         sums.weights.row[i] = all_four(1e-30F);
     }
     int side_x = 2 + halvings - place.grid.shift_x, side_y = 2 + halvings - place.grid.shift_y;
-    vec4 to_samples = make_vec4(whole_power(side_x - 2), whole_power(side_y - 2), 1.0F,
-                                whole_power(-place.grid.shift_x - place.grid.shift_y));
+    vec4 to_samples = make_vec4(
+        whole_power(side_x - 2), whole_power(side_y - 2), 1.0F,
+        a.mode % PER_HALVING == FINEST_LEVEL ? 1.0F : whole_power(-place.grid.shift_x - place.grid.shift_y));
     int right = smaller_int((place.x + TILE_SIDE - 1) >> side_x, a.width - 1);
     int bottom = smaller_int((place.y + TILE_SIDE - 1) >> side_y, a.height - 1);
     for (int y = place.y >> side_y; y <= bottom; y++) {
@@ -342,8 +374,8 @@ NR_SHARED void overlap_tile(frame_parameters p, pass_arguments a, int column, in
         }
     }
     FOR (i, TILE_SIDE)
-        store_tile_row(p, target, place, i,
-                       still_row(place, i) + sums.changes.row[i] * reciprocals(sums.weights.row[i]));
+        store_pixel(a.target, ((place.y + i + APRON) * apron_side(place.grid.width) + place.x + APRON) >> 2,
+                    still_row(place, i) + sums.changes.row[i] * reciprocals(sums.weights.row[i]));
 }
 
 #endif

@@ -30,6 +30,13 @@ NR_SHARED void copy_pixel(frame_parameters p, picture_view from, picture_view to
     }
 }
 
+/* No motion is known to lead to a new output until it has been tracked. The tracks are `width` words. */
+NR_SHARED void forget_tracks(frame_parameters p, pass_arguments a, int x, int y)
+{
+    if (y * a.columns + x < a.width)
+        store_int(p.later_tracks, y * a.columns + x, 0);
+}
+
 NR_SHARED float kept_sample(plane_view plane, int offset)
 {
     float value = load_sample(plane, offset);

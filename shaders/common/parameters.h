@@ -175,6 +175,9 @@ NR_LARGE_STRUCT(frame_parameters)
     memory flow;  /* pairs of floats */
     memory trust; /* bytes */
 
+    memory earlier_tracks; /* that led to `earlier` and to `later`: see acceleration.h */
+    memory later_tracks;
+
     memory findings;
     memory cut_flag; /* a pixel that is not zero after a cut, for the host */
 };

@@ -46,26 +46,35 @@
 /* Those of run_interpolation_pass(). */
 #define PASS_KEEP 34 /* pair.h */
 #define PASS_REPEAT 35
-#define PASS_POOL_PAIR 36
-#define PASS_WARP 37              /* warp.h */
-#define PASS_SMOOTH_DIFFERENCE 38 /* two_blocks.h */
-#define PASS_FIRST_INPUT 39
-#define PASS_SECOND_INPUT 40
-#define PASS_FIELD 41
+#define PASS_FORGET_TRACKS 36
+#define PASS_POOL_PAIR 37
+#define PASS_WARP 38              /* warp.h */
+#define PASS_SMOOTH_DIFFERENCE 39 /* two_blocks.h */
+#define PASS_FIRST_INPUT 40
+#define PASS_SECOND_INPUT 41
+#define PASS_FIELD 42
 
 /* Those of run_tracking_pass(). */
-#define PASS_FILL_LEVEL 42 /* tracks.h */
-#define PASS_SEEK 43
-#define PASS_RATE_TRACKS 44
-#define PASS_BOUND_TRACKS 45
-#define PASS_GATHER_GUESSES 46 /* guesses.h */
-#define PASS_WEIGH_GUESSES 47
-#define PASS_MERGE_LAYERS 48   /* layers.h */
-#define PASS_COPY_COMPONENT 49 /* overlap.h */
-#define PASS_UNDO_FADE 50      /* fades.h */
+#define PASS_FILL_LEVEL 43 /* tracks.h */
+#define PASS_SEEK 44
+#define PASS_RATE_TRACKS 45
+#define PASS_BOUND_TRACKS 46
+#define PASS_GATHER_GUESSES 47 /* guesses.h */
+#define PASS_WEIGH_GUESSES 48
+#define PASS_MERGE_LAYERS 49   /* layers.h */
+#define PASS_COPY_COMPONENT 50 /* overlap.h */
+#define PASS_UNDO_FADE 51      /* fades.h */
+
+/* Those of run_refinement_pass(). */
+#define PASS_KEEP_TRACKS 52 /* acceleration.h */
+#define PASS_NOTE_ACCELERATION 53
+#define PASS_REFINEMENT_INPUT 54 /* refinement.h */
+#define PASS_FIND_CORRECTION 55
+#define PASS_SOFTEN 56 /* correction.h */
+#define PASS_DISPLACE 57
 
 /* Those with a kernel to themselves. */
-#define PASS_OVERLAP 51
+#define PASS_OVERLAP 58
 #define PASS_CONVOLVE 64 /* convolution.h */
 
 /* Each pass says what it takes the members for. They are the same for every frame, so that a GPU can record

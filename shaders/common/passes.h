@@ -3,11 +3,11 @@
 #define NR_COMMON_PASSES_H
 
 #include "shaders/common/compose.h"
+#include "shaders/common/correction.h"
 #include "shaders/common/cut_detection.h"
 #include "shaders/common/fades.h"
 #include "shaders/common/finish.h"
 #include "shaders/common/noise_levels.h"
-#include "shaders/common/overlap.h"
 #include "shaders/common/pack.h"
 #include "shaders/common/reproject.h"
 #include "shaders/common/resample.h"
@@ -134,6 +134,9 @@ NR_SHARED void run_interpolation_pass(frame_parameters p, pass_arguments a, int 
     case PASS_REPEAT:
         copy_pixel(p, p.later, p.target, x, y);
         break;
+    case PASS_FORGET_TRACKS:
+        forget_tracks(p, a, x, y);
+        break;
     case PASS_POOL_PAIR:
         pool_pair(p, a, x, y);
         break;
@@ -184,6 +187,30 @@ NR_SHARED void run_tracking_pass(frame_parameters p, pass_arguments a, int kind,
         break;
     default:
         copy_component(p, a, x, y);
+        break;
+    }
+}
+
+NR_SHARED void run_refinement_pass(frame_parameters p, pass_arguments a, int kind, int x, int y)
+{
+    switch (kind) {
+    case PASS_KEEP_TRACKS:
+        keep_track(p, a, x, y);
+        break;
+    case PASS_NOTE_ACCELERATION:
+        note_acceleration(p, a, x, y);
+        break;
+    case PASS_REFINEMENT_INPUT:
+        fill_refinement_input(p, a, x, y);
+        break;
+    case PASS_FIND_CORRECTION:
+        find_correction(p, a, x, y);
+        break;
+    case PASS_SOFTEN:
+        soften_samples(p, a, x, y);
+        break;
+    default:
+        displace_samples(p, a, x, y);
         break;
     }
 }

@@ -125,9 +125,23 @@ NR_SHARED vec4 load_pairs(memory data, int first, int second)
     return (vec4)(two_pairs){((const uint64_t *)data)[first], ((const uint64_t *)data)[second]};
 }
 
-/* Pixels of four bytes, as their counts. Storing rounds toward zero, and the counts must fit. */
 typedef int32_t four_ints __attribute__((vector_size(16)));
 
+/* As clamp_float(). A compiler would clamp four floats one by one. */
+NR_SHARED vec4 clamped_four(vec4 v, float low, float high)
+{
+    const vec4 lows = {low, low, low, low}, highs = {high, high, high, high};
+#ifdef __F16C__
+    return _mm_min_ps(_mm_max_ps(v, lows), highs);
+#else
+    const four_ints above = v > lows;
+    v = (vec4)(((four_ints)v & above) | ((four_ints)lows & ~above));
+    const four_ints below = v < highs;
+    return (vec4)(((four_ints)v & below) | ((four_ints)highs & ~below));
+#endif
+}
+
+/* Pixels of four bytes, as their counts. Storing rounds toward zero, and the counts must fit. */
 NR_SHARED vec4 load_byte_pixel(memory surface, int index)
 {
     int32_t bits = (int32_t)load_bits(surface, 4 * index, 4);

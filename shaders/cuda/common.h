@@ -24,6 +24,7 @@ enum {
     X(finishing, PIXEL_ROWS *LANES, 1, 0)                                   \
     X(interpolation, PIXEL_ROWS *LANES, 1, 0)                               \
     X(tracking, PIXEL_ROWS *LANES, 1, 0)                                    \
+    X(refinement, PIXEL_ROWS *LANES, 1, 0)                                  \
     X(overlap, PIXEL_ROWS *LANES, 1, 0)                                     \
     X(convolve16, CONVOLVING_THREADS, 4, STAGED_PIXELS *STAGED_PIXEL_QUADS) \
     X(convolve32, CONVOLVING_THREADS, 4, STAGED_PIXELS *STAGED_PIXEL_QUADS) \

@@ -89,6 +89,13 @@ DEVICE void run_tracking(const launch_arguments &all)
     });
 }
 
+DEVICE void run_refinement(const launch_arguments &all)
+{
+    at_pixel(all, [&](const frame_parameters &p, int x, int y) {
+        run_refinement_pass(p, all.pass, all.pass.kind, x, y);
+    });
+}
+
 DEVICE void run_overlap(const launch_arguments &all)
 {
     at_pixel(all, [&](const frame_parameters &p, int x, int y) { overlap_tile(p, all.pass, x, y); });

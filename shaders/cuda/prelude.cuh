@@ -111,6 +111,12 @@ DEVICE vec4 load_half_pixel(memory surface, int index)
     return make_vec4(low_of(low), high_of(low), low_of(high), high_of(high));
 }
 
+DEVICE vec4 clamped_four(vec4 v, float low, float high)
+{
+    auto clamped = [&](int i) { return fminf(fmaxf(v[i], low), high); };
+    return make_vec4(clamped(0), clamped(1), clamped(2), clamped(3));
+}
+
 DEVICE vec4 load_floats(memory data, int index)
 {
     memory at = data + index * sizeof(float);

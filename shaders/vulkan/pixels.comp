@@ -68,6 +68,11 @@ void run_tracking(frame_parameters p, pass_arguments a, int x, int y)
     run_tracking_pass(p, a, a.kind, x, y);
 }
 
+void run_refinement(frame_parameters p, pass_arguments a, int x, int y)
+{
+    run_refinement_pass(p, a, a.kind, x, y);
+}
+
 void run_overlap(frame_parameters p, pass_arguments a, int x, int y)
 {
     overlap_tile(p, a, x, y);

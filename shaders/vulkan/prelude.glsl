@@ -141,6 +141,12 @@ vec4 load_half_pixel(memory surface, int index)
     return vec4(unpackHalf2x16(halves.x), unpackHalf2x16(halves.y));
 }
 
+vec4 clamped_four(vec4 v, float low, float high)
+{
+    v = mix(vec4(low), v, greaterThan(v, vec4(low)));
+    return mix(vec4(high), v, lessThan(v, vec4(high)));
+}
+
 vec4 load_floats(memory data, int index)
 {
     words all = words(data);

@@ -41,7 +41,8 @@ def test_the_files_their_numbers_and_their_channels(build, model):
             assert np.array_equal(one.channels[name], nearer.channels[name]) == (
                 place % 3 == 0 or is_across_cut
             )
-    assert [record("out/06.exr")[key] for key in ("frame", "number", "since")] == [4, 6, 3]
+    assert [record("out/06.exr")[key] for key in ("frame", "number", "since")] == [4, 6, 2]
+    assert record("out/09.exr")["since"] == 3
 
 
 @pytest.mark.parametrize("rate", [["--interpolate", 3], ["--input-rate", 24, "--fps", 60]])
@@ -71,6 +72,22 @@ def test_the_tasks_of_a_job_give_one_run_in_any_order(release, model, options, c
     assert (
         "all there" in run(*command(release, *FILES, *options, "--chunk", 6, "--dry-run", verb="submit")).log
     )
+
+
+def test_the_builtin_method_gives_one_run_in_ranges_and_after_lost_files(release):
+    options = ["--interpolate", 2, "--no-render", "--scene-cut", 0]
+    batch(release, FILES[0], "unbroken/##.exr", *options)
+    for frames in ("8-9", "3-4", "5-7", "2-2"):
+        batch(release, *FILES, *options, "--frames", frames)
+    assert contents("out") == contents("unbroken")
+    for number in (5, 13):
+        os.remove(f"out/{number:02}.exr")
+    batch(release, *FILES, *options)
+    assert contents("out") == contents("unbroken")
+
+    shutil.copy("in_2.exr", "in_6.exr")
+    assert "other inputs" in only_line(batch(release, *FILES, *options, "--frames", "8-8", status=1).log)
+    batch(release, *FILES, *options, "--frames", "9-9")
 
 
 def test_rates_that_cannot_work(release):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import skimage.data
 from interpolation_quality import BLEND, SEARCHES, Excerpt
+from PIL import Image
 from programs import BUILD, CLIP
 from quality import Server, psnr
 
@@ -52,6 +53,47 @@ def test_an_overlay_stays_where_it_is_over_a_pan():
     for frame in frames:
         frame[strokes] = 255
     assert worst_psnr(frames, strokes) > 23
+
+
+def quickening(layout, pictures):
+    """The last made frame, from every second of five pictures, and the same from the last pair alone."""
+    size = "{1}x{0}".format(*pictures[0].shape)
+    options = ["--raw", layout, "--size", size, "--no-render", "--scene-cut", 0, "--interpolate", 2]
+    made = [SERVER.pipe(np.stack(pictures[first::2]).tobytes(), *options) for first in (0, 2)]
+    shape = (-1, *pictures[0].shape)
+    return [
+        np.frombuffer(data, np.uint8).reshape(shape)[last] for data, last in zip(made, (3, 1), strict=True)
+    ]
+
+
+@pytest.mark.parametrize("zoom", [1, 5])
+def test_a_pan_that_gathers_speed_is_drawn_nearer_its_place(zoom):
+    """At five times the size, the motion is sought at half of that."""
+    large = np.asarray(Image.fromarray(GROUND).resize((600 * zoom, 400 * zoom), Image.Resampling.LANCZOS))
+    step = (zoom + 3) // 4
+    places = [(120 * zoom + step * i * i, 180 * zoom + 3 * step * i) for i in range(5)]
+    frames = [large[top:, left:][: HEIGHT * zoom, : WIDTH * zoom] for top, left in places]
+    from_three, from_two = quickening("rgb24", frames)
+    assert psnr(from_three, frames[3]) > psnr(from_two, frames[3]) + 2
+
+
+def test_a_steady_pan_loses_nothing_by_the_frame_before():
+    frames = [ground(6 * i, 2 * i) for i in range(5)]
+    from_three, from_two = quickening("rgb24", frames)
+    assert psnr(from_three, frames[3]) > psnr(from_two, frames[3]) - 1
+
+
+def test_a_cut_out_that_gathers_speed_takes_no_hidden_colour():
+    frames = [np.full((HEIGHT, WIDTH, 4), [0, 255, 0, 0], np.uint8) for _ in range(5)]
+    for i, frame in enumerate(frames):
+        frame[30:, 40 + i * i :][:80, :80] = np.dstack([FIGURE[60:140, 180:260], np.full((80, 80), 255)]) * [
+            1,
+            0,
+            1,
+            1,
+        ]
+    made = quickening("rgba", frames)[0]
+    assert (made[..., 1] * (made[..., 3] / 255)).max() < 8
 
 
 def test_a_fade_is_even():

@@ -522,6 +522,22 @@ def test_vapoursynth_multiplies_the_rate_and_gives_the_same_frames_in_any_order(
 
 
 @needs_vapoursynth
+def test_vapoursynth_gives_the_builtin_method_the_frame_before_after_any_seek(studio):
+    frames = PAN[[0, 1, 3, 4, 7, 8, 9, 12]]
+    frames.transpose(0, 3, 1, 2).tofile(studio.folder / "colour")
+    order = [*random.Random(2).sample(range(15), 15), *range(14, -1, -1), *range(6, 15)]
+    script = (
+        "smooth = core.nr.Render(source('colour', vs.RGBS)[:8], interpolate=2, no_render=True, scene_cut=0)\n"
+    )
+    script += "smooth.std.SetVideoCache(0)\n"
+    found = vspipe(studio, f"core.std.Splice([smooth[n] for n in {order}])", before=script).stdout
+    found = np.frombuffer(found, "<f4").reshape(-1, 3, 48, 64)[:, [2, 0, 1]].transpose(0, 2, 3, 1)
+    options = ["--raw", "rgbf32le", "--size", "64x48", "--interpolate", 2, "--no-render", "--scene-cut", 0]
+    wanted = np.frombuffer(studio.stream(frames.tobytes(), *options), "<f4").reshape(-1, 48, 64, 3)
+    assert np.array_equal(found, wanted[order])
+
+
+@needs_vapoursynth
 @pytest.mark.parametrize("factor", [2, 16])
 def test_vapoursynth_renders_each_frame_once_while_it_interpolates(studio, factor):
     PAN.transpose(0, 3, 1, 2).tofile(studio.folder / "colour")

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "engine/cpu/kernels.h"
 #include "engine/families/generation/layers.h"
+#include "engine/model/synth.h"
 #include "engine/network.h"
 #include "tests/unit/support/rig.h"
 
@@ -53,9 +54,9 @@ static void close_bench(bench *each)
     nr_engine_close(&each->engine);
 }
 
-static const bench *the_subject(void)
+static nr_device_options subject_options(const char *kernels)
 {
-    const char *backend = getenv("NR_TEST_BACKEND"), *kernels = getenv("NR_TEST_KERNELS");
+    const char *backend = getenv("NR_TEST_BACKEND");
     nr_device_options options = {NR_BACKEND_CPU};
     if (backend) {
         expect(kernels, "NR_TEST_KERNELS is not set");
@@ -63,8 +64,13 @@ static const bench *the_subject(void)
                                       .kernels = kernels};
     }
     options.precision = kernels && strcmp(kernels, "exact") == 0 ? NR_EXACT : NR_FAST;
+    return options;
+}
+
+static const bench *the_subject(void)
+{
     if (!subject.engine.device)
-        subject = open_bench(options);
+        subject = open_bench(subject_options(getenv("NR_TEST_KERNELS")));
     return &subject;
 }
 
@@ -124,6 +130,18 @@ static uint8_t *interpolate(const bench *on, nr_network *interpolator, nr_pictur
     nr_stream *stream = open_stream(on, interpolator, a.size, unrendered(NR_MAX_INTERPOLATION));
     process(stream, frame_of(a, 0, (nr_between){0}), NR_RESET_FIRST_FRAME);
     uint8_t *pictures = process(stream, frame_of(b, 1, between), NR_RESET_NONE);
+    nr_stream_close(stream);
+    return pictures;
+}
+
+/* The same after a frame that moves at another speed. */
+static uint8_t *interpolate_last(const bench *on, nr_network *interpolator, const nr_picture three[3],
+                                 nr_between between)
+{
+    nr_stream *stream = open_stream(on, interpolator, three->size, unrendered(NR_MAX_INTERPOLATION));
+    process(stream, frame_of(three[0], 0, (nr_between){0}), NR_RESET_FIRST_FRAME);
+    process(stream, frame_of(three[1], 1, (nr_between){0}), NR_RESET_NONE);
+    uint8_t *pictures = process(stream, frame_of(three[2], 2, between), NR_RESET_NONE);
     nr_stream_close(stream);
     return pictures;
 }
@@ -238,6 +256,14 @@ static nr_picture waves(const nr_format *format, nr_size size, float shift, floa
     return picture;
 }
 
+static const nr_picture *quickening(const nr_format *format, nr_size size)
+{
+    nr_picture *three = scratch(3 * sizeof *three);
+    for (int i = 0; i < 3; i++)
+        three[i] = waves(format, size, (float)(i * i), 0);
+    return three;
+}
+
 TEST(the_cpu_gives_the_same_bytes_with_every_instruction_set_and_thread_count)
 {
     const nr_size size = {275, 37};
@@ -248,27 +274,40 @@ TEST(the_cpu_gives_the_same_bytes_with_every_instruction_set_and_thread_count)
         bench on = open_bench(
             (nr_device_options){NR_BACKEND_CPU, set->name, 1 + (uint32_t)(set - nr_instruction_sets)});
         for (size_t i = 0; i < 2 * NR_COUNT(formats); i++) {
-            const nr_picture a = waves(&formats[i / 2], size, 0, 0), b = waves(&formats[i / 2], size, 3, 0);
-            const uint8_t *made = interpolate(&on, i % 2 ? on.hot : NULL, a, b, nr_evenly_between(2));
+            const nr_picture *three = quickening(&formats[i / 2], size);
+            const uint8_t *made = interpolate_last(&on, i % 2 ? on.hot : NULL, three, nr_evenly_between(2));
             const uint8_t **kept = &first[i / 2][i % 2];
             *kept = *kept ? *kept : made;
-            expect(memcmp(made, *kept, 2 * bytes_of(&a)) == 0, "%s differs in case %zu", set->name, i);
+            expect(memcmp(made, *kept, 2 * bytes_of(three)) == 0, "%s differs in case %zu", set->name, i);
         }
         close_bench(&on);
     }
 }
 
-TEST(the_builtin_interpolation_gives_the_cpus_bytes)
+TEST(the_builtin_interpolation_gives_the_cpus_bytes_in_exact_precision)
 {
-    const bench *on = the_subject();
-    bench cpu = open_bench((nr_device_options){NR_BACKEND_CPU, .precision = NR_EXACT});
+    bench on = open_bench(subject_options("exact")),
+          cpu = open_bench((nr_device_options){NR_BACKEND_CPU, .threads = 1, .precision = NR_EXACT});
     for (size_t i = 0; i < NR_COUNT(formats); i++) {
-        const nr_size size = i == 0 ? (nr_size){131, 67} : (nr_size){37, 21};
-        const nr_picture a = waves(&formats[i], size, 0, 0), b = waves(&formats[i], size, 3, 0);
-        expect(memcmp(interpolate(on, NULL, a, b, nr_evenly_between(3)),
-                      interpolate(&cpu, NULL, a, b, nr_evenly_between(3)), 3 * bytes_of(&a)) == 0,
+        const nr_picture *three = quickening(&formats[i], i == 0 ? (nr_size){131, 67} : (nr_size){37, 21});
+        const nr_between between = nr_evenly_between(i == 0 ? 2 : 3);
+        expect(memcmp(interpolate_last(&on, NULL, three, between),
+                      interpolate_last(&cpu, NULL, three, between),
+                      (between.count + 1) * bytes_of(three)) == 0,
                "format %zu differs", i);
     }
+    close_bench(&on);
+    close_bench(&cpu);
+}
+
+TEST(the_builtin_interpolation_is_within_a_code_in_fast_precision)
+{
+    bench cpu = open_bench((nr_device_options){NR_BACKEND_CPU, .precision = NR_EXACT});
+    const nr_picture *three = quickening(&(nr_format){NR_RGB, NR_F32}, (nr_size){67, 35});
+    const float *made = (const float *)interpolate_last(the_subject(), NULL, three, nr_evenly_between(2)),
+                *wanted = (const float *)interpolate_last(&cpu, NULL, three, nr_evenly_between(2));
+    for (size_t i = 0; i < 3 * nr_size_area(three->size); i++)
+        expect(fabsf(made[i] - wanted[i]) <= FAST_LIMIT, "value %zu: %g is not %g", i, made[i], wanted[i]);
     close_bench(&cpu);
 }
 
@@ -339,7 +378,8 @@ TEST(nothing_is_blended_across_a_cut_a_reset_or_a_change_of_format)
 
 static nr_frame moving_frame(uint32_t index)
 {
-    return frame_of(waves(&formats[0], small, 2 * (float)index, 0), index, nr_evenly_between(3));
+    return frame_of(waves(&formats[0], small, (float)(index * index + index), 0), index,
+                    nr_evenly_between(3));
 }
 
 TEST(rendering_and_interpolating_together_equals_one_after_the_other)
@@ -421,8 +461,9 @@ TEST(a_restored_or_interrupted_stream_gives_the_same_pictures)
             streams[i] = open_stream(on, builtin ? NULL : on->plain, small, settings);
         nr_error error;
         nr_history history = {.bytes = scratch(nr_history_room(&settings, small))};
-        const nr_frame next = moving_frame(1);
+        const nr_frame next = moving_frame(2);
         process(streams[0], moving_frame(0), NR_RESET_FIRST_FRAME);
+        process(streams[0], moving_frame(1), NR_RESET_NONE);
         SUCCEEDS(nr_stream_save(streams[0], &history, &error));
         SUCCEEDS(nr_stream_restore(streams[1], &history, &error));
         assert_memory_equal(process(streams[0], next, NR_RESET_NONE),
@@ -431,6 +472,47 @@ TEST(a_restored_or_interrupted_stream_gives_the_same_pictures)
         for (size_t i = 0; i < NR_COUNT(streams); i++)
             nr_stream_close(streams[i]);
     }
+}
+
+TEST(a_made_picture_depends_on_three_frames_of_its_shot_and_on_nothing_else)
+{
+    const bench *on = the_subject();
+    const nr_picture *three = quickening(&formats[0], small);
+    const nr_between halfway = nr_evenly_between(2);
+    const uint8_t *from_two = interpolate(on, NULL, three[1], three[2], halfway),
+                  *from_three = interpolate_last(on, NULL, three, halfway);
+    expect(memcmp(from_two, from_three, bytes_of(three)) != 0, "the frame before the pair is ignored");
+
+    nr_stream *stream = open_stream(on, NULL, small, unrendered(2));
+    process(stream, frame_of(three[2], 0, halfway), NR_RESET_FIRST_FRAME);
+    process(stream, frame_of(three[0], 1, halfway), NR_RESET_NONE);
+    process(stream, frame_of(three[1], 2, halfway), NR_RESET_NONE);
+    assert_memory_equal(process(stream, frame_of(three[2], 3, halfway), NR_RESET_NONE), from_three,
+                        bytes_of(three));
+    process(stream, frame_of(three[1], 9, (nr_between){0}), NR_RESET_INDEX);
+    assert_memory_equal(process(stream, frame_of(three[2], 10, halfway), NR_RESET_NONE), from_two,
+                        bytes_of(three));
+    nr_stream_close(stream);
+}
+
+TEST(any_bytes_can_be_restored_as_tracks)
+{
+    const nr_stream_settings settings = unrendered(2);
+    const nr_picture *three = quickening(&(nr_format){NR_RGB, NR_F32}, small);
+    nr_stream *stream = open_stream(the_subject(), NULL, small, settings);
+    nr_error error;
+    nr_history history = {.bytes = scratch(nr_history_room(&settings, small))};
+    process(stream, frame_of(three[1], 0, (nr_between){0}), NR_RESET_FIRST_FRAME);
+    SUCCEEDS(nr_stream_save(stream, &history, &error));
+    uint32_t random = nr_xorshift_start(1);
+    for (size_t i = 0; i < nr_kept_track_bytes(small); i++)
+        history.bytes[nr_history_bytes(&settings, small) + i] = (uint8_t)nr_xorshift(&random);
+    SUCCEEDS(nr_stream_restore(stream, &history, &error));
+    const float *made =
+        (const float *)process(stream, frame_of(three[2], 1, nr_evenly_between(2)), NR_RESET_NONE);
+    for (size_t i = 0; i < 3 * nr_size_area(small); i++)
+        expect(made[i] > -1 && made[i] < 2, "value %zu is %g", i, made[i]);
+    nr_stream_close(stream);
 }
 
 TEST(phases_that_are_too_many_or_outside_the_pair_are_refused)
@@ -451,7 +533,10 @@ int main(int argc, char **argv)
         cmocka_unit_test(frame_generation_meets_its_vectors),
         cmocka_unit_test(the_cpu_meets_the_vectors_in_exact_precision),
         cmocka_unit_test(the_cpu_gives_the_same_bytes_with_every_instruction_set_and_thread_count),
-        cmocka_unit_test(the_builtin_interpolation_gives_the_cpus_bytes),
+        cmocka_unit_test(the_builtin_interpolation_gives_the_cpus_bytes_in_exact_precision),
+        cmocka_unit_test(the_builtin_interpolation_is_within_a_code_in_fast_precision),
+        cmocka_unit_test(a_made_picture_depends_on_three_frames_of_its_shot_and_on_nothing_else),
+        cmocka_unit_test(any_bytes_can_be_restored_as_tracks),
         cmocka_unit_test(frames_pass_unchanged_and_a_still_picture_stays_the_same),
         cmocka_unit_test(the_network_takes_the_smallest_frames),
         cmocka_unit_test(nothing_is_blended_across_a_cut_a_reset_or_a_change_of_format),

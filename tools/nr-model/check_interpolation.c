@@ -24,6 +24,7 @@ static nr_picture picture_of(const void *values)
     return nr_picture_packed(&(nr_format){NR_RGB, NR_F32}, (nr_size){WIDTH, HEIGHT}, (uint8_t *)values);
 }
 
+/* The pair follows a frame, so that the built-in interpolation has an acceleration to allow for. */
 static int run_pair(nr_networks networks, pictures *all, nr_error *error)
 {
     nr_stream_settings settings = nr_bare_stream_settings();
@@ -32,10 +33,10 @@ static int run_pair(nr_networks networks, pictures *all, nr_error *error)
     const nr_picture output = picture_of(all->output);
     nr_stream *stream = NULL;
     int status = nr_stream_open(networks, output.size, &settings, &stream, error);
-    for (uint32_t index = 0; !status && index < 2; index++) {
-        nr_frame frame = nr_default_frame(picture_of(index ? nr_later_frame : nr_earlier_frame));
+    for (uint32_t index = 0; !status && index < 3; index++) {
+        nr_frame frame = nr_default_frame(picture_of(index == 1 ? nr_earlier_frame : nr_later_frame));
         frame.index = index;
-        frame.between = (nr_between){index, {0.75F}, (uint8_t *)all->made};
+        frame.between = (nr_between){index == 2, {0.75F}, (uint8_t *)all->made};
         status = nr_stream_process(stream, &frame, &output, NULL, error);
     }
     nr_stream_close(stream);
@@ -97,8 +98,9 @@ int nr_check_flow_interpolation(nr_device *device, nr_device *cpu, nr_error *fin
     }
     if (!status) {
         double off = largest_error(all);
-        status = nr_fail(finding, off == 0 ? 0 : -EDOM,
-                         off == 0 ? "equal to the CPU's" : "off the CPU's by %.2g", off);
+        status = nr_fail(
+            finding, off <= (nr_device_describe(device)->precision == NR_FAST ? FAST_LIMIT : 0) ? 0 : -EDOM,
+            off == 0 ? "equal to the CPU's" : "off the CPU's by %.2g", off);
     }
     free(all);
     return status;

@@ -40,6 +40,9 @@ ROW_OF(finishing_row, run_finishing_pass(p, a, a.kind, x, y))
 ROW_OF(interpolation_row, run_interpolation_pass(p, a, a.kind, x, y))
 ROW_OF(tracking_row,
        a.kind == PASS_OVERLAP ? overlap_tile(p, a, x, y) : run_tracking_pass(p, a, a.kind, x, y))
+ROW_OF(soften_row, soften_samples(p, a, x, y))
+ROW_OF(displace_row, displace_samples(p, a, x, y))
+ROW_OF(refinement_row, run_refinement_pass(p, a, a.kind, x, y))
 
 #ifdef NR_SET_portable
 enum { RUNS_PIECES = false };
@@ -101,12 +104,15 @@ static void run_pass(const frame_parameters *frame, const pass_arguments *pass, 
         [PASS_SEARCH] = search_row,   [PASS_REMEMBER] = remember_row,   [PASS_HALVE] = halve_row,
         [PASS_DENSIFY] = densify_row, [PASS_SPREAD] = spread_row,       [PASS_COMPARE] = compare_row,
         [PASS_TALLY] = tally_row};
-    (pass->kind >= PASS_FILL_LEVEL      ? tracking_row
-     : pass->kind >= PASS_KEEP          ? interpolation_row
-     : pass->kind >= PASS_WEIGH         ? finishing_row
-     : pass->kind >= PASS_SAMPLE_LEVELS ? conditioning_row
-     : own[pass->kind]                  ? own[pass->kind]
-                                        : analysis_row)(frame, pass, y);
+    (pass->kind == PASS_SOFTEN                                      ? soften_row
+     : pass->kind == PASS_DISPLACE                                  ? displace_row
+     : pass->kind >= PASS_KEEP_TRACKS && pass->kind != PASS_OVERLAP ? refinement_row
+     : pass->kind >= PASS_FILL_LEVEL                                ? tracking_row
+     : pass->kind >= PASS_KEEP                                      ? interpolation_row
+     : pass->kind >= PASS_WEIGH                                     ? finishing_row
+     : pass->kind >= PASS_SAMPLE_LEVELS                             ? conditioning_row
+     : own[pass->kind]                                              ? own[pass->kind]
+                                                                    : analysis_row)(frame, pass, y);
 }
 
 static void features(const frame_parameters *restrict frame, int left, int top, nr_values *restrict out,

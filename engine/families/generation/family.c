@@ -1,11 +1,8 @@
 /* The frame generation network of DLSS, as convolutions and the passes between them. */
-#include "base/pages.h"
 #include "base/util.h"
+#include "engine/families/convolutions.h"
 #include "engine/families/generation/layers.h"
-#include "engine/network.h"
 #include "shaders/common/two_blocks.h"
-
-#include <stdlib.h>
 
 #define VENDOR_ANCHOR "4ee053756689bbcf925e7bbc36fe40e7c572b5e2188bba7951e6d57e44b500d6"
 
@@ -75,75 +72,39 @@ static int input_of(const stage *each, uint32_t output, uint32_t input)
     return input / each->layer->inputs == head ? (int)(input % each->layer->inputs) : NO_INPUT;
 }
 
-static float half_at(const uint8_t *halves, size_t index)
-{
-    return nr_half_to_float((uint16_t)nr_load_le(halves + 2 * index, 2));
-}
-
-typedef struct widened_stage {
-    float weights[NR_MAX_CONVOLVED_CHANNELS * NR_TAPS * NR_MAX_CONVOLVED_CHANNELS];
-    float bias[NR_MAX_CONVOLVED_CHANNELS];
-} widened_stage;
-
-static void widen(const nr_model *model, const stage *each, widened_stage *to)
+static void widen(const nr_model *model, const stage *each, nr_layer_values *to)
 {
     float *weight = to->weights;
     for (uint32_t output = 0; output < each->outputs; output++) {
         const nr_generation_layer *layer = each->layer + output / each->layer->outputs;
         const uint8_t *halves = nr_layer_data(model, layer);
         const size_t row = output % layer->outputs;
-        to->bias[output] = half_at(halves, nr_layer_weights(layer) + row);
+        to->bias[output] = nr_half_at(halves, nr_layer_weights(layer) + row);
         for (size_t tap = 0; tap < NR_TAPS; tap++) {
             for (uint32_t input = 0; input < each->inputs; input++) {
                 int from = input_of(each, output, input);
                 *weight++ = from == NO_INPUT
                                 ? 0
-                                : half_at(halves, (row * layer->inputs + (size_t)from) * NR_TAPS + tap);
+                                : nr_half_at(halves, (row * layer->inputs + (size_t)from) * NR_TAPS + tap);
             }
         }
     }
 }
 
-static size_t pack(const nr_network *network, const stage *each, const widened_stage *values, uint8_t *packed)
+static nr_convolution read_stage(const void *model, uint32_t index, nr_layer_values *values)
 {
-    const nr_convolution layer = {each->inputs, each->outputs, values ? values->weights : NULL,
-                                  values ? values->bias : NULL};
-    return network->backend->pack_convolution(network->device->state, &layer, packed);
-}
-
-/* Returns the size of all stages. With no model it only measures. */
-static size_t pack_all(const nr_network *network, const nr_model *model, widened_stage *values,
-                       uint8_t *packed)
-{
-    size_t bytes = 0;
-    for (const block *in = blocks; in < blocks + NR_COUNT(blocks); in++) {
-        for (uint32_t i = 0; i < stage_count(in); i++) {
-            const stage each = stage_of(in, i);
-            if (model)
-                widen(model, &each, values);
-            bytes += pack(network, &each, values, model ? packed + bytes : NULL);
-        }
-    }
-    return bytes;
+    const uint32_t first = stage_count(&blocks[0]);
+    const stage each = index < first ? stage_of(&blocks[0], index) : stage_of(&blocks[1], index - first);
+    if (values)
+        widen(model, &each, values);
+    return (nr_convolution){each.inputs, each.outputs};
 }
 
 static int load(nr_network *network, const nr_model *model, nr_error *error)
 {
-    const nr_backend *backend = network->backend;
-    int status = backend->test_convolution ? backend->test_convolution(network->device->state, error) : 0;
-    if (status)
-        return status;
-    const size_t bytes = pack_all(network, NULL, NULL, NULL);
-    uint8_t *packed = nr_pages_allocate(bytes);
-    widened_stage *values = malloc(sizeof *values);
-    status = packed && values ? 0 : nr_fail_memory(error, "the weights");
-    if (!status) {
-        pack_all(network, model, values, packed);
-        status = nr_network_upload(network, packed, bytes, error);
-    }
-    free(values);
-    nr_pages_free(packed);
-    return status;
+    const nr_layer_source stages = {stage_count(&blocks[0]) + stage_count(&blocks[1]), model, read_stage};
+    network->bytes = nr_layers_bytes(network, &stages);
+    return nr_layers_upload(network, &stages, error);
 }
 
 /* Passes */
@@ -200,7 +161,7 @@ static void add_block(builder *to, const block *in, memory result)
         nr_pass_set_source(nr_pass_add(to->list, PASS_CONVOLVE, size, source, target),
                            (nr_size){each.inputs, each.outputs}, each.mode | to->storage,
                            nr_device_memory(to->weights));
-        to->weights += pack(to->network, &each, NULL, NULL);
+        to->weights += nr_layer_bytes(to->network, each.inputs, each.outputs);
         source = target;
     }
 }

@@ -32,6 +32,8 @@ class Muon(torch.optim.Optimizer):
         for matrix in group["params"]:
             momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
             momentum.lerp_(matrix.grad, 1 - MOMENTUM)
-            update = orthogonalised(matrix.grad.lerp(momentum, MOMENTUM))
+            update = orthogonalised(matrix.grad.lerp(momentum, MOMENTUM).flatten(1))
             matrix.mul_(1 - group["lr"] * WEIGHT_DECAY)
-            matrix.sub_(update, alpha=group["lr"] * UPDATE_RMS * max(matrix.shape) ** 0.5)
+            matrix.sub_(
+                update.reshape(matrix.shape), alpha=group["lr"] * UPDATE_RMS * max(update.shape) ** 0.5
+            )

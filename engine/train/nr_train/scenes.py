@@ -37,7 +37,7 @@ def _square(rng: np.random.Generator, canvas: Tensor, side: int) -> Tensor:
     return canvas[:, top : top + side, left : left + side]
 
 
-def _backdrop(rng: np.random.Generator, canvases: Canvases, side: int, soft: float) -> Tensor:
+def backdrop(rng: np.random.Generator, canvases: Canvases, side: int, soft: float) -> Tensor:
     """A square [RGB, row, column] of a canvas: as it is, reduced and perhaps sharpened, or enlarged."""
     kind = rng.random()
     zoom = log_uniform(rng, 1.2, 3) if kind < soft else log_uniform(rng, 0.45, 1) if kind > 0.7 else 1
@@ -74,7 +74,7 @@ def _paths(rng: np.random.Generator, frames: int, side: int, still: float) -> tu
 def _layer(rng: np.random.Generator, canvases: Canvases, places: Tensor) -> Tensor:
     side = places.shape[1] + 64
     grid = torch.view_as_real(places).flatten(0, 1)[None] * (2 / side)
-    found = grid_sample(_backdrop(rng, canvases, side, 0.4)[None], grid, "bicubic", "reflection", False)
+    found = grid_sample(backdrop(rng, canvases, side, 0.4)[None], grid, "bicubic", "reflection", False)
     return found[0].permute(1, 2, 0).reshape(*places.shape, 3)
 
 
@@ -95,7 +95,7 @@ def _shot(rng: np.random.Generator, canvases: Canvases, frames: int, side: int) 
 def make_clip(rng: np.random.Generator, canvases: Canvases, frames: int, side: int) -> tuple[Tensor, Tensor]:
     """Returns the clip and its motion."""
     if frames == 1:
-        still = _backdrop(rng, canvases, side, 0.15).permute(1, 2, 0).contiguous()
+        still = backdrop(rng, canvases, side, 0.15).permute(1, 2, 0).contiguous()
         return still[None], torch.zeros(1, side, side, 2)
     if rng.random() < 0.08:
         cut = int(rng.integers(1, frames))
