@@ -174,7 +174,7 @@ def test_the_bundle_is_small_and_times_a_gpu(weights, tmp_path):
     [
         ("fp8", 14, {"89", "120"}),
         ("half", 14, {"75", "80", "86", "90"}),
-        ("common", 15, {"75", "80", "86", "90", "120"}),
+        ("common", 16, {"75", "80", "86", "90", "120"}),
     ],
 )
 def test_no_fast_kernel_spills_or_has_local_memory(module, count, targets):

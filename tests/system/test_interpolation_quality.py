@@ -83,6 +83,13 @@ def test_a_steady_pan_loses_nothing_by_the_frame_before():
     assert psnr(from_three, frames[3]) > psnr(from_two, frames[3]) - 1
 
 
+def test_a_frame_that_is_repeated_with_fresh_noise_stands_still():
+    clean = [ground(min(5 * i, 10)) for i in range(5)]
+    noise = np.random.default_rng(1).normal(0, 2, (5, HEIGHT, WIDTH, 3))
+    from_three, from_two = quickening("rgb24", (clean + noise).round().clip(0, 255).astype(np.uint8))
+    assert psnr(from_three, clean[3]) > psnr(from_two, clean[3]) - 1
+
+
 def test_a_cut_out_that_gathers_speed_takes_no_hidden_colour():
     frames = [np.full((HEIGHT, WIDTH, 4), [0, 255, 0, 0], np.uint8) for _ in range(5)]
     for i, frame in enumerate(frames):

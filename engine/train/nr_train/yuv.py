@@ -2,6 +2,7 @@
 
 import io
 from fractions import Fraction
+from typing import Literal
 
 import av
 import numpy as np
@@ -40,13 +41,17 @@ def through_jpeg(still: Tensor, quality: int, subsampling: str) -> Tensor:
     return torch.from_numpy(np.array(Image.open(file)))[None] / 255
 
 
-def _h264_round_trip(packed: Tensor, width: int, height: int, crf: float) -> Tensor:
-    """Takes and returns the bytes of yuv420p frames."""
-    encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
+def round_trip(
+    packed: Tensor, width: int, height: int, codec: Literal["h264", "mpeg4"], **options: str
+) -> Tensor:
+    """Takes and returns the bytes of yuv420p frames. The options are the encoder's."""
+    encoder, decoder = av.CodecContext.create(codec, "w"), av.CodecContext.create(codec, "r")
     encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
     encoder.time_base = Fraction(1, 25)
     # Without cpu-independent, x264's AVX-512 code gives other bytes from one run to the next.
-    encoder.options = {"crf": f"{crf:.1f}", "preset": "fast", "x264-params": "cpu-independent=1"}
+    encoder.options = options | (
+        {"preset": "fast", "x264-params": "cpu-independent=1"} if codec == "h264" else {}
+    )
     encoder.thread_count = decoder.thread_count = 1
     pictures = [av.VideoFrame.from_ndarray(one.reshape(-1, width).numpy(), "yuv420p") for one in packed]
     for number, picture in enumerate(pictures):
@@ -60,6 +65,6 @@ def through_h264(clip: Tensor, crf: float) -> Tensor:
     frames, height, width, _ = clip.shape
     luma, chroma = to_planes(clip.clamp(0, 1))
     packed = to_codes(torch.cat([luma.flatten(1) + 16 / 255, chroma.flatten(1) + 128 / 255], 1))
-    codes = _h264_round_trip(packed, width, height, crf).float()
+    codes = round_trip(packed, width, height, "h264", crf=f"{crf:.1f}").float()
     luma, chroma = codes[:, None, :height] - 16, codes[:, height:].reshape(frames, 2, height // 2, -1) - 128
     return from_planes(luma / 255, chroma / 255).clamp(0, 1)

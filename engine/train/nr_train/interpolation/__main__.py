@@ -40,7 +40,7 @@ def train(given: argparse.Namespace) -> None:
     network, data = Network(), examples.Examples(given.examples)
     if given.start:
         network.load(given.start)
-    matrices = [layer.weight for layer in network.layers[:-1]]
+    matrices = [layer.get_parameter("weight") for layer in network.layers[:-1]]
     others = [each for each in network.parameters() if not any(each is matrix for matrix in matrices)]
     optimisers = {Muon(matrices, given.rate): 1.0, torch.optim.Adam(others, betas=(0.9, 0.99)): ADAM_SHARE}
     generators = np.random.default_rng(given.seed).spawn(given.threads)

@@ -2,7 +2,6 @@
 
 A clip is [frame, row, column], in 8-bit codes. Places and motions are complex numbers."""
 
-from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -13,6 +12,7 @@ from torch.nn.functional import avg_pool2d, grid_sample, interpolate
 
 from ..canvases import Canvases
 from ..scenes import backdrop, log_uniform, smooth_field
+from ..yuv import round_trip
 
 FRAMES, SIDE = 9, 160
 LARGEST_SIDE = 960
@@ -109,26 +109,12 @@ def as_codes(clip: Tensor) -> Tensor:
 
 def compressed(rng: Random, clip: Tensor) -> Tensor:
     """Through H.264 or MPEG-4, whose skipped blocks stand still while their subject creeps."""
-    name = str(rng.choice(["libx264", "libx264", "mpeg4"]))
-    encoder = av.video.codeccontext.VideoCodecContext.create(name, "w")
-    encoder.height, encoder.width = clip.shape[1:]
-    encoder.pix_fmt, encoder.thread_count, encoder.max_b_frames = "yuv420p", 1, int(rng.integers(4))
-    encoder.time_base = Fraction(1, 25)
-    step = str(rng.integers(2, 8))
-    encoder.options = (
-        {"qmin": step, "qmax": step}
-        if name == "mpeg4"
-        else {"crf": str(rng.integers(14, 31)), "preset": "fast"}
-    )
-    grey = np.full((encoder.height // 2, encoder.width), 128, np.uint8)
-    frames = [av.VideoFrame.from_ndarray(np.vstack([luma, grey]), "yuv420p") for luma in clip.numpy()]
-    for index, frame in enumerate(frames):
-        frame.pts = index
-    packets = [packet for frame in [*frames, None] for packet in encoder.encode(frame)]
-    decoder = av.video.codeccontext.VideoCodecContext.create("h264" if name == "libx264" else name, "r")
-    decoder.thread_count = 1
-    decoded = [frame.to_ndarray() for packet in [*packets, None] for frame in decoder.decode(packet)]
-    return torch.from_numpy(np.stack(decoded)[:, : encoder.height])
+    count, height, width = clip.shape
+    packed = torch.cat([clip, torch.full((count, height // 2, width), 128, dtype=torch.uint8)], 1)
+    b_frames, step = str(rng.integers(4)), str(rng.integers(2, 8))
+    if rng.random() < 1 / 3:
+        return round_trip(packed, width, height, "mpeg4", bf=b_frames, qmin=step, qmax=step)[:, :height]
+    return round_trip(packed, width, height, "h264", bf=b_frames, crf=str(rng.integers(14, 31)))[:, :height]
 
 
 def read_video(path: Path) -> Tensor:
@@ -146,7 +132,7 @@ def excerpt(rng: Random, video: Tensor) -> Tensor:
     """A square with motion in it, perhaps reduced and sped up."""
     step = min(round(log_uniform(rng, 0.7, 12)), (len(video) - 1) // (2 * FRAMES))
     indices = (step * _frame_times(rng, 0.15 if step < 4 else 0.4)).round().long().clamp(min=0)
-    frames = video[indices + rng.integers(len(video) - int(indices.max()))]
+    frames = video[indices + int(rng.integers(len(video) - int(indices.max())))]
     side = min(round(SIDE * (1 if rng.random() < 0.25 else log_uniform(rng, 1, 4))), *video.shape[1:])
     change = (frames[1, ::8, ::8].float() - frames[-2, ::8, ::8]).abs()
     interest = avg_pool2d(change[None], max(side // 16, 1), 1)[0].double() + 1e-3

@@ -19,8 +19,8 @@ from .network import INPUTS
 SIDE, STEP, SQUARES_PER_FRAME = 80, 8, 3
 REAL_SHARE = 0.4
 
-# The pictures are the overlapped one less the withheld, which halves hold closely; then the earlier, the later
-# and the withheld.
+# The pictures are the overlapped one less the withheld, which halves hold closely; then the earlier, the
+# later and the withheld.
 EXAMPLE = np.dtype(
     [("places", "f2", (SIDE // 2, SIDE // 2, INPUTS + len(NOTES))), ("pictures", "f2", (4, SIDE, SIDE))]
 )

@@ -15,7 +15,7 @@ TAPS = [(1, 0), (0, 1), (2, 0), (0, 2), (2, 2), (2, -2), (4, 0), (0, 4)]
 # The outputs are a belief in each grid's acceleration, a spare, each picture's share, and the taps' weights.
 # They train in these units, which the file's weights include.
 OUTPUT_UNITS = torch.tensor([0.6] * 4 + [0.15] * 2 + [0.075] * len(TAPS))
-NARROW_LAYERS = [6, len(TAPS)]
+NARROW_LAYERS = [slice(6), slice(6, None)]
 
 # Inputs, outputs, and the size of the first weights, which is small where a layer adds to a trunk.
 LAYERS = [
@@ -38,7 +38,7 @@ class Network(nn.Module):
         for layer, (*_, size) in zip(self.layers, LAYERS, strict=True):
             nn.init.kaiming_normal_(layer.weight).data.mul_(size)
             nn.init.zeros_(layer.get_parameter("bias"))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, inputs: Tensor) -> Tensor:
         def layer(index: int, x: Tensor) -> Tensor:
@@ -55,15 +55,13 @@ class Network(nn.Module):
         return outputs * OUTPUT_UNITS[:, None, None]
 
     def _stored_parts(self) -> list[tuple[Tensor, Tensor]]:
-        """Views of the weights in the file's order, each with its unit."""
+        """Views of the weights in the file's order, each with its unit. The engine splits the last layer."""
         parts = []
-        for layer in self.layers:
-            weights, bias = layer.weight.data.permute(0, 2, 3, 1), layer.get_parameter("bias").data
-            is_last = layer is self.layers[-1]
-            units = OUTPUT_UNITS if is_last else torch.ones(len(bias))
-            for rows in torch.arange(len(bias)).split(NARROW_LAYERS if is_last else [len(bias)]):
-                own = slice(int(rows[0]), int(rows[-1]) + 1)
-                parts += [(weights[own], units[own, None, None, None]), (bias[own], units[own])]
+        stored = [(layer, slice(None), torch.ones(layer.out_channels)) for layer in self.layers[:-1]]
+        stored += [(self.layers[-1], rows, OUTPUT_UNITS[rows]) for rows in NARROW_LAYERS]
+        for layer, rows, units in stored:
+            parts.append((layer.weight.data.permute(0, 2, 3, 1)[rows], units.view(-1, 1, 1, 1)))
+            parts.append((layer.get_parameter("bias").data[rows], units))
         return parts
 
     def save(self, path: Path) -> None:
@@ -72,7 +70,7 @@ class Network(nn.Module):
 
     def load(self, path: Path) -> None:
         parts = self._stored_parts()
-        values = torch.from_numpy(np.fromfile(path, "<f2")).split([part.numel() for part, _ in parts])
+        values = torch.split(torch.from_numpy(np.fromfile(path, "<f2")), [part.numel() for part, _ in parts])
         for (part, unit), stored in zip(parts, values, strict=True):
             part.copy_(stored.view(part.shape) / unit)
 
@@ -94,12 +92,12 @@ def _displaced(picture: Tensor, by: Tensor) -> Tensor:
 
 
 def corrected(network: Network, places: Tensor, pictures: Tensor) -> Tensor:
-    """`places` has the inputs and the notes. `pictures` begin with the overlapped, the earlier and the later."""
-    inputs, accelerations, allowed = places.split([INPUTS, 2 * GRIDS, 2], 1)
+    """`places` has the inputs and the notes. `pictures` begin with the overlapped, earlier and later."""
+    inputs, accelerations, allowed = torch.split(places, [INPUTS, 2 * GRIDS, 2], 1)
     allowed = allowed * (1 - inputs[:, PHASE_INPUT, None].square() / 4)
     outputs = network(inputs.contiguous(memory_format=torch.channels_last))
 
-    steps = accelerations.unflatten(1, (GRIDS, 2))
+    steps = torch.unflatten(accelerations, 1, (GRIDS, 2))
     lengths = steps.square().sum(2, keepdim=True)
     limit = (4 * lengths.amin(1, keepdim=True) + 1).clamp(max=LARGEST_ACCELERATION**2)
     by = (steps * (1 + lengths / limit).rsqrt() * outputs[:, :GRIDS, None]).sum(1) * allowed[:, :1] / 8
