@@ -63,14 +63,14 @@ static int search_mode(const nr_flow_workspace *all, int level, int round)
 
 static void add_rating(nr_pass_list *list, const nr_flow_workspace *all, int level, memory shifts)
 {
-    const nr_size patches = each_side(patch_count, all->sizes[level]);
+    const nr_size patches = EACH_SIDE(patch_count, all->sizes[level]);
     nr_pass_set_source(
         nr_pass_add(list, PASS_RATE_TRACKS, both_planes(patches), all->levels[level], all->tracks[level]),
         all->sizes[level], SEARCH_AGAIN, shifts);
-    nr_pass_set_source(nr_pass_add(list, PASS_BOUND_TRACKS, both_planes(each_side(group_count, patches)),
+    nr_pass_set_source(nr_pass_add(list, PASS_BOUND_TRACKS, both_planes(EACH_SIDE(group_count, patches)),
                                    all->tracks[level], all->bounds[level]),
                        patches, 0, NULL);
-    nr_pass_set_source(nr_pass_add(list, PASS_KEEP_TRACKS, each_side(four_by_four, all->sizes[level]),
+    nr_pass_set_source(nr_pass_add(list, PASS_KEEP_TRACKS, EACH_SIDE(four_by_four, all->sizes[level]),
                                    all->tracks[level], NULL),
                        all->sizes[0], level, NULL);
 }
@@ -79,7 +79,7 @@ static void add_tracks(nr_pass_list *list, const nr_flow_workspace *all)
 {
     int latest = 0;
     for (int level = all->level_count - 1; level >= 0; level--) {
-        const nr_size threads = both_planes(each_side(patch_count, all->sizes[level]));
+        const nr_size threads = both_planes(EACH_SIDE(patch_count, all->sizes[level]));
         for (int round = 0; round < (level ? COARSE_ROUNDS : FINEST_ROUNDS); round++, latest = 1 - latest)
             nr_pass_set_source(
                 nr_pass_add(list, PASS_SEEK, threads, all->levels[level], all->shifts[1 - latest]),
@@ -91,7 +91,7 @@ static void add_tracks(nr_pass_list *list, const nr_flow_workspace *all)
 
 static void add_guesses(nr_pass_list *list, const nr_flow_workspace *all, int level)
 {
-    const nr_size size = all->sizes[level], nodes = each_side(node_count, size);
+    const nr_size size = all->sizes[level], nodes = EACH_SIDE(node_count, size);
     nr_pass_set_source(nr_pass_add(list, PASS_GATHER_GUESSES, nodes, all->tracks[level], all->guesses[level]),
                        size, level, all->bounds[level]);
     nr_pass_set_source(nr_pass_add(list, PASS_WEIGH_GUESSES, (nr_size){nodes.width * GUESSES, nodes.height},
@@ -101,16 +101,16 @@ static void add_guesses(nr_pass_list *list, const nr_flow_workspace *all, int le
 
 static void add_copy(nr_pass_list *list, const nr_flow_workspace *all, nr_size size, int c, memory target)
 {
-    const nr_size copy = each_side(apron_side, size);
+    const nr_size copy = EACH_SIDE(apron_side, size);
     nr_pass_add(list, PASS_COPY_COMPONENT, (nr_size){copy.width / 4, copy.height}, all->levels[0], target)
         ->mode = c + PER_HALVING * all->halvings;
 }
 
 static void add_overlap(nr_pass_list *list, const nr_flow_workspace *all, nr_size size, int c, memory target)
 {
-    nr_pass_set_source(nr_pass_add(list, PASS_OVERLAP, each_side(four_by_four, size),
+    nr_pass_set_source(nr_pass_add(list, PASS_OVERLAP, EACH_SIDE(four_by_four, size),
                                    c == FINEST_LEVEL ? all->level_copy : all->components[c], target),
-                       each_side(four_by_four, all->sizes[0]), c + PER_HALVING * all->halvings, all->layers);
+                       EACH_SIDE(four_by_four, all->sizes[0]), c + PER_HALVING * all->halvings, all->layers);
 }
 
 static void add_correction(nr_pass_list *list, const nr_flow_workspace *all, nr_size size, int c)
@@ -145,7 +145,7 @@ static void add_interpolation(const nr_network *network, nr_pass_list *list, con
     for (int grid = 0; grid < GRIDS; grid++)
         add_guesses(list, &all, grid);
     nr_pass_set_source(
-        nr_pass_add(list, PASS_MERGE_LAYERS, each_side(four_by_four, level), all.guesses[0], all.layers),
+        nr_pass_add(list, PASS_MERGE_LAYERS, EACH_SIDE(four_by_four, level), all.guesses[0], all.layers),
         level, 0, NULL);
     add_overlap(list, &all, level, FINEST_LEVEL, all.made_level);
     nr_refinement_add(network, list, &all);

@@ -31,21 +31,21 @@ static memory plane_after(memory first, nr_size size, size_t floats)
 
 static void reserve_tracking(nr_flow_workspace *all, uint64_t base, nr_size level)
 {
-    const nr_size patches = each_side(patch_count, level);
+    const nr_size patches = EACH_SIDE(patch_count, level);
     all->fade = reserve(all, base, (nr_size){FADE_BLOCKS + 1, 1}, 4);
-    all->layers = reserve(all, base, each_side(four_by_four, level), 12 * (size_t)LAYERS);
+    all->layers = reserve(all, base, EACH_SIDE(four_by_four, level), 12 * (size_t)LAYERS);
     nr_size grid = level;
     size_t guess_floats = 0;
-    for (int i = 0; i < GRIDS; i++, grid = each_side(halved, grid)) {
-        const nr_size tracks = each_side(patch_count, grid);
+    for (int i = 0; i < GRIDS; i++, grid = EACH_SIDE(halved, grid)) {
+        const nr_size tracks = EACH_SIDE(patch_count, grid);
         all->tracks[i] = reserve(all, base, both_planes(tracks), 8);
-        all->bounds[i] = reserve(all, base, both_planes(each_side(group_count, tracks)), 4);
+        all->bounds[i] = reserve(all, base, both_planes(EACH_SIDE(group_count, tracks)), 4);
     }
     /* merge_layers() counts on the grids following each other. */
     grid = level;
-    for (int i = 0; i < GRIDS; i++, grid = each_side(halved, grid)) {
+    for (int i = 0; i < GRIDS; i++, grid = EACH_SIDE(halved, grid)) {
         all->guesses[i] = nr_device_memory(base + all->bytes + guess_floats * sizeof(float));
-        guess_floats += nr_size_area(each_side(node_count, grid)) * 8 * GUESSES;
+        guess_floats += nr_size_area(EACH_SIDE(node_count, grid)) * 8 * GUESSES;
     }
     reserve(all, base, (nr_size){1, 1}, guess_floats);
     for (int i = 0; i < 2; i++)
@@ -53,15 +53,15 @@ static void reserve_tracking(nr_flow_workspace *all, uint64_t base, nr_size leve
     do {
         all->sizes[all->level_count] = level;
         all->levels[all->level_count++] = reserve(all, base, both_planes(bordered(level)), 1);
-        level = each_side(halved, level);
+        level = EACH_SIDE(halved, level);
     } while (all->level_count < GRIDS || NR_MIN(level.width, level.height) >= PATCH_SIDE);
 }
 
 static void reserve_refinement(nr_flow_workspace *all, uint64_t base, nr_size size)
 {
     static const size_t floats_per_place[] = {REFINEMENT_INPUTS, 32, 32 / 4, 32 / 4, 64 / 16, 64 / 16};
-    const nr_size level_copy = each_side(apron_side, all->sizes[0]), copy = each_side(apron_side, size);
-    all->places = each_side(place_count, all->sizes[0]);
+    const nr_size level_copy = EACH_SIDE(apron_side, all->sizes[0]), copy = EACH_SIDE(apron_side, size);
+    all->places = EACH_SIDE(place_count, all->sizes[0]);
     all->level_copy = reserve(all, base, level_copy, 3);
     all->made_level = plane_after(all->level_copy, level_copy, 2);
     all->notes = reserve(all, base, all->places, 4 * (size_t)NOTE_PIXELS);
@@ -80,7 +80,7 @@ nr_flow_workspace nr_flow_workspace_at(uint64_t base, nr_size size)
     nr_flow_workspace all = {.halvings = nr_tracking_halvings(size)};
     reserve_tracking(&all, base, nr_size_halved(size, all.halvings));
     for (int c = 0; c < COMPONENTS; c++)
-        all.components[c] = reserve(&all, base, each_side(apron_side, size), 2);
+        all.components[c] = reserve(&all, base, EACH_SIDE(apron_side, size), 2);
     reserve_refinement(&all, base, size);
     return all;
 }

@@ -33,10 +33,9 @@ typedef struct nr_flow_workspace {
 
 nr_flow_workspace nr_flow_workspace_at(uint64_t base, nr_size size);
 
-static inline nr_size each_side(int (*count)(int), nr_size size)
-{
-    return (nr_size){(uint32_t)count((int)size.width), (uint32_t)count((int)size.height)};
-}
+/* A macro, since the shared source's functions must be inlined. */
+#define EACH_SIDE(count, size) \
+    ((nr_size){(uint32_t)count((int)(size).width), (uint32_t)count((int)(size).height)})
 
 static inline int four_by_four(int side)
 {
