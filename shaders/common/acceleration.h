@@ -6,6 +6,7 @@
 #define NR_COMMON_ACCELERATION_H
 
 #include "shaders/common/bilinear.h"
+#include "shaders/common/fades.h"
 #include "shaders/common/layers.h"
 
 #define KEPT_TRACK_BYTES 6
@@ -100,7 +101,8 @@ NR_SHARED vec4 mean_motion(pass_arguments a, int x, int y)
                      larger(mean[2] - (mean[0] * mean[0] + mean[1] * mean[1]), 0.0F), 0.0F);
 }
 
-/* The source holds the layers. The threads are the places, and those beyond the level repeat its edge. */
+/* The source holds the layers, and `other` the verdict on a fade. The threads are the places, and those
+ * beyond the level repeat its edge. */
 NR_SHARED void note_acceleration(frame_parameters p, pass_arguments a, int column, int row)
 {
     int x = smaller_int(column, halved(a.width) - 1), y = smaller_int(row, halved(a.height) - 1);
@@ -113,6 +115,11 @@ NR_SHARED void note_acceleration(frame_parameters p, pass_arguments a, int colum
     store_pixel(a.target, index, make_vec4(fine[0], fine[1], middle[0], middle[1]));
     store_pixel(a.target, index + 1, make_vec4(coarse[0], coarse[1], motion[0], motion[1]));
     store_pixel(a.target, index + 2, make_vec4(fine[2], middle[2], coarse[2], motion[2]));
+
+    /* The network sees a fade undone, so it cannot tell what a share of either picture would add. */
+    vec4 fade = load_pixel(a.other, FADE_BLOCKS);
+    store_pixel(a.target, index + 3,
+                make_vec4(1.0F, fade[2] == 0.0F && fade[3] == 0.0F ? 1.0F : 0.0F, 0.0F, 0.0F));
 }
 
 #endif

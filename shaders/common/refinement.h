@@ -82,7 +82,7 @@ NR_SHARED void store_motion_inputs(frame_parameters p, pass_arguments a, int ind
 }
 
 /* The source is the copy of a level of `width` and `height`, and after its two planes the picture that was
- * made between them. `other` holds the notes, which get their last pixel. */
+ * made between them. `other` holds the notes, whose last pixel it lowers. */
 NR_SHARED void fill_refinement_input(frame_parameters p, pass_arguments a, int column, int row)
 {
     int index = row * a.columns + column;
@@ -114,16 +114,15 @@ NR_SHARED void fill_refinement_input(frame_parameters p, pass_arguments a, int c
                 clamped_four((later - own) * scale, -4.0F, 4.0F));
     store_motion_inputs(p, a, index, contrast, miss);
 
-    /* A repeated frame is a sudden stop, which must not overshoot. */
+    /* What stands still keeps its samples, so a repeated frame does not overshoot. An exact match stays
+     * sharp. So does what is fast: the least error would come from smearing it over all the places where it
+     * might be. */
+    vec4 notes = load_pixel(a.other, NOTE_PIXELS * index + 3);
     float speed = motion[2] * motion[2] + motion[3] * motion[3], moves = sat(16.0F * speed);
-
-    /* What stands still keeps its samples, and an exact match stays sharp. So does what is fast: the least
-     * error would come from smearing it over all the places where it might be. */
-    float stirs = sat(moves + total_of((later - earlier) * (later - earlier)));
     float variance = load_pixel(a.other, NOTE_PIXELS * index + 2)[3];
     float slow = sat(1.33F - 1.33F * (speed + variance) * (1.0F / (FASTEST_SOFTENED * FASTEST_SOFTENED)));
     store_pixel(a.other, NOTE_PIXELS * index + 3,
-                make_vec4(moves, stirs * slow * sat(2.0F * miss - 0.5F), 0.0F, 0.0F));
+                notes * make_vec4(1.0F, slow * sat(2.0F * miss - 0.5F), 0.0F, 0.0F) * moves);
 }
 
 /* Fills four planes at one place. Fine steps keep subnormal floats away. */

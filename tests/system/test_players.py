@@ -526,9 +526,8 @@ def test_vapoursynth_gives_the_builtin_method_the_frame_before_after_any_seek(st
     frames = PAN[[0, 1, 3, 4, 7, 8, 9, 12]]
     frames.transpose(0, 3, 1, 2).tofile(studio.folder / "colour")
     order = [*random.Random(2).sample(range(15), 15), *range(14, -1, -1), *range(6, 15)]
-    script = (
-        "smooth = core.nr.Render(source('colour', vs.RGBS)[:8], interpolate=2, no_render=True, scene_cut=0)\n"
-    )
+    script = "clip = source('colour', vs.RGBS, count=8)\n"
+    script += "smooth = core.nr.Render(clip, interpolate=2, no_render=True, scene_cut=0)\n"
     script += "smooth.std.SetVideoCache(0)\n"
     found = vspipe(studio, f"core.std.Splice([smooth[n] for n in {order}])", before=script).stdout
     found = np.frombuffer(found, "<f4").reshape(-1, 3, 48, 64)[:, [2, 0, 1]].transpose(0, 2, 3, 1)

@@ -65,7 +65,7 @@ void nr_refinement_add(const nr_network *network, nr_pass_list *list, const nr_f
     const nr_size places = all->places, level = all->sizes[0];
     const int storage = network->device->info.convolves_halves ? TENSORS_ARE_HALVES : 0;
     nr_pass_set_source(nr_pass_add(list, PASS_NOTE_ACCELERATION, places, all->layers, all->notes), level, 0,
-                       NULL);
+                       all->fade);
     nr_pass_set_source(
         nr_pass_add(list, PASS_REFINEMENT_INPUT, places, all->level_copy, all->tensors[TENSOR_INPUT]), level,
         storage, all->notes);

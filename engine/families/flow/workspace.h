@@ -3,7 +3,6 @@
 
 #include "engine/frame/surfaces.h"
 #include "shaders/common/correction.h"
-#include "shaders/common/fades.h"
 
 enum { COMPONENTS = 4, MOST_LEVELS = 8 };
 
