@@ -9,7 +9,7 @@ import pytest
 from programs import BUILD, THOROUGH, run, small_video
 
 # The frame_parameters that go up with each frame, and what comes down to say whether it was a cut.
-PARAMETER_BYTES = 1168
+PARAMETER_BYTES = 1184
 CUT_FLAG_BYTES = 16
 
 SIMULATOR = BUILD / "cuda-sim"

@@ -187,9 +187,10 @@ def test_a_state_holds_the_kept_output_and_its_format(client):
     empty = client.request("save", session=1).payload
     client.frame(1, 0, A, **FLOATS)
     state = client.request("save", session=1).payload
-    assert len(empty) + len(A) == len(state) <= most
+    unknown_tracks = bytes(6 * (16 * 12 + 8 * 6 + 4 * 3))
+    assert len(empty) + len(unknown_tracks + A) == len(state) <= most
     assert struct.unpack_from("<8sII", state) == (b"NRSTATE\0", 3, 1 | 4)
-    assert state[48:116] == bytes(68) and state[120 + 4 * 64 * 48 : -32 - 4096] == A
+    assert state[48:116] == bytes(68) and state[120 + 4 * 64 * 48 : -32 - 4096] == unknown_tracks + A
     assert FLOATS["colour"].items() <= json.loads(state[-32 - 4096 : -32 - 2048].rstrip(b"\0")).items()
 
     client.open(2, *SIZE, **ONLY_BETWEEN)

@@ -234,7 +234,8 @@ def test_misbehaving_clients_leave_nothing_behind(start_daemon, folder):
         die_mid_frame(daemon, 1000)
         *after, resident_after = settle()
 
-    assert after == before == [0, 1_000_000]
+    # The mock counts a million bytes for a renderer, and 256 for each layer of the built-in interpolation.
+    assert after == before == [0, 1_000_000 + 13 * 256]
     wait_until(lambda: daemon.descriptors() == descriptors)
     if folder == BUILD:  # AddressSanitizer holds freed memory back, and checks for leaks at exit instead
         assert resident_after - resident_before < 1 << 20
