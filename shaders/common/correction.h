@@ -104,7 +104,7 @@ NR_SHARED vec4 tap_pair(frame_parameters p, tile_place place, own_samples own, i
 /* The samples in 2^reach texels, and at least 1. */
 NR_SHARED int tap_distance(int reach, int scale)
 {
-    return 1 << larger_int(reach + scale, 0);
+    return to_int(whole_power(larger_int(reach + scale, 0)));
 }
 
 /* A tap that lies further off than it should counts for less. */
