@@ -1,6 +1,8 @@
 /* Small things that every part uses. */
 #pragma once
 
+#include "base/numbers.h"
+
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -32,6 +34,12 @@ static inline uint64_t nr_load_le(const void *bytes, size_t size)
     uint64_t value = 0;
     memcpy(&value, bytes, size);
     return value;
+}
+
+/* One of an array of little-endian halves. */
+static inline float nr_half_at(const uint8_t *halves, size_t index)
+{
+    return nr_half_to_float((uint16_t)nr_load_le(halves + 2 * index, 2));
 }
 
 static inline void nr_store_le(void *bytes, uint64_t value, size_t size)

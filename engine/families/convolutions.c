@@ -43,8 +43,3 @@ int nr_layers_upload(nr_network *network, const nr_layer_source *layers, nr_erro
     nr_pages_free(packed);
     return status;
 }
-
-float nr_half_at(const uint8_t *halves, size_t index)
-{
-    return nr_half_to_float((uint16_t)nr_load_le(halves + 2 * index, 2));
-}

@@ -21,5 +21,3 @@ size_t nr_layers_bytes(const nr_network *network, const nr_layer_source *layers)
 
 /* Fills the network's buffer, once the device's convolutions have passed their test. */
 int nr_layers_upload(nr_network *network, const nr_layer_source *layers, nr_error *error);
-
-float nr_half_at(const uint8_t *halves, size_t index);

@@ -199,7 +199,7 @@ int nr_stream_restore(nr_stream *stream, const nr_history *history, nr_error *er
     }
     size_t halves = 4 * nr_size_area(stream->held.plan->graph.picture) * nr_render_passes(&stream->settings);
     for (size_t i = 0; i < halves; i++) {
-        float value = nr_half_to_float((uint16_t)nr_load_le(history->bytes + 2 * i, 2));
+        float value = nr_half_at(history->bytes, i);
         if (i % 4 == 3 ? value != 1 : !(fabsf(value) <= HISTORY_LIMIT))
             return nr_fail(error, -EINVAL, "the saved history holds a value that no frame produces");
     }

@@ -155,7 +155,7 @@ float nr_part_value(const nr_block *block, nr_part_id id, size_t index)
     const uint8_t *data = nr_part_data(block, id);
     if (block->layout.parts[id].type == NR_FLOAT_VECTOR)
         return nr_bits_float((uint32_t)nr_load_le(data + 4 * index, 4));
-    return nr_half_to_float((uint16_t)nr_load_le(data + 2 * index, 2));
+    return nr_half_at(data, index);
 }
 
 static bool reads_feature(const nr_model *model, size_t feature)

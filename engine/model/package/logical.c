@@ -171,7 +171,7 @@ size_t nr_logical_write(const nr_logical_tensor *tensor, const uint8_t *values)
     for (size_t first = 0; first < tensor->count; first += GROUP) {
         run at = run_at(tensor, first);
         for (size_t i = 0; i < GROUP; i++) {
-            float value = nr_half_to_float((uint16_t)nr_load_le(values + 2 * (first + i), 2));
+            float value = nr_half_at(values, first + i);
             uint8_t code = stored[code_place(part, at, i)] = nr_float_to_e4m3(value);
             rounded += nr_e4m3_to_float(code) != value;
         }

@@ -128,7 +128,7 @@ nr_stored_tensor nr_safetensors_find(const nr_safetensors *file, const char *nam
 float nr_stored_value(const nr_stored_tensor *tensor, size_t index)
 {
     return tensor->is_float ? nr_bits_float((uint32_t)nr_load_le(tensor->values + 4 * index, 4))
-                            : nr_half_to_float((uint16_t)nr_load_le(tensor->values + 2 * index, 2));
+                            : nr_half_at(tensor->values, index);
 }
 
 void nr_safetensors_list(cJSON *header, const char *name, const nr_shape *shape, bool is_float, size_t offset,
