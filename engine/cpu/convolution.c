@@ -17,36 +17,43 @@ static void pack_narrow(const nr_convolution *layer, nr_cpu_convolution *to)
     }
 }
 
-/* `column` is the top one of three weights that lie `step` apart. */
-static float transformed(const float *column, size_t step, size_t row)
+static void pack_wide(const nr_convolution *layer, float *to)
+{
+    const size_t inputs = layer->inputs;
+    for (size_t first = 0; first < layer->outputs; first += NR_CHANNEL_BLOCK)
+        for (size_t row = 0; row < 3; row++)
+            for (size_t place = 0; place < 3 * inputs; place++)
+                for (size_t output = first; output < first + NR_CHANNEL_BLOCK; output++)
+                    *to++ = layer->weights[(output * NR_TAPS + 3 * row + place % 3) * inputs + place / 3];
+}
+
+/* The nine taps lie `step` apart. */
+static float transformed(const float *taps, size_t step, size_t point)
 {
     static const double matrix[NR_WINOGRAD_INPUTS][3] = {{6, 0, 0}, {-4, -4, -4}, {-4, 4, -4},
                                                          {1, 2, 4}, {1, -2, 4},   {0, 0, 24}};
-    return (float)((matrix[row][0] * column[0] + matrix[row][1] * column[step] +
-                    matrix[row][2] * column[2 * step]) /
-                   24);
+    const double *down = matrix[point / NR_WINOGRAD_INPUTS], *across = matrix[point % NR_WINOGRAD_INPUTS];
+    double sum = 0;
+    for (size_t row = 0; row < 3; row++, taps += 3 * step)
+        sum += down[row] * (across[0] * taps[0] + across[1] * taps[step] + across[2] * taps[2 * step]);
+    return (float)(sum / (24 * 24));
 }
 
-static void pack_wide(const nr_convolution *layer, size_t rows, nr_cpu_convolution *to)
+static void pack_transformed(const nr_convolution *layer, float *to)
 {
-    const size_t inputs = layer->inputs, step = 3 * inputs;
-    float *next = to->weights;
-    for (size_t first = 0; first < layer->outputs; first += NR_CHANNEL_BLOCK) {
-        for (size_t row = 0; row < rows; row++) {
-            for (size_t i = 0; i < step * NR_CHANNEL_BLOCK; i++) {
-                const size_t output = first + i % NR_CHANNEL_BLOCK, place = i / NR_CHANNEL_BLOCK;
-                const float *column = &layer->weights[(output * NR_TAPS + place % 3) * inputs + place / 3];
-                *next++ = to->is_transformed ? transformed(column, step, row) : column[row * step];
-            }
-        }
-    }
+    const size_t inputs = layer->inputs;
+    for (size_t first = 0; first < layer->outputs; first += NR_CHANNEL_BLOCK)
+        for (size_t point = 0; point < NR_WINOGRAD_POINTS; point++)
+            for (size_t input = 0; input < inputs; input++)
+                for (size_t output = first; output < first + NR_CHANNEL_BLOCK; output++)
+                    *to++ = transformed(&layer->weights[output * NR_TAPS * inputs + input], inputs, point);
 }
 
 size_t nr_cpu_pack_convolution(void *device, const nr_convolution *layer, uint8_t *packed)
 {
     const bool is_narrow = layer->outputs <= NARROW_OUTPUTS;
     const bool transforms = !is_narrow && ((const nr_cpu *)device)->precision == NR_FAST;
-    const size_t rows = transforms ? NR_WINOGRAD_INPUTS : 3;
+    const size_t taps = transforms ? NR_WINOGRAD_POINTS : NR_TAPS;
     nr_cpu_convolution *to = (nr_cpu_convolution *)packed;
     if (to) {
         memcpy(to->bias, layer->bias, layer->outputs * sizeof *to->bias);
@@ -54,9 +61,9 @@ size_t nr_cpu_pack_convolution(void *device, const nr_convolution *layer, uint8_
         if (is_narrow)
             pack_narrow(layer, to);
         else
-            pack_wide(layer, rows, to);
+            (transforms ? pack_transformed : pack_wide)(layer, to->weights);
     }
-    size_t count = nr_round_up(layer->inputs, NR_CHANNEL_BLOCK) * rows * 3 * layer->outputs;
+    size_t count = nr_round_up(layer->inputs, NR_CHANNEL_BLOCK) * taps * layer->outputs;
     return nr_round_up(sizeof *to + count * sizeof(float), 256);
 }
 

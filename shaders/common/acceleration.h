@@ -18,11 +18,6 @@
  * variance of the motion; and how far the place may be displaced and softened. */
 #define NOTE_PIXELS 4
 
-NR_SHARED int halved_times(int side, int times)
-{
-    return ((side - 1) >> times) + 1;
-}
-
 /* The finest level has `width` and `height`. */
 NR_SHARED int kept_offset(pass_arguments a, int grid, int column, int row)
 {

@@ -27,6 +27,11 @@ NR_SHARED int plane_start(frame_parameters p, int plane)
     return plane * apron_side(p.whole_width) * apron_side(p.whole_height);
 }
 
+NR_SHARED int overlapped_start(frame_parameters p, int mode)
+{
+    return plane_start(p, mode % PER_HALVING == 3 ? PLANE_OVERLAPPED_ALPHA : PLANE_OVERLAPPED);
+}
+
 /* Where four samples lie among two rows of four places. */
 NR_STRUCT(place_window)
 {
@@ -35,7 +40,7 @@ NR_STRUCT(place_window)
     int upper;
     int lower;
     float down;
-    vec4 beyond[3]; /* how far each sample is from each of the first three places to the next */
+    vec4 shares[4]; /* of each place, in each sample */
 };
 
 /* Only 4:1:1 chroma can span more than four places, and its outer samples then take the nearest. */
@@ -51,9 +56,11 @@ NR_SHARED place_window window_of(pass_arguments a, tile_place place)
     window.upper = down.first * a.width + first;
     window.lower = down.second * a.width + first;
     window.down = down.share;
-    vec4 across = counted_from(to_float(place.x) + 0.5F) * step - all_four(to_float(first) + 0.5F);
-    FOR (i, 3)
-        window.beyond[i] = sat_four(across - all_four(to_float(i)));
+    vec4 across = clamped_four(
+        counted_from(to_float(place.x) + 0.5F) * step - all_four(to_float(first) + 0.5F), 0.0F, 3.0F);
+    FOR (i, 4)
+        window.shares[i] =
+            sat_four(across - all_four(to_float(i - 1))) - sat_four(across - all_four(to_float(i)));
     return window;
 }
 
@@ -61,9 +68,8 @@ NR_SHARED vec4 correction_at(pass_arguments a, place_window window, int plane)
 {
     vec4 v = load_floats(a.other, plane * a.height * a.width + window.upper);
     v = v + (load_floats(a.other, plane * a.height * a.width + window.lower) - v) * window.down;
-    vec4 first = all_four(v[0]), second = all_four(v[1]), third = all_four(v[2]);
-    return (first + window.beyond[0] * (second - first)) +
-           (window.beyond[1] * (third - second) + window.beyond[2] * (all_four(v[3]) - third));
+    return (window.shares[0] * v[0] + window.shares[1] * v[1]) +
+           (window.shares[2] * v[2] + window.shares[3] * v[3]);
 }
 
 /* The overlapped picture's, at four samples of a component. */
@@ -107,10 +113,24 @@ NR_SHARED int tap_distance(int reach, int scale)
     return to_int(whole_power(larger_int(reach + scale, 0)));
 }
 
-/* A tap that lies further off than it should counts for less. */
-NR_SHARED float tap_share(int reach, int scale)
+/* One tap of a pair. The other lies opposite. */
+NR_STRUCT(tap_place)
 {
-    return whole_power(2 * smaller_int(reach + scale, 0));
+    int across;
+    int down;
+    float share; /* less than 1 if it lies further off than it should */
+};
+
+/* The pairs lie across and down at 1 texel and at 2, on both diagonals at 2, and across and down at 4. */
+NR_SHARED tap_place softening_tap(place_window window, int pair)
+{
+    int reach = (pair + 2) >> 2, x = tap_distance(reach, window.scale_x);
+    bool is_second = (pair & 1) != 0, is_diagonal = pair >> 1 == 2;
+    tap_place tap;
+    tap.across = !is_second ? x : is_diagonal ? -x : 0;
+    tap.down = is_second || is_diagonal ? tap_distance(reach, window.scale_y) : 0;
+    tap.share = whole_power(2 * smaller_int(reach + (is_second ? window.scale_y : window.scale_x), 0));
+    return tap;
 }
 
 /* What softening adds to four samples. The source is the component's copy. */
@@ -129,16 +149,10 @@ NR_SHARED vec4 softening(frame_parameters p, pass_arguments a, tile_place place,
                                       make_shift(0.0F, 0.0F));
         sum = sum + apart * correction_at(a, window, CORRECTION_SHARES + i);
     }
-
-    /* The taps lie across and down at 1 texel and at 2, on both diagonals at 2, and across and down at 4. */
-    FOR_ROLLED (i, 4) {
-        int reach = (i + 1) >> 1, plane = CORRECTION_TAPS + 2 * i;
-        int x = tap_distance(reach, window.scale_x), y = tap_distance(reach, window.scale_y);
-        sum = sum +
-              tap_pair(p, place, own, x, i == 2 ? y : 0) * correction_at(a, window, plane) *
-                  tap_share(reach, window.scale_x) +
-              tap_pair(p, place, own, i == 2 ? -x : 0, y) * correction_at(a, window, plane + 1) *
-                  tap_share(reach, window.scale_y);
+    FOR_ROLLED (i, TAP_PAIRS) {
+        tap_place tap = softening_tap(window, i);
+        sum = sum + tap_pair(p, place, own, tap.across, tap.down) *
+                        correction_at(a, window, CORRECTION_TAPS + i) * tap.share;
     }
     return sum;
 }
@@ -154,7 +168,7 @@ NR_SHARED void soften_samples(frame_parameters p, pass_arguments a, int column, 
         return;
     int at = (place.y + APRON) * apron_side(place.grid.width) + place.x + APRON;
     own_samples own;
-    own.start = plane_start(p, a.mode % PER_HALVING == 3 ? PLANE_OVERLAPPED_ALPHA : PLANE_OVERLAPPED);
+    own.start = overlapped_start(p, a.mode);
     own.is_inside = false;
     own.values = edge_row(a.target, own.start, place.grid, place.x, place.y);
     vec4 values = place.sharpness > 0.0F ? own.values + softening(p, a, place, own) : own.values;
@@ -219,6 +233,13 @@ NR_SHARED vec4 beside_transparent(memory planes, int at, int alphas, int stride,
     return middle + sum * reciprocals(weights);
 }
 
+/* Where four samples from any place on are read in a plane, so that their taps lie within its margin. */
+NR_SHARED int displaced_offset(sample_grid grid, int x, int y)
+{
+    return (clamp_int(y, -2, grid.height + 1) + APRON) * apron_side(grid.width) +
+           clamp_int(x, -6, grid.width + 1) + APRON;
+}
+
 /* The four samples share a whole displacement, so that they are read as rows. */
 NR_SHARED vec4 displaced(frame_parameters p, tile_place place, vec4 by_x, vec4 by_y)
 {
@@ -226,8 +247,7 @@ NR_SHARED vec4 displaced(frame_parameters p, tile_place place, vec4 by_x, vec4 b
         whole_y = floor_int(0.25F * total_of(by_y) + 0.5F);
     vec4 across = by_x - all_four(to_float(whole_x)), down = by_y - all_four(to_float(whole_y));
     int stride = apron_side(place.grid.width);
-    int offset = (clamp_int(place.y + whole_y, -2, place.grid.height + 1) + APRON) * stride +
-                 clamp_int(place.x + whole_x, -6, place.grid.width + 1) + APRON;
+    int offset = displaced_offset(place.grid, place.x + whole_x, place.y + whole_y);
     int at = plane_start(p, PLANE_SOFTENED) + offset, alphas = plane_start(p, PLANE_OPACITY) + offset;
     if (place.has_alpha) {
         vec4 lacking = all_four(0.0F);

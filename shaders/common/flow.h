@@ -49,7 +49,7 @@ NR_SHARED shift make_shift(float x, float y)
 /* Fixed steps keep a still picture's flow at exactly zero, and subnormal floats away. */
 NR_SHARED float in_steps(float x)
 {
-    return to_float(floor_int(x * 256.0F + 0.5F)) * (1.0F / 256.0F);
+    return floor_float(x * 256.0F + 0.5F) * (1.0F / 256.0F);
 }
 
 NR_SHARED float squared_distance(shift a, shift b)

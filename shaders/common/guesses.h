@@ -31,38 +31,37 @@ NR_SHARED int node_count(int side)
     return (side + PATCH_STEP - 1) / PATCH_STEP + 1;
 }
 
-/* Roughly the heaviest first. Every loop over them has a fixed length, so they stay in registers. */
+/* Roughly the heaviest first, each as its motion times its weight, and then that weight. Every loop over them
+ * has a fixed length, so they stay in registers. */
 NR_STRUCT(guess_list)
 {
     vec4 at[GUESSES];
 };
 
-/* The mean of two motions, with the sum of their weights. */
-NR_SHARED vec4 merged(vec4 held, vec4 added)
+NR_SHARED vec4 weighted_motion(vec4 track, float weight)
 {
-    float sum = held[2] + added[2];
-    float inverse = bits_float(0x7ef311c7U - float_bits(sum));
-    vec4 mean = held + (added - held) * (added[2] * inverse * (2.0F - sum * inverse));
-    return make_vec4(mean[0], mean[1], sum, mean[3]);
+    return make_vec4(track[0], track[1], 1.0F, 0.0F) * weight;
 }
 
+/* It takes weighted motions, and needs no division. */
 NR_SHARED bool is_same_motion(vec4 first, vec4 second)
 {
-    vec4 apart = first - second;
-    return apart[0] * apart[0] + apart[1] * apart[1] < SAME_MOTION;
+    vec4 apart = first * second[2] - second * first[2];
+    float both = first[2] * second[2];
+    return apart[0] * apart[0] + apart[1] * apart[1] < SAME_MOTION * (both * both);
 }
 
 NR_SHARED guess_list with_guess(guess_list list, vec4 track, float weight)
 {
-    vec4 carried = make_vec4(track[0], track[1], weight, 0.0F);
+    vec4 carried = weighted_motion(track, weight);
     if (is_same_motion(carried, list.at[0])) {
-        list.at[0] = merged(list.at[0], carried);
+        list.at[0] = list.at[0] + carried;
         return list;
     }
     FOR (i, GUESSES) {
         vec4 held = list.at[i];
-        if (carried[2] > 0.0F && is_same_motion(carried, held)) {
-            held = merged(held, carried);
+        if (is_same_motion(carried, held)) {
+            held = held + carried;
             carried = all_four(0.0F);
         }
         bool heavier = carried[2] > held[2];
@@ -80,13 +79,16 @@ NR_SHARED int track_near(pass_arguments a, int plane, int column, int row, shift
                 clamp_int(column - 1 + patches_in(by.x), 0, columns - 1));
 }
 
-/* Adds one group's tracks that pass a node. They have gone `time` of their motion. */
-NR_SHARED guess_list with_passing(guess_list list, pass_arguments a, int plane, int left, int top, shift node,
-                                  float time)
+/* Adds the tracks of group (`left`, `top`) that pass a node. They have gone `time` of their motion, and so
+ * start within `starts`: the least column and row of patches, and then the greatest. */
+NR_SHARED guess_list with_passing(guess_list list, pass_arguments a, int plane, int left, int top,
+                                  vec4 starts, shift node, float time)
 {
     int columns = patch_count(a.width), rows = patch_count(a.height);
-    for (int y = top; y < smaller_int(top + GROUP_SIDE, rows); y++) {
-        for (int x = left; x < smaller_int(left + GROUP_SIDE, columns); x++) {
+    int right = smaller_int(smaller_int(left + GROUP_SIDE, columns) - 1, floor_int(starts[2]));
+    int bottom = smaller_int(smaller_int(top + GROUP_SIDE, rows) - 1, floor_int(starts[3]));
+    for (int y = larger_int(top, floor_int(starts[1]) + 1); y <= bottom; y++) {
+        for (int x = larger_int(left, floor_int(starts[0]) + 1); x <= right; x++) {
             vec4 track = load_pixel(a.source, 2 * ((plane * rows + y) * columns + x));
             shift place = make_shift(to_float(x * PATCH_STEP) + time * track[0],
                                      to_float(y * PATCH_STEP) + time * track[1]);
@@ -112,17 +114,21 @@ NR_SHARED void gather_guesses(frame_parameters p, pass_arguments a, int column, 
         vec4 here = load_pixel(a.source, track_near(a, plane, column, row, make_shift(0.0F, 0.0F)));
         int middle_x = clamp_int(column - patches_in(time * here[0]), 0, a.columns) / GROUP_SIDE;
         int middle_y = clamp_int(row - patches_in(time * here[1]), 0, a.rows) / GROUP_SIDE;
+        vec4 reach = (make_vec4(node.x, node.y, node.x, node.y) +
+                      make_vec4(-1.0F, -1.0F, 1.0F, 1.0F) * PASSING_REACH) *
+                     0.25F;
         for (int y = larger_int(middle_y - GROUP_REACH, 0);
              y <= smaller_int(middle_y + GROUP_REACH, rows - 1); y++) {
             for (int x = larger_int(middle_x - GROUP_REACH, 0);
                  x <= smaller_int(middle_x + GROUP_REACH, columns - 1); x++) {
-                vec4 gone = load_pixel(a.other, (plane * rows + y) * columns + x) * time;
-                float across = node.x - to_float(x * GROUP_SIDE * PATCH_STEP);
-                float down = node.y - to_float(y * GROUP_SIDE * PATCH_STEP);
-                float before = larger(smaller(gone[0], gone[2]) - across, smaller(gone[1], gone[3]) - down);
-                float beyond = larger(across - larger(gone[0], gone[2]), down - larger(gone[1], gone[3]));
-                if (larger(before, beyond - to_float((GROUP_SIDE - 1) * PATCH_STEP)) < PASSING_REACH)
-                    list = with_passing(list, a, plane, x * GROUP_SIDE, y * GROUP_SIDE, node, time);
+                vec4 bounds = load_pixel(a.other, (plane * rows + y) * columns + x);
+                vec4 starts =
+                    reach - (plane == 0 ? make_vec4(bounds[2], bounds[3], bounds[0], bounds[1]) : bounds) *
+                                (0.25F * time);
+                float left = to_float(x * GROUP_SIDE), top = to_float(y * GROUP_SIDE);
+                if (starts[3] >= top && starts[1] < top + to_float(GROUP_SIDE - 1) && starts[2] >= left &&
+                    starts[0] < left + to_float(GROUP_SIDE - 1))
+                    list = with_passing(list, a, plane, x * GROUP_SIDE, y * GROUP_SIDE, starts, node, time);
             }
         }
         /* No track may pass where something is uncovered. */
@@ -213,7 +219,8 @@ NR_SHARED void weigh_guess(frame_parameters p, pass_arguments a, int thread_colu
     vec4 guess = load_pixel(a.target, index);
     if (guess[2] == 0.0F)
         return;
-    shift motion = make_shift(in_steps(guess[0]), in_steps(guess[1]));
+    float inverse = reciprocal(guess[2]);
+    shift motion = make_shift(in_steps(guess[0] * inverse), in_steps(guess[1] * inverse));
     shift back = make_shift(-p.phase * motion.x, -p.phase * motion.y);
     shift forth = make_shift(motion.x + back.x, motion.y + back.y);
     int from = track_near(a, 0, column, row, back), to = track_near(a, 1, column, row, forth);
@@ -221,9 +228,9 @@ NR_SHARED void weigh_guess(frame_parameters p, pass_arguments a, int thread_colu
     vec4 match = compare_ends(a, column, row, back, forth);
     float cost = match[0];
     /* What lies beyond one picture cannot be compared, so the track in the other speaks for it. */
-    if (is_outside(a, column, row, back) && is_same_motion(guess, second))
+    if (is_outside(a, column, row, back) && is_same_motion(guess, weighted_motion(second, 1.0F)))
         cost = smaller(cost, second[3]);
-    if (is_outside(a, column, row, forth) && is_same_motion(guess, first))
+    if (is_outside(a, column, row, forth) && is_same_motion(guess, weighted_motion(first, 1.0F)))
         cost = smaller(cost, first[3]);
     evidence known;
     known.earlier = with_alpha(load_pixel(a.other, from + 1),

@@ -25,10 +25,27 @@ NR_STRUCT(layer_list)
     vec4 later[LAYERS];
 };
 
+/* The mean of two motions and of their softnesses, with the sum of their weights. */
+NR_SHARED vec4 merged(vec4 held, vec4 added)
+{
+    float sum = held[2] + added[2];
+    float inverse = bits_float(0x7ef311c7U - float_bits(sum));
+    vec4 mean = held + (added - held) * (added[2] * inverse * (2.0F - sum * inverse));
+    return make_vec4(mean[0], mean[1], sum, mean[3]);
+}
+
 /* A guess joins the nearest layer that is near enough, or else replaces the lightest if it is heavier. */
 NR_SHARED layer_list with_layer(layer_list list, vec4 motion, vec4 earlier, vec4 later)
 {
     float nearest = SAME_LAYER + SAME_LAYER_PER_SPEED * (motion[0] * motion[0] + motion[1] * motion[1]);
+    /* Most cells have one layer. */
+    vec4 first = motion - list.motion[0];
+    if (list.motion[1][2] == 0.0F && first[0] * first[0] + first[1] * first[1] < nearest) {
+        list.motion[0] = merged(list.motion[0], motion);
+        list.earlier[0] = list.earlier[0] + earlier;
+        list.later[0] = list.later[0] + later;
+        return list;
+    }
     float lightest = motion[2];
     int joined = -1, replaced = -1;
     FOR (i, LAYERS) {

@@ -97,15 +97,19 @@ NR_SHARED float mean_magnitude(vec4 c)
     return (absolute(c[0]) + absolute(c[1]) + absolute(c[2])) * (1.0F / 3.0F);
 }
 
+NR_SHARED float luma_of(float red, float green, float blue)
+{
+    return 0.2126F * red + 0.7152F * green + 0.0722F * blue;
+}
+
 NR_SHARED float luma(vec4 c)
 {
-    return 0.2126F * c[0] + 0.7152F * c[1] + 0.0722F * c[2];
+    return luma_of(c[0], c[1], c[2]);
 }
 
 NR_SHARED int floor_int(float x)
 {
-    int whole = to_int(x);
-    return to_float(whole) > x ? whole - 1 : whole;
+    return to_int(floor_float(x));
 }
 
 /* For positive normal values, by Newton's method. Within one unit in the last place, and 1 for 1. */

@@ -50,8 +50,8 @@ NR_SHARED sample_grid halved_grid(int width, int height, int shift_x, int shift_
     sample_grid grid;
     grid.shift_x = shift_x;
     grid.shift_y = shift_y;
-    grid.width = ((width - 1) >> shift_x) + 1;
-    grid.height = ((height - 1) >> shift_y) + 1;
+    grid.width = halved_times(width, shift_x);
+    grid.height = halved_times(height, shift_y);
     return grid;
 }
 

@@ -204,7 +204,7 @@ NR_SHARED void run_refinement_pass(frame_parameters p, pass_arguments a, int kin
         fill_refinement_input(p, a, x, y);
         break;
     case PASS_FIND_CORRECTION:
-        find_correction(p, a, x, y);
+        find_corrections(p, a, x, y);
         break;
     case PASS_SOFTEN:
         soften_samples(p, a, x, y);

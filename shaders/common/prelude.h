@@ -51,6 +51,11 @@ NR_SHARED int to_int(float value)
     return (int)value;
 }
 
+NR_SHARED float floor_float(float value)
+{
+    return __builtin_floorf(value);
+}
+
 NR_SHARED uint as_uint(int value)
 {
     return (uint)value;

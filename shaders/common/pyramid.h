@@ -34,6 +34,11 @@ NR_SHARED int halved(int side)
     return (side + 1) >> 1;
 }
 
+NR_SHARED int halved_times(int side, int times)
+{
+    return ((side - 1) >> times) + 1;
+}
+
 NR_SHARED int remembered_luma(memory frame, int index)
 {
     return load_byte(frame, 4 * index + 3);

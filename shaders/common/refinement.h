@@ -1,4 +1,4 @@
-/* What goes into the refinement network, and what comes out. Each pass has a thread for each place.
+/* What goes into the refinement network, and what comes out.
  * engine/train/nr_train/interpolation/network.py trains it, and has to agree with this file. */
 #ifndef NR_COMMON_REFINEMENT_H
 #define NR_COMMON_REFINEMENT_H
@@ -9,13 +9,18 @@
 
 #define REFINEMENT_INPUTS 40
 
+/* In fours: a belief in each grid's acceleration, each picture's share, and two of the taps' weights. Three
+ * are spare, since a layer has a multiple of 16. */
+#define REFINEMENT_OUTPUTS 16
+
 /* The corrections are planes of floats: a displacement in texels, the shares of the earlier picture and of
- * the later, and the weights of the eight pairs of taps that soften it. */
+ * the later, and the weights of the pairs of taps that soften it. */
 #define CORRECTION_X 0
 #define CORRECTION_Y 1
 #define CORRECTION_SHARES 2
 #define CORRECTION_TAPS 4
-#define CORRECTIONS 12
+#define TAP_PAIRS 8
+#define CORRECTIONS (CORRECTION_TAPS + TAP_PAIRS)
 
 /* In texels. Estimates are limited softly to the first, and nothing that is faster than the second is
  * softened. */
@@ -82,7 +87,7 @@ NR_SHARED void store_motion_inputs(frame_parameters p, pass_arguments a, int ind
 }
 
 /* The source is the copy of a level of `width` and `height`, and after its two planes the picture that was
- * made between them. `other` holds the notes, whose last pixel it lowers. */
+ * made between them. `other` holds the notes, whose last pixel it lowers. The threads are the places. */
 NR_SHARED void fill_refinement_input(frame_parameters p, pass_arguments a, int column, int row)
 {
     int index = row * a.columns + column;
@@ -125,37 +130,90 @@ NR_SHARED void fill_refinement_input(frame_parameters p, pass_arguments a, int c
                 notes * make_vec4(1.0F, slow * sat(2.0F * miss - 0.5F), 0.0F, 0.0F) * moves);
 }
 
-/* Fills four planes at one place. Fine steps keep subnormal floats away. */
-NR_SHARED void store_corrections(pass_arguments a, int plane, int index, vec4 values)
+NR_SHARED vec4 smaller_four(vec4 a, vec4 b)
 {
-    FOR (i, 4)
-        store_float(a.target, (plane + i) * a.rows * a.columns + index,
-                    in_steps(16.0F * values[i]) * 0.0625F);
+    return make_vec4(smaller(a[0], b[0]), smaller(a[1], b[1]), smaller(a[2], b[2]), smaller(a[3], b[3]));
 }
 
-/* The source holds the network's two outputs, one after the other, and `other` the notes. */
-NR_SHARED void find_correction(frame_parameters p, pass_arguments a, int column, int row)
+/* A pixel of each of four places, turned so that a row has one channel of them all. */
+NR_SHARED sample_tile turned(vec4 a, vec4 b, vec4 c, vec4 d)
 {
-    int index = row * a.columns + column, taps = 2 * (a.rows * a.columns + index);
-    vec4 first = load_pixel(a.other, NOTE_PIXELS * index),
-         second = load_pixel(a.other, NOTE_PIXELS * index + 1);
-    vec4 allowed = load_pixel(a.other, NOTE_PIXELS * index + 3) * (4.0F * p.phase * (1.0F - p.phase));
+    sample_tile tile;
+    FOR (i, 4)
+        tile.row[i] = make_vec4(a[i], b[i], c[i], d[i]);
+    return tile;
+}
+
+NR_SHARED sample_tile four_notes(pass_arguments a, int index, int pixel)
+{
+    int at = NOTE_PIXELS * index + pixel;
+    return turned(load_pixel(a.other, at), load_pixel(a.other, at + NOTE_PIXELS),
+                  load_pixel(a.other, at + 2 * NOTE_PIXELS), load_pixel(a.other, at + 3 * NOTE_PIXELS));
+}
+
+NR_SHARED vec4 output_pixel(pass_arguments a, int index, int pixel)
+{
+    int at = index * (REFINEMENT_OUTPUTS / 4) + pixel;
+    return (a.mode & TENSORS_ARE_HALVES) != 0 ? load_half_pixel(a.source, at) : load_pixel(a.source, at);
+}
+
+NR_SHARED sample_tile four_outputs(pass_arguments a, int index, int pixel)
+{
+    return turned(output_pixel(a, index, pixel), output_pixel(a, index + 1, pixel),
+                  output_pixel(a, index + 2, pixel), output_pixel(a, index + 3, pixel));
+}
+
+/* Fine steps keep subnormal floats away. */
+NR_SHARED void store_corrections(pass_arguments a, int plane, int index, vec4 values)
+{
+    vec4 steps = values * 4096.0F + all_four(0.5F);
+    store_pixel(a.target, (plane * a.height * a.width + index) >> 2,
+                make_vec4(floor_float(steps[0]), floor_float(steps[1]), floor_float(steps[2]),
+                          floor_float(steps[3])) *
+                    (1.0F / 4096.0F));
+}
+
+/* Within a thousandth. */
+NR_SHARED vec4 inverse_roots(vec4 v)
+{
+    vec4 roots = rough_powers(rough_logs(v) * -0.5F);
+    FOR (i, 2)
+        roots = roots * (1.5F - v * roots * roots * 0.5F);
+    return roots;
+}
+
+/* The source holds the network's output for `width` by `height` places, and `other` the notes. A thread takes
+ * four places in a row. */
+NR_SHARED void find_corrections(frame_parameters p, pass_arguments a, int column, int row)
+{
+    int index = row * a.width + 4 * column;
+    sample_tile first = four_notes(a, index, 0), second = four_notes(a, index, 1),
+                allowed = four_notes(a, index, 3);
+    float bow = 4.0F * p.phase * (1.0F - p.phase);
 
     /* A steady acceleration leaves things an eighth of it short of halfway. The network says how much of each
      * estimate to believe. One that is over twice the least has likely followed something else. */
-    vec4 lengths = squared_lengths(first, second);
-    float limit = smaller(4.0F * smaller(lengths[0], smaller(lengths[1], lengths[2])) + 1.0F,
-                          LARGEST_ACCELERATION * LARGEST_ACCELERATION);
-    vec4 excess = lengths * reciprocal(limit) + all_four(1.0F);
-    vec4 roots = make_vec4(square_root(excess[0]), square_root(excess[1]), square_root(excess[2]), 1.0F);
-    vec4 beliefs = load_pixel(a.source, 2 * index) * reciprocals(roots) * (0.125F * allowed[0]);
-    vec4 shares = load_pixel(a.source, 2 * index + 1) * allowed[1];
-    store_corrections(a, CORRECTION_X, index,
-                      make_vec4(first[0] * beliefs[0] + first[2] * beliefs[1] + second[0] * beliefs[2],
-                                first[1] * beliefs[0] + first[3] * beliefs[1] + second[1] * beliefs[2],
-                                shares[0], shares[1]));
+    vec4 fine = first.row[0] * first.row[0] + first.row[1] * first.row[1];
+    vec4 middle = first.row[2] * first.row[2] + first.row[3] * first.row[3];
+    vec4 coarse = second.row[0] * second.row[0] + second.row[1] * second.row[1];
+    vec4 limit = clamped_four(smaller_four(fine, smaller_four(middle, coarse)) * 4.0F + all_four(1.0F), 1.0F,
+                              LARGEST_ACCELERATION * LARGEST_ACCELERATION);
+    sample_tile beliefs = four_outputs(a, index, 0);
+    fine = beliefs.row[0] * inverse_roots(fine + limit);
+    middle = beliefs.row[1] * inverse_roots(middle + limit);
+    coarse = beliefs.row[2] * inverse_roots(coarse + limit);
+    vec4 scale = allowed.row[0] * limit * inverse_roots(limit) * (0.125F * bow);
     FOR (i, 2)
-        store_corrections(a, CORRECTION_TAPS + 4 * i, index, load_pixel(a.source, taps + i) * allowed[1]);
+        store_corrections(a, CORRECTION_X + i, index,
+                          (first.row[i] * fine + first.row[2 + i] * middle + second.row[i] * coarse) * scale);
+
+    sample_tile shares = four_outputs(a, index, 1);
+    FOR (i, 2) {
+        store_corrections(a, CORRECTION_SHARES + i, index, shares.row[i] * allowed.row[1] * bow);
+        sample_tile taps = four_outputs(a, index, 2 + i);
+        FOR (j, 4)
+            store_corrections(a, CORRECTION_TAPS + 4 * i + j, index, taps.row[j] * allowed.row[1] * bow);
+    }
 }
 
 #endif

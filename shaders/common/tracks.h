@@ -259,8 +259,11 @@ NR_SHARED void rate_track(pass_arguments a, int column, int thread_row)
     /* A figure and the ground that it crosses may both match well. The figure, which the motion of its
      * surroundings does not explain, is in front. */
     shift ground = median_shift(neighbours_of(a, plane, column, row, FIGURE_REACH));
-    float gain = (compare_patch(a, sought, ground).cost + FIGURE_COST) * reciprocal(cost + FIGURE_COST);
-    float weight = returns * raised(larger(gain, 1.0F), 0.5F * returns);
+    float gain = 1.0F, weight = returns;
+    if (squared_distance(ground, by) >= WORTH_TRYING) {
+        gain = (compare_patch(a, sought, ground).cost + FIGURE_COST) * reciprocal(cost + FIGURE_COST);
+        weight = returns * rough_power(0.5F * returns * rough_log(larger(gain, 1.0F)));
+    }
 
     float sense = plane == 0 ? 1.0F : -1.0F;
     int index = 2 * (thread_row * a.columns + column);

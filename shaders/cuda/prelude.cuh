@@ -63,6 +63,11 @@ DEVICE int to_int(float value)
     return static_cast<int>(value);
 }
 
+DEVICE float floor_float(float value)
+{
+    return floorf(value);
+}
+
 DEVICE uint as_uint(int value)
 {
     return static_cast<uint>(value);

@@ -27,6 +27,7 @@
 #define make_vec4 vec4
 #define to_float float
 #define to_int int
+#define floor_float floor
 #define as_uint uint
 #define as_int int
 #define float_bits floatBitsToUint

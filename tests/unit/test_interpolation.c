@@ -1,7 +1,7 @@
 /* Pictures between frames, through engine.h. NR_TEST_BACKEND names a GPU's backend to try, and
  * NR_TEST_KERNELS its kernels or "exact". Those whose names begin with "the_cpu" are then left out. */
 #include "base/file.h"
-#include "engine/cpu/kernels.h"
+#include "engine/cpu/device.h"
 #include "engine/families/generation/layers.h"
 #include "engine/model/synth.h"
 #include "engine/network.h"
@@ -284,6 +284,37 @@ TEST(the_cpu_gives_the_same_bytes_with_every_instruction_set_and_thread_count)
     }
 }
 
+/* Large frames are tracked at a half or a quarter. The portable convolutions would take long over them, so
+ * only the passes are swapped. */
+TEST(the_cpu_gives_the_shared_sources_bytes_for_large_frames_and_any_subsampling)
+{
+    const struct {
+        nr_size size;
+        nr_format format;
+    } cases[] = {
+        {{1001, 603}, formats[1]},
+        {{1603, 1501}, formats[0]},
+        {{141, 23}, {NR_YUV, NR_U8, 8, .chroma_shift_x = 1}},
+        {{141, 23}, {NR_YUV, NR_U8, 8, .chroma_shift_y = 1}},
+        {{141, 23}, {NR_YUV, NR_U8, 8, .chroma_shift_x = 2}},
+        {{141, 23}, {NR_RGBA, NR_U8, 8, .premultiplied = true}},
+        {{9, 5}, formats[0]},
+        {{1, 1}, formats[0]},
+    };
+    bench rows = open_bench((nr_device_options){NR_BACKEND_CPU}),
+          shared = open_bench((nr_device_options){NR_BACKEND_CPU});
+    for (const nr_instruction_set *set = nr_instruction_sets; set->name; set++)
+        ((nr_cpu *)shared.engine.device->state)->pixels = set->pixels;
+    for (size_t i = 0; i < NR_COUNT(cases); i++) {
+        const nr_picture *three = quickening(&cases[i].format, cases[i].size);
+        expect(memcmp(interpolate_last(&rows, NULL, three, nr_evenly_between(2)),
+                      interpolate_last(&shared, NULL, three, nr_evenly_between(2)), 2 * bytes_of(three)) == 0,
+               "case %zu differs", i);
+    }
+    close_bench(&rows);
+    close_bench(&shared);
+}
+
 TEST(the_builtin_interpolation_gives_the_cpus_bytes_in_exact_precision)
 {
     bench on = open_bench(subject_options("exact")),
@@ -533,6 +564,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(frame_generation_meets_its_vectors),
         cmocka_unit_test(the_cpu_meets_the_vectors_in_exact_precision),
         cmocka_unit_test(the_cpu_gives_the_same_bytes_with_every_instruction_set_and_thread_count),
+        cmocka_unit_test(the_cpu_gives_the_shared_sources_bytes_for_large_frames_and_any_subsampling),
         cmocka_unit_test(the_builtin_interpolation_gives_the_cpus_bytes_in_exact_precision),
         cmocka_unit_test(the_builtin_interpolation_is_within_a_code_in_fast_precision),
         cmocka_unit_test(a_made_picture_depends_on_three_frames_of_its_shot_and_on_nothing_else),

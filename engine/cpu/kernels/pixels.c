@@ -2,8 +2,10 @@
 #include "engine/cpu/kernels.h"
 #include "engine/cpu/kernels/rows_coding.h"
 #include "engine/cpu/kernels/rows_comparison.h"
+#include "engine/cpu/kernels/rows_correction.h"
 #include "engine/cpu/kernels/rows_history.h"
 #include "engine/cpu/kernels/rows_pair.h"
+#include "engine/cpu/kernels/rows_tracks.h"
 #include "engine/cpu/kernels/rows_two_blocks.h"
 #include "engine/cpu/kernels/rows_wiener.h"
 #include "engine/graph/geometry.h"
@@ -40,8 +42,6 @@ ROW_OF(finishing_row, run_finishing_pass(p, a, a.kind, x, y))
 ROW_OF(interpolation_row, run_interpolation_pass(p, a, a.kind, x, y))
 ROW_OF(tracking_row,
        a.kind == PASS_OVERLAP ? overlap_tile(p, a, x, y) : run_tracking_pass(p, a, a.kind, x, y))
-ROW_OF(soften_row, soften_samples(p, a, x, y))
-ROW_OF(displace_row, displace_samples(p, a, x, y))
 ROW_OF(refinement_row, run_refinement_pass(p, a, a.kind, x, y))
 
 #ifdef NR_SET_portable
@@ -87,12 +87,28 @@ static bool run_piece(const frame_parameters *p, const pass_arguments *pass, pie
     return true;
 }
 
+/* The same for the passes that take a whole row. */
+static bool run_row(const frame_parameters *p, const pass_arguments *pass, int y)
+{
+    if (pass->kind == PASS_WIENER)
+        filter_row_of_blocks(p, pass->mode, y);
+    else if (pass->kind == PASS_FILL_LEVEL && fills_level_in_pieces(p, pass))
+        fill_level_row(p, pass, y);
+    else if (pass->kind == PASS_COPY_COMPONENT)
+        copy_component_row(p, pass, y);
+    else if (pass->kind == PASS_SOFTEN && corrects_in_pieces(p, pass))
+        soften_row(p, pass, y);
+    else if (pass->kind == PASS_DISPLACE && corrects_in_pieces(p, pass))
+        displace_row(p, pass, y);
+    else
+        return false;
+    return true;
+}
+
 static void run_pass(const frame_parameters *frame, const pass_arguments *pass, int y)
 {
-    if (RUNS_PIECES && pass->kind == PASS_WIENER) {
-        filter_row_of_blocks(frame, pass->mode, y);
+    if (RUNS_PIECES && run_row(frame, pass, y))
         return;
-    }
     int x = 0;
     while (RUNS_PIECES && x < pass->columns &&
            run_piece(frame, pass, (piece){x, y, NR_MIN(PIECE, pass->columns - x)}))
@@ -104,15 +120,13 @@ static void run_pass(const frame_parameters *frame, const pass_arguments *pass, 
         [PASS_SEARCH] = search_row,   [PASS_REMEMBER] = remember_row,   [PASS_HALVE] = halve_row,
         [PASS_DENSIFY] = densify_row, [PASS_SPREAD] = spread_row,       [PASS_COMPARE] = compare_row,
         [PASS_TALLY] = tally_row};
-    (pass->kind == PASS_SOFTEN                                      ? soften_row
-     : pass->kind == PASS_DISPLACE                                  ? displace_row
-     : pass->kind >= PASS_KEEP_TRACKS && pass->kind != PASS_OVERLAP ? refinement_row
-     : pass->kind >= PASS_FILL_LEVEL                                ? tracking_row
-     : pass->kind >= PASS_KEEP                                      ? interpolation_row
-     : pass->kind >= PASS_WEIGH                                     ? finishing_row
-     : pass->kind >= PASS_SAMPLE_LEVELS                             ? conditioning_row
-     : own[pass->kind]                                              ? own[pass->kind]
-                                                                    : analysis_row)(frame, pass, y);
+    (pass->kind >= PASS_KEEP_TRACKS && pass->kind != PASS_OVERLAP ? refinement_row
+     : pass->kind >= PASS_FILL_LEVEL                              ? tracking_row
+     : pass->kind >= PASS_KEEP                                    ? interpolation_row
+     : pass->kind >= PASS_WEIGH                                   ? finishing_row
+     : pass->kind >= PASS_SAMPLE_LEVELS                           ? conditioning_row
+     : own[pass->kind]                                            ? own[pass->kind]
+                                                                  : analysis_row)(frame, pass, y);
 }
 
 static void features(const frame_parameters *restrict frame, int left, int top, nr_values *restrict out,

@@ -172,12 +172,14 @@ static void pack_chroma_piece(const frame_parameters *p, piece at, const changes
         return;
     }
     changes means;
-    mean_changes(&means, p, at, own);
+    if (p->renders)
+        mean_changes(&means, p, at, own);
     for (int c = 1; c <= 2; c++) {
         alignas(64) float counts[PIECE / 2];
         load_samples(counts, p->source.component[c], (p->source_map.across.base + at.x) / 2,
                      texel_of(p->source_map.down, at.y) >> halving, count);
-        change_counts(counts, p, c, &means, count);
+        if (p->renders)
+            change_counts(counts, p, c, &means, count);
         store_samples(p->target.component[c], at.x / 2, at.y >> halving, counts, count);
     }
 }
@@ -193,13 +195,14 @@ static void pack_piece(const frame_parameters *p, piece at)
     if (at.x == 0 && at.y == 0)
         store_pixel(p->cut_flag, 0, make_vec4(is_cut(*p) ? 1.0F : 0.0F, 0, 0, 0));
     changes change;
-    load_changes(&change, p, at);
+    if (p->renders)
+        load_changes(&change, p, at);
     for (int c = 0; c < 4; c++) {
         if (p->target.component[c].type == SAMPLE_ABSENT || (p->coding.subsampled && (c == 1 || c == 2)))
             continue;
         alignas(64) float counts[PIECE];
         load_source(counts, p, c, at);
-        if (c < 3)
+        if (c < 3 && p->renders)
             change_counts(counts, p, c, &change, at.count);
         store_samples(p->target.component[c], at.x, at.y, counts, at.count);
     }

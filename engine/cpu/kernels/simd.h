@@ -4,6 +4,8 @@
 
 #include "engine/cpu/kernels.h"
 
+#include <string.h>
+
 #define INLINE static inline __attribute__((always_inline))
 #ifdef __clang__
 #define UNROLL _Pragma("clang loop unroll(full)")
@@ -46,6 +48,18 @@ INLINE vu vu_load(const uint32_t *from)
 INLINE void vu_store(uint32_t *to, vu value)
 {
     *(vu *)to = value;
+}
+
+INLINE vf vf_load_unaligned(const float *from)
+{
+    vf value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+INLINE void vf_store_unaligned(float *to, vf value)
+{
+    memcpy(to, &value, sizeof value);
 }
 
 INLINE vf vf_all(float value)

@@ -7,7 +7,7 @@
 
 /* Its digest is that of this text and the weights. The text changes whenever the code changes its pictures.
  */
-#define IDENTITY "flow interpolation 4"
+#define IDENTITY "flow interpolation 5"
 
 enum { COARSE_ROUNDS = 3, FINEST_ROUNDS = 2 };
 

@@ -29,8 +29,7 @@ static const struct layer {
     {TENSOR_QUARTER, TENSOR_INNER_QUARTER, 32, 32, 2, PLAIN},
     {TENSOR_INNER_QUARTER, TENSOR_QUARTER, 32, 32, 2, ADDING},
     {TENSOR_QUARTER, TENSOR_HALF, 32, 32, 1, UP},
-    {TENSOR_HALF, TENSOR_BELIEFS, 32, 6, 1, 0},
-    {TENSOR_HALF, TENSOR_TAPS, 32, 8, 1, 0},
+    {TENSOR_HALF, TENSOR_OUTPUT, 32, REFINEMENT_OUTPUTS, 1, 0},
 };
 
 static size_t weight_count(const struct layer *layer)
@@ -77,6 +76,7 @@ void nr_refinement_add(const nr_network *network, nr_pass_list *list, const nr_f
             (nr_size){each->inputs, each->outputs}, each->mode | storage, nr_device_memory(weights));
         weights += nr_layer_bytes(network, each->inputs, each->outputs);
     }
-    nr_pass_add(list, PASS_FIND_CORRECTION, places, all->tensors[TENSOR_BELIEFS], all->corrections)->other =
-        all->notes;
+    nr_pass_set_source(nr_pass_add(list, PASS_FIND_CORRECTION, (nr_size){places.width / 4, places.height},
+                                   all->tensors[TENSOR_OUTPUT], all->corrections),
+                       places, storage, all->notes);
 }

@@ -59,7 +59,8 @@ static void reserve_tracking(nr_flow_workspace *all, uint64_t base, nr_size leve
 
 static void reserve_refinement(nr_flow_workspace *all, uint64_t base, nr_size size)
 {
-    static const size_t floats_per_place[] = {REFINEMENT_INPUTS, 32, 32 / 4, 32 / 4, 64 / 16, 64 / 16};
+    static const size_t floats_per_place[] = {REFINEMENT_INPUTS, 32, 32 / 4, 32 / 4, 64 / 16, 64 / 16,
+                                              REFINEMENT_OUTPUTS};
     const nr_size level_copy = EACH_SIDE(apron_side, all->sizes[0]), copy = EACH_SIDE(apron_side, size);
     all->places = EACH_SIDE(place_count, all->sizes[0]);
     all->level_copy = reserve(all, base, level_copy, 3);
@@ -68,8 +69,6 @@ static void reserve_refinement(nr_flow_workspace *all, uint64_t base, nr_size si
     all->corrections = reserve(all, base, all->places, CORRECTIONS);
     for (size_t i = 0; i < NR_COUNT(floats_per_place); i++)
         all->tensors[i] = reserve(all, base, all->places, floats_per_place[i]);
-    all->tensors[TENSOR_BELIEFS] = reserve(all, base, all->places, 2 * (size_t)NARROW_OUTPUTS);
-    all->tensors[TENSOR_TAPS] = plane_after(all->tensors[TENSOR_BELIEFS], all->places, NARROW_OUTPUTS);
     for (size_t i = 0; i < CORRECTED_PLANES; i++)
         all->planes[i] = plane_after(all->tensors[TENSOR_HALF], copy, i);
     all->bytes = NR_MAX(all->bytes, (uintptr_t)plane_after(all->planes[0], copy, CORRECTED_PLANES) - base);

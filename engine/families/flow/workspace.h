@@ -14,8 +14,7 @@ typedef enum nr_refinement_tensor {
     TENSOR_INNER_QUARTER,
     TENSOR_EIGHTH,
     TENSOR_INNER_EIGHTH,
-    TENSOR_BELIEFS,
-    TENSOR_TAPS,
+    TENSOR_OUTPUT,
     REFINEMENT_TENSORS
 } nr_refinement_tensor;
 

@@ -12,10 +12,10 @@ INPUTS, PHASE_INPUT, MISS_INPUT = 40, 39, 31
 GRIDS, LARGEST_ACCELERATION = 3, 32
 TAPS = [(1, 0), (0, 1), (2, 0), (0, 2), (2, 2), (2, -2), (4, 0), (0, 4)]
 
-# The outputs are a belief in each grid's acceleration, a spare, each picture's share, and the taps' weights.
-# They train in these units, which the file's weights include.
-OUTPUT_UNITS = torch.tensor([0.6] * 4 + [0.15] * 2 + [0.075] * len(TAPS))
-NARROW_LAYERS = [slice(6), slice(6, None)]
+# The outputs are a belief in each grid's acceleration, each picture's share, and the taps' weights, with
+# spares up to the next four. They train in these units, which the file's weights include.
+OUTPUT_UNITS = torch.tensor([0.6] * 4 + [0.15] * 4 + [0.075] * len(TAPS))
+SOFTENING_OUTPUTS = [4, 5, *range(8, 8 + len(TAPS))]
 
 # Inputs, outputs, and the size of the first weights, which is small where a layer adds to a trunk.
 LAYERS = [
@@ -55,13 +55,12 @@ class Network(nn.Module):
         return outputs * OUTPUT_UNITS[:, None, None]
 
     def _stored_parts(self) -> list[tuple[Tensor, Tensor]]:
-        """Views of the weights in the file's order, each with its unit. The engine splits the last layer."""
+        """Views of the weights in the file's order, each with its unit."""
         parts = []
-        stored = [(layer, slice(None), torch.ones(layer.out_channels)) for layer in self.layers[:-1]]
-        stored += [(self.layers[-1], rows, OUTPUT_UNITS[rows]) for rows in NARROW_LAYERS]
-        for layer, rows, units in stored:
-            parts.append((layer.weight.data.permute(0, 2, 3, 1)[rows], units.view(-1, 1, 1, 1)))
-            parts.append((layer.get_parameter("bias").data[rows], units))
+        for layer in self.layers:
+            units = OUTPUT_UNITS if layer is self.layers[-1] else torch.ones(layer.out_channels)
+            parts.append((layer.weight.data.permute(0, 2, 3, 1), units.view(-1, 1, 1, 1)))
+            parts.append((layer.get_parameter("bias").data, units))
         return parts
 
     def save(self, path: Path) -> None:
@@ -106,6 +105,8 @@ def corrected(network: Network, places: Tensor, pictures: Tensor) -> Tensor:
     height, width = made.shape[2:]
     moved = [[padded[..., 4 + s * y :, 4 + s * x :][..., :height, :width] for s in (-1, 1)] for x, y in TAPS]
     differences = torch.cat([pictures[:, 1:3] - made, *(a + b - 2 * made for a, b in moved)], 1)
-    weights = _doubled((outputs[:, 4:] * allowed[:, 1:]).contiguous(memory_format=torch.channels_last))
+    weights = _doubled(
+        (outputs[:, SOFTENING_OUTPUTS] * allowed[:, 1:]).contiguous(memory_format=torch.channels_last)
+    )
     softening = (differences.contiguous(memory_format=torch.channels_last) * weights).sum(1, keepdim=True)
     return _displaced(made + softening, _doubled(by.contiguous()))
