@@ -29,11 +29,14 @@ int nr_devices_list(nr_backend_kind kind, nr_device_list *list, nr_error *error)
 
 int nr_device_open_untested(const nr_device_options *options, nr_device **result, nr_error *error)
 {
+    size_t pinnable_bytes;
+    if (nr_pinning_limit(&pinnable_bytes, error))
+        return -EINVAL;
     nr_device *device = calloc(1, sizeof *device);
     if (!device)
         return nr_fail_memory(error, "the device");
     device->backend = nr_backend_of(options->backend);
-    device->pinnable_bytes = nr_pinning_limit();
+    device->pinnable_bytes = pinnable_bytes;
     int status = device->backend->open(options, &device->info, &device->state, error);
     if (status) {
         nr_device_close(device);

@@ -1,5 +1,6 @@
 #include "engine/frame/host_memory.h"
 
+#include "base/options.h"
 #include "base/util.h"
 #include "engine/network.h"
 
@@ -21,12 +22,18 @@ struct nr_host_memory {
     chunk chunks[];
 };
 
-size_t nr_pinning_limit(void)
+int nr_pinning_limit(size_t *bytes, nr_error *error)
 {
-    const char *mib = getenv("NR_PINNED_MIB");
-    if (mib && *mib)
-        return NR_MIN(strtoull(mib, NULL, 10), SIZE_MAX >> 20) << 20;
-    return (size_t)sysconf(_SC_PHYS_PAGES) / 8 * (size_t)sysconf(_SC_PAGESIZE);
+    const char *text = getenv("NR_PINNED_MIB");
+    *bytes = (size_t)sysconf(_SC_PHYS_PAGES) / 8 * (size_t)sysconf(_SC_PAGESIZE);
+    if (!text || !*text)
+        return 0;
+    uint32_t mib;
+    nr_error wanted;
+    if (!nr_read_count(&(nr_option){.high = UINT32_MAX}, text, &mib, &wanted))
+        return nr_fail(error, -EINVAL, "NR_PINNED_MIB takes a whole number of MiB, not '%.64s'", text);
+    *bytes = (size_t)mib << 20;
+    return 0;
 }
 
 nr_host_memory *nr_host_memory_open(nr_device *device, uint8_t *start, size_t bytes)

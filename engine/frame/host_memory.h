@@ -7,7 +7,7 @@
 typedef struct nr_host_memory nr_host_memory;
 
 /* The most that a device's streams may pin together. */
-size_t nr_pinning_limit(void);
+int nr_pinning_limit(size_t *bytes, nr_error *error);
 
 /* Returns NULL if the device pins nothing, which the other functions accept. */
 nr_host_memory *nr_host_memory_open(nr_device *device, uint8_t *start, size_t bytes);

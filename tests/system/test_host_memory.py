@@ -145,3 +145,9 @@ def test_bench_pins_as_pipe_mode_does_unless_that_is_turned_off(release, weights
         return json.loads(release.model(*arguments, env={**gpu.env, **variables}).stdout)["pinned_memory_mib"]
 
     assert pinned() > 0 and pinned(NR_PINNED_MIB="0") == 0
+
+
+@pytest.mark.parametrize("limit", ["2G", "none", "-1"])
+def test_a_pinning_limit_that_is_no_number_is_refused(release, limit):
+    result = release.model("bench", "builtin", "--size", "8x8", env={"NR_PINNED_MIB": limit}, status=1)
+    assert f"NR_PINNED_MIB takes a whole number of MiB, not '{limit}'" in result.log
