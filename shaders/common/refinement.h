@@ -9,8 +9,8 @@
 
 #define REFINEMENT_INPUTS 40
 
-/* In fours: a belief in each grid's acceleration, each picture's share, and two of the taps' weights. Three
- * are spare, since a layer has a multiple of 16. */
+/* Its pixels hold a belief in each grid's acceleration; each picture's share; and then the taps' weights.
+ * Three channels are spare, since a wide layer has a multiple of 16. */
 #define REFINEMENT_OUTPUTS 16
 
 /* The corrections are planes of floats: a displacement in texels, the shares of the earlier picture and of
@@ -135,8 +135,8 @@ NR_SHARED vec4 smaller_four(vec4 a, vec4 b)
     return make_vec4(smaller(a[0], b[0]), smaller(a[1], b[1]), smaller(a[2], b[2]), smaller(a[3], b[3]));
 }
 
-/* A pixel of each of four places, turned so that a row has one channel of them all. */
-NR_SHARED sample_tile turned(vec4 a, vec4 b, vec4 c, vec4 d)
+/* A pixel of each of four places, so that a row has one channel of them all. */
+NR_SHARED sample_tile transposed_tile(vec4 a, vec4 b, vec4 c, vec4 d)
 {
     sample_tile tile;
     FOR (i, 4)
@@ -147,8 +147,9 @@ NR_SHARED sample_tile turned(vec4 a, vec4 b, vec4 c, vec4 d)
 NR_SHARED sample_tile four_notes(pass_arguments a, int index, int pixel)
 {
     int at = NOTE_PIXELS * index + pixel;
-    return turned(load_pixel(a.other, at), load_pixel(a.other, at + NOTE_PIXELS),
-                  load_pixel(a.other, at + 2 * NOTE_PIXELS), load_pixel(a.other, at + 3 * NOTE_PIXELS));
+    return transposed_tile(load_pixel(a.other, at), load_pixel(a.other, at + NOTE_PIXELS),
+                           load_pixel(a.other, at + 2 * NOTE_PIXELS),
+                           load_pixel(a.other, at + 3 * NOTE_PIXELS));
 }
 
 NR_SHARED vec4 output_pixel(pass_arguments a, int index, int pixel)
@@ -159,8 +160,8 @@ NR_SHARED vec4 output_pixel(pass_arguments a, int index, int pixel)
 
 NR_SHARED sample_tile four_outputs(pass_arguments a, int index, int pixel)
 {
-    return turned(output_pixel(a, index, pixel), output_pixel(a, index + 1, pixel),
-                  output_pixel(a, index + 2, pixel), output_pixel(a, index + 3, pixel));
+    return transposed_tile(output_pixel(a, index, pixel), output_pixel(a, index + 1, pixel),
+                           output_pixel(a, index + 2, pixel), output_pixel(a, index + 3, pixel));
 }
 
 /* Fine steps keep subnormal floats away. */
@@ -189,7 +190,7 @@ NR_SHARED void find_corrections(frame_parameters p, pass_arguments a, int column
     int index = row * a.width + 4 * column;
     sample_tile first = four_notes(a, index, 0), second = four_notes(a, index, 1),
                 allowed = four_notes(a, index, 3);
-    float bow = 4.0F * p.phase * (1.0F - p.phase);
+    float parabola = 4.0F * p.phase * (1.0F - p.phase);
 
     /* A steady acceleration leaves things an eighth of it short of halfway. The network says how much of each
      * estimate to believe. One that is over twice the least has likely followed something else. */
@@ -202,17 +203,17 @@ NR_SHARED void find_corrections(frame_parameters p, pass_arguments a, int column
     fine = beliefs.row[0] * inverse_roots(fine + limit);
     middle = beliefs.row[1] * inverse_roots(middle + limit);
     coarse = beliefs.row[2] * inverse_roots(coarse + limit);
-    vec4 scale = allowed.row[0] * limit * inverse_roots(limit) * (0.125F * bow);
+    vec4 scale = allowed.row[0] * limit * inverse_roots(limit) * (0.125F * parabola);
     FOR (i, 2)
         store_corrections(a, CORRECTION_X + i, index,
                           (first.row[i] * fine + first.row[2 + i] * middle + second.row[i] * coarse) * scale);
 
     sample_tile shares = four_outputs(a, index, 1);
     FOR (i, 2) {
-        store_corrections(a, CORRECTION_SHARES + i, index, shares.row[i] * allowed.row[1] * bow);
+        store_corrections(a, CORRECTION_SHARES + i, index, shares.row[i] * allowed.row[1] * parabola);
         sample_tile taps = four_outputs(a, index, 2 + i);
         FOR (j, 4)
-            store_corrections(a, CORRECTION_TAPS + 4 * i + j, index, taps.row[j] * allowed.row[1] * bow);
+            store_corrections(a, CORRECTION_TAPS + 4 * i + j, index, taps.row[j] * allowed.row[1] * parabola);
     }
 }
 

@@ -4,8 +4,8 @@
 #include "engine/cpu/kernels/rows_coding.h"
 #include "engine/cpu/kernels/simd.h"
 
-/* A piece's samples lie among this many places at most, and a vector may be read from the last. */
-enum { PIECE_PLACES = PIECE + 2 + LANES };
+/* A piece's samples lie among three more places at most, and a vector may be read from beyond the last. */
+enum { SPARE_PLACES = 3, PIECE_PLACES = PIECE + SPARE_PLACES + LANES + 1 };
 
 /* Some planes of the corrections, between the two rows of places around a piece. */
 typedef struct piece_corrections {
@@ -41,8 +41,8 @@ static void load_corrections(piece_corrections *restrict out, const pass_argumen
     out->step = whole_power(-1 - window.scale_x);
     out->last = pass->width - 1;
     out->first = taps_around((to_float(at.x) + 0.5F) * out->step - 0.5F, pass->width).first;
-    const int wanted = to_int(to_float(at.count) * out->step) + 3;
-    const int count = NR_MIN(NR_MIN(wanted, PIECE + 2), pass->width - out->first);
+    const int wanted = to_int(to_float(at.count) * out->step) + SPARE_PLACES;
+    const int count = NR_MIN(wanted, pass->width - out->first);
     for (; plane < end; plane++) {
         const float *start = (const float *)pass->other + (ptrdiff_t)plane * pass->height * pass->width;
         const float *upper = start + window.upper / pass->width * pass->width + out->first;

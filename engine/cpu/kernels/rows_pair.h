@@ -25,6 +25,17 @@ static void load_kept(float *restrict out, plane_view plane, int x, int y, int c
         out[i] = tamed(out[i]);
 }
 
+/* seen_colour(), with no alpha and no linear light. */
+NR_SHARED void see_colours(float rgb[restrict 3][PIECE], colour_coding coding,
+                           float samples[restrict 3][PIECE], int count)
+{
+    for (int c = 0; c < 3; c++)
+        for (int i = 0; i < count; i++)
+            rgb[c][i] = unless_tiny(sat(coding.to_rgb[0][c] * (samples[0][i] - coding.zero[0]) +
+                                        coding.to_rgb[1][c] * (samples[1][i] - coding.zero[1]) +
+                                        coding.to_rgb[2][c] * (samples[2][i] - coding.zero[2])));
+}
+
 /* Pooling */
 
 NR_SHARED bool pools_in_pieces(const frame_parameters *p)
@@ -54,11 +65,7 @@ static void pool_colours(float rgb[restrict 3][PIECE], const frame_parameters *p
     for (int c = 0; c < 3; c++)
         pool_samples(samples[c], picture->component[c], c ? coding.across.shift : 0,
                      c ? coding.down.shift : 0, at);
-    for (int c = 0; c < 3; c++)
-        for (int i = 0; i < at.count; i++)
-            rgb[c][i] = unless_tiny(sat(coding.to_rgb[0][c] * (samples[0][i] - coding.zero[0]) +
-                                        coding.to_rgb[1][c] * (samples[1][i] - coding.zero[1]) +
-                                        coding.to_rgb[2][c] * (samples[2][i] - coding.zero[2])));
+    see_colours(rgb, coding, samples, at.count);
 }
 
 static void pool_pair_piece(const frame_parameters *p, const pass_arguments *pass, piece at)

@@ -48,19 +48,14 @@ static void block_means(float *restrict out, const frame_parameters *p, plane_vi
 static void fill_level_piece(float *restrict out, const frame_parameters *p, const picture_view *picture,
                              int halvings, piece at)
 {
-    alignas(64) float samples[3][PIECE];
+    alignas(64) float samples[3][PIECE], rgb[3][PIECE];
     const colour_coding coding = p->coding;
     for (int c = 0; c < 3; c++)
         block_means(samples[c], p, picture->component[c], c ? coding.across.shift : 0,
                     c ? coding.down.shift : 0, halvings, at);
-    for (int i = 0; i < at.count; i++) {
-        float rgb[3];
-        for (int c = 0; c < 3; c++)
-            rgb[c] = unless_tiny(sat(coding.to_rgb[0][c] * (samples[0][i] - coding.zero[0]) +
-                                     coding.to_rgb[1][c] * (samples[1][i] - coding.zero[1]) +
-                                     coding.to_rgb[2][c] * (samples[2][i] - coding.zero[2])));
-        out[i] = in_steps(255.0F * luma_of(rgb[0], rgb[1], rgb[2]));
-    }
+    see_colours(rgb, coding, samples, at.count);
+    for (int i = 0; i < at.count; i++)
+        out[i] = in_steps(255.0F * luma_of(rgb[0][i], rgb[1][i], rgb[2][i]));
 }
 
 /* Repeats the ends of `width` floats that begin `before` into a row of `stride`. */
