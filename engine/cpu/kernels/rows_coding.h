@@ -85,7 +85,7 @@ static void unpack_piece(const frame_parameters *p, piece at)
         }
         widen_chroma(samples[c], p, c, at, down.first);
         widen_chroma(lower, p, c, at, down.second);
-        for (int i = 0; i < at.count; i++)
+        for (int i = 0; i < at.count; i++) // NOLINTNEXTLINE(*CallAndMessage): half the count was rounded up
             samples[c][i] = mixed(samples[c][i], lower[i], down.share);
     }
     float zero[3], to_rgb[3][4];

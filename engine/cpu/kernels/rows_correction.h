@@ -178,8 +178,8 @@ static void displace_piece(const frame_parameters *p, const pass_arguments *pass
     piece_corrections all;
     load_corrections(&all, pass, window, CORRECTION_X, CORRECTION_SHARES, (piece){at.x, at.y, padded});
 
-    alignas(64) float by[2][PIECE], values[PIECE + LANES];
-    alignas(64) int wholes[2][THREADS], offsets[THREADS];
+    alignas(64) float by[2][PIECE] = {0}, values[PIECE];
+    alignas(64) int wholes[2][THREADS], offsets[THREADS] = {0};
     for (int x = 0; x < padded; x += LANES) {
         const lane_taps lanes = lane_taps_at(&all, at.x + x);
         vf_store(&by[0][x], lane_corrections(&all, lanes, CORRECTION_X) * whole_power(window.scale_x));
