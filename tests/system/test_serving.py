@@ -235,7 +235,7 @@ def test_misbehaving_clients_leave_nothing_behind(start_daemon, folder):
         *after, resident_after = settle()
 
     # The mock counts a million bytes for a renderer, and 256 for each layer of the built-in interpolation.
-    assert after == before == [0, 1_000_000 + 13 * 256]
+    assert after == before == [0, 1_000_000 + 12 * 256]
     wait_until(lambda: daemon.descriptors() == descriptors)
     if folder == BUILD:  # AddressSanitizer holds freed memory back, and checks for leaks at exit instead
         assert resident_after - resident_before < 1 << 20
